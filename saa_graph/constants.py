@@ -1,0 +1,17 @@
+"""The node ids and the state key that the engine keeps for itself."""
+
+from typing import Final
+
+START: Final = "__START__"
+END: Final = "__END__"
+INTERRUPTED: Final = "__INTERRUPTED__"
+"""The next node of a run that paused before its edge was followed."""
+
+PARALLEL_PREFIX: Final = "__PARALLEL__"
+ENGINE_KEY: Final = "__saa_graph__"
+"""State keys that start with this hold the engine's data in a checkpoint."""
+
+
+def parallel_node_id(source_id: str) -> str:
+    """The id of the step that runs the branches which leave a node."""
+    return f"{PARALLEL_PREFIX}({source_id})"

@@ -1,0 +1,65 @@
+"""Our exceptions. A message names the culprit and the remedy, and never holds state values."""
+
+from collections.abc import Iterable
+
+
+class GraphException(Exception):
+    """The root of every exception that this library raises."""
+
+
+class GraphStateException(GraphException):
+    """A graph or its configuration is built wrongly."""
+
+
+class GraphRunnerException(GraphException):
+    """A run, or a look at its thread, cannot go on."""
+
+
+class MaxIterationsException(GraphRunnerException):
+    """A run used up its iterations. The thread can be resumed."""
+
+
+class MissingCheckpointException(GraphRunnerException):
+    """The thread, namespace or checkpoint that was asked for is not in the saver."""
+
+
+class ConcurrentRunException(GraphRunnerException):
+    """Another run wrote to the thread, or answered its pause, first."""
+
+
+class SerializationException(GraphRunnerException):
+    """A value cannot be written as text, or text cannot be read as a state."""
+
+
+class CheckpointStoreException(GraphRunnerException):
+    """A saver's storage is unreachable, full, damaged or of a newer format."""
+
+
+class NodeTimeoutException(GraphRunnerException):
+    """A node took longer than its `timeout`."""
+
+
+_NAMES_SHOWN = 20
+
+
+def listed(names: Iterable[object]) -> str:
+    """Quotes names for a message, and cuts a long list short."""
+    quoted = [repr(name) for name in names]
+    hidden = len(quoted) - _NAMES_SHOWN
+    return (", ".join(quoted[:_NAMES_SHOWN]) or "none") + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else all of them."""
+    from difflib import get_close_matches
+
+    names = list(known)
+    nearest = get_close_matches(str(name), names, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {listed(names)}."
+
+
+def require_positive(name: str, value: int) -> int:
+    """Returns a limit, after checking that it is a whole number of at least one."""
+    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
+        raise GraphStateException(f"{name} must be a whole number greater than 0, not {value!r}. Pass 1 or more.")
+    return value

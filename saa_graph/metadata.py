@@ -1,0 +1,52 @@
+"""Free-form values that travel with a config or a pause."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Final, Self
+
+from saa_graph.naming import JavaNamed
+from saa_graph.optional import Optional
+
+
+class HasMetadata(JavaNamed):
+    """Something that carries metadata by key."""
+
+    __slots__ = ()
+
+    INTERRUPT_PREFIX: Final = "__NODE_INTERRUPT__"
+
+    _metadata: Mapping[str, Any]
+
+    class Builder(JavaNamed):
+        """The part of a builder that collects metadata."""
+
+        def __init__(self, metadata: Mapping[str, Any] | None = None) -> None:
+            self._metadata = dict(metadata) if metadata else {}
+
+        def add_metadata(self, key: str, value: Any) -> Self:
+            """Sets one entry."""
+            self._metadata[key] = value
+            return self
+
+        def metadata(self) -> dict[str, Any]:
+            """A copy of the entries so far."""
+            return self._metadata.copy()
+
+        addMetadata = add_metadata
+
+    @staticmethod
+    def format_node_id(node_id: str) -> str:
+        """The key under which a node is marked as interrupted."""
+        return f"{HasMetadata.INTERRUPT_PREFIX}({node_id})"
+
+    def metadata(self, key: str | None = None) -> Optional[Any]:
+        """One entry or, without a key, a copy of them all."""
+        return Optional(dict(self._metadata) if key is None else self._metadata.get(key))
+
+    def get_metadata(self, key: str) -> Optional[Any]:
+        """Java's older name for `metadata`."""
+        return self.metadata(key)
+
+    formatNodeId = format_node_id
+    getMetadata = get_metadata

@@ -1,0 +1,64 @@
+"""Lets one method answer to its snake_case name and to its Java name."""
+
+import re
+from collections.abc import Callable
+from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, TypeVar, overload
+
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+
+_OnClass = TypeVar("_OnClass", bound=Callable[..., Any])
+_Params = ParamSpec("_Params")
+_Result = TypeVar("_Result")
+
+
+def snake_case(java_name: str) -> str:
+    return _WORD_START.sub("_", java_name).lower()
+
+
+class JavaNamed:
+    """Keeps both spellings of a method on one function, whichever of them a subclass overrides.
+
+    A class declares a pair by assigning the method to its Java name in the class body: `addNode = add_node`.
+    """
+
+    __slots__ = ()
+    _spellings: ClassVar[dict[str, str]] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        spellings: dict[str, str] = {}
+        for base in cls.__bases__:
+            spellings.update(getattr(base, "_spellings", {}))
+        for snake, java in spellings.items():
+            _bind_both(cls, snake, java)
+        own = vars(cls)
+        for java, member in own.items():
+            if java[0].islower() and not java.islower() and own.get(snake := snake_case(java)) is member:
+                spellings[snake] = java
+        cls._spellings = spellings
+
+
+def _bind_both(cls: type, snake: str, java: str) -> None:
+    owner = next(vars(base) for base in cls.__mro__ if snake in vars(base) or java in vars(base))
+    if snake not in owner or java not in owner:
+        member = owner[snake if snake in owner else java]
+        setattr(cls, snake, member)
+        setattr(cls, java, member)
+    elif owner[snake] is not owner[java]:
+        raise TypeError(f"{cls.__name__} defines both {snake} and {java}, which are one method. Keep one of them.")
+
+
+class ClassOrInstanceMethod(Generic[_OnClass, _Params, _Result]):
+    """One name for a static method and an instance method, which Java tells apart by overloading."""
+
+    def __init__(self, on_class: _OnClass, on_instance: Callable[Concatenate[Any, _Params], _Result]) -> None:
+        self._on_class = on_class
+        self._on_instance = on_instance
+        self.__doc__ = on_instance.__doc__
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> _OnClass: ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> Callable[_Params, _Result]: ...
+    def __get__(self, instance: object, owner: type) -> Callable[..., Any]:
+        return self._on_class if instance is None else self._on_instance.__get__(instance, owner)  # type: ignore[no-any-return]

@@ -1,0 +1,238 @@
+"""The settings of one run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import attrs
+
+from saa_graph.errors import GraphStateException, require_positive
+from saa_graph.metadata import HasMetadata
+from saa_graph.optional import Optional
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Namespace: TypeAlias = tuple[str, ...]
+
+
+class StreamMode(Enum):
+    """What a stream yields for a step: a `NodeOutput`, or the `StateSnapshot` of its checkpoint."""
+
+    VALUES = "VALUES"
+    SNAPSHOTS = "SNAPSHOTS"
+
+
+@attrs.frozen(repr=False, unsafe_hash=False, eq=False)
+class RunnableConfig(HasMetadata):
+    """Names the thread and checkpoint of a run, and carries metadata to its nodes. Made by `builder()`."""
+
+    _thread_id: str | None = None
+    _check_point_id: str | None = None
+    _next_node: str | None = None
+    _namespace: Namespace = ()
+    _stream_mode: StreamMode = StreamMode.VALUES
+    _metadata: Mapping[str, Any] = attrs.field(factory=dict)
+    _resume: bool = False
+    _executors: Mapping[str | None, Executor] = attrs.field(factory=dict)
+    _max_concurrency: int | None = None
+    _marks: dict[str, bool] = attrs.field(factory=dict)
+
+    class Builder(HasMetadata.Builder):
+        """Builds a `RunnableConfig`."""
+
+        def __init__(self, config: RunnableConfig | None = None) -> None:
+            start = _DEFAULTS if config is None else config
+            super().__init__(start._metadata)
+            self._thread_id = start._thread_id
+            self._check_point_id = start._check_point_id
+            self._next_node = start._next_node
+            self._namespace = start._namespace
+            self._stream_mode = start._stream_mode
+            self._resume = start._resume
+            self._executors = start._executors
+            self._max_concurrency = start._max_concurrency
+
+        def thread_id(self, thread_id: str | None) -> Self:
+            """Names the thread. Runs of one thread share its state; a run without one shares nothing."""
+            if thread_id is not None and not isinstance(thread_id, str):
+                raise GraphStateException(f"A thread id is a string, not {type(thread_id).__name__}. Pass str(id).")
+            if thread_id != self._thread_id:
+                self._thread_id, self._namespace = thread_id, ()
+            return self
+
+        def check_point_id(self, check_point_id: str | None) -> Self:
+            """Names the checkpoint to read or go on from, in place of the newest."""
+            self._check_point_id = check_point_id
+            return self
+
+        def next_node(self, next_node: str | None) -> Self:
+            """Records the node that comes next. As in Java, it informs and does not steer."""
+            self._next_node = next_node
+            return self
+
+        def stream_mode(self, stream_mode: StreamMode) -> Self:
+            """Chooses what a stream yields for each step."""
+            if not isinstance(stream_mode, StreamMode):
+                raise GraphStateException(f"{stream_mode!r} is no stream mode. Pass StreamMode.VALUES or .SNAPSHOTS.")
+            self._stream_mode = stream_mode
+            return self
+
+        def add_parallel_node_executor(self, node_id: str, executor: Executor) -> Self:
+            """Runs the nodes of the branches that leave `node_id` on an executor."""
+            return self._add_executor(node_id, executor)
+
+        def default_parallel_executor(self, executor: Executor) -> Self:
+            """Runs the nodes of all other branches on an executor."""
+            return self._add_executor(None, executor)
+
+        def _add_executor(self, node_id: str | None, executor: Executor) -> Self:
+            if not callable(getattr(executor, "submit", None)):
+                raise GraphStateException(f"{type(executor).__name__} is no executor. Pass a concurrent.futures one.")
+            self._executors = {**self._executors, node_id: executor}
+            return self
+
+        def max_concurrency(self, limit: int) -> Self:
+            """Lets at most this many branch nodes of the run work at once."""
+            self._max_concurrency = require_positive("max_concurrency", limit)
+            return self
+
+        def build(self) -> RunnableConfig:
+            """A new config, with no node marked as interrupted."""
+            return RunnableConfig(
+                self._thread_id,
+                self._check_point_id,
+                self._next_node,
+                self._namespace,
+                self._stream_mode,
+                self._metadata.copy(),
+                self._resume,
+                self._executors,
+                self._max_concurrency,
+            )
+
+        threadId = thread_id
+        checkPointId = check_point_id
+        nextNode = next_node
+        streamMode = stream_mode
+        addParallelNodeExecutor = add_parallel_node_executor
+        defaultParallelExecutor = default_parallel_executor
+        maxConcurrency = max_concurrency
+
+    @staticmethod
+    def builder(config: RunnableConfig | None = None) -> RunnableConfig.Builder:
+        """A builder that starts from the defaults, or from a copy of `config`."""
+        return RunnableConfig.Builder(config)
+
+    def thread_id(self) -> Optional[str]:
+        """The thread."""
+        return Optional(self._thread_id)
+
+    def check_point_id(self) -> Optional[str]:
+        """The checkpoint, if one is named."""
+        return Optional(self._check_point_id)
+
+    def next_node(self) -> Optional[str]:
+        """The node that comes after the named checkpoint."""
+        return Optional(self._next_node)
+
+    def namespace(self) -> Namespace:
+        """The branch or subgraph that this config points into; empty at the root."""
+        return self._namespace
+
+    def stream_mode(self) -> StreamMode:
+        """What a stream yields for each step."""
+        return self._stream_mode
+
+    def max_concurrency(self) -> Optional[int]:
+        """How many branch nodes may work at once."""
+        return Optional(self._max_concurrency)
+
+    def parallel_executor(self, node_id: str) -> Optional[Executor]:
+        """The executor for the branches that leave a node: its own, or else the default one."""
+        return Optional(self._executors.get(node_id, self._executors.get(None)))
+
+    def is_resume(self) -> bool:
+        """Whether this config came from `with_resume`."""
+        return self._resume
+
+    def with_check_point_id(self, check_point_id: str | None) -> RunnableConfig:
+        """A copy that names another checkpoint, or none."""
+        return self._pointing_at(self._namespace, check_point_id, self._next_node)
+
+    def with_namespace(self, namespace: Iterable[str]) -> RunnableConfig:
+        """A copy that points at the newest checkpoint of a branch or subgraph."""
+        segments = (namespace,) if isinstance(namespace, str) else tuple(namespace)
+        if not all(isinstance(segment, str) for segment in segments):
+            raise GraphStateException("A namespace is a tuple of strings. Pass what an output's namespace() returns.")
+        return self._pointing_at(segments, None, None)
+
+    def with_stream_mode(self, stream_mode: StreamMode) -> RunnableConfig:
+        """A copy with another stream mode."""
+        return attrs.evolve(RunnableConfig.builder(self).stream_mode(stream_mode).build(), marks=self._marks)
+
+    def with_resume(self) -> RunnableConfig:
+        """A copy that makes a run resume its thread. That run's inputs are an edit of the state."""
+        return attrs.evolve(self, resume=True)
+
+    def _pointing_at(self, namespace: Namespace, check_point_id: str | None, next_node: str | None) -> RunnableConfig:
+        return RunnableConfig(
+            self._thread_id,
+            check_point_id,
+            next_node,
+            namespace,
+            self._stream_mode,
+            self._metadata,
+            self._resume,
+            self._executors,
+            self._max_concurrency,
+            self._marks,
+        )
+
+    def mark_node_as_interrupted(self, node_id: str) -> None:
+        """Makes the run that has this config pause once, after that node."""
+        self._marks[self.format_node_id(node_id)] = True
+
+    def with_node_resumed(self, node_id: str) -> None:
+        """Sets a node's mark to False."""
+        self._marks[self.format_node_id(node_id)] = False
+
+    def remove_interrupted(self, node_id: str) -> None:
+        """Removes a node's mark."""
+        self._marks.pop(self.format_node_id(node_id), None)
+
+    def is_interrupted(self, node_id: str) -> bool:
+        """Whether a node is marked as interrupted."""
+        return self._marks.get(self.format_node_id(node_id), False)
+
+    def interrupt_data(self, key: str) -> Optional[bool]:
+        """The mark under a key that `format_node_id` made."""
+        return Optional(self._marks.get(key))
+
+    def __repr__(self) -> str:
+        return (
+            f"RunnableConfig(thread_id={self._thread_id!r}, check_point_id={self._check_point_id!r}, "
+            f"next_node={self._next_node!r}, namespace={self._namespace!r})"
+        )
+
+    threadId = thread_id
+    checkPointId = check_point_id
+    nextNode = next_node
+    streamMode = stream_mode
+    maxConcurrency = max_concurrency
+    parallelExecutor = parallel_executor
+    isResume = is_resume
+    withCheckPointId = with_check_point_id
+    withNamespace = with_namespace
+    withStreamMode = with_stream_mode
+    withResume = with_resume
+    markNodeAsInterrupted = mark_node_as_interrupted
+    withNodeResumed = with_node_resumed
+    removeInterrupted = remove_interrupted
+    isInterrupted = is_interrupted
+    interruptData = interrupt_data
+
+
+_DEFAULTS = RunnableConfig()

@@ -1,0 +1,345 @@
+"""The state that a graph's nodes share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypeVar, overload
+
+import attrs
+
+from saa_graph.naming import ClassOrInstanceMethod, JavaNamed
+from saa_graph.optional import Optional
+from saa_graph.state.read_only import ReadOnlyDict
+from saa_graph.state.rules import StateRules
+from saa_graph.state.strategies import KeyStrategy, StrategyLike
+
+if TYPE_CHECKING:
+    from saa_graph.runtime.outputs import InterruptionMetadata
+
+T = TypeVar("T")
+
+_NOT_GIVEN: Final[Any] = object()
+INPUT_RULES: Final = StateRules({"input": KeyStrategy.REPLACE})
+
+
+@attrs.define
+class HumanFeedback(JavaNamed):
+    """What a person answered at a pause, and where they want the run to go."""
+
+    _data: Mapping[str, Any] = attrs.field(factory=dict)
+    _next_node_id: str | None = None
+
+    def data(self) -> Mapping[str, Any]:
+        """The answer's values."""
+        return self._data
+
+    def next_node_id(self) -> str | None:
+        """The node or label that the person chose, for a router to read."""
+        return self._next_node_id
+
+    def set_data(self, data: Mapping[str, Any]) -> None:
+        """Replaces the answer's values."""
+        self._data = data
+
+    def set_next_node_id(self, next_node_id: str | None) -> None:
+        """Replaces the person's choice."""
+        self._next_node_id = next_node_id
+
+    nextNodeId = next_node_id
+    setData = set_data
+    setNextNodeId = set_next_node_id
+
+
+_HumanFeedback: TypeAlias = HumanFeedback
+
+
+def updated(
+    state: Mapping[str, Any],
+    partial_state: Mapping[str, Any] | None,
+    key_strategies: Mapping[str, StrategyLike] | None = None,
+) -> dict[str, Any]:
+    """A new dict: `state` after the writes in `partial_state`. A key with no strategy is replaced."""
+    data, rules = dict(state), StateRules({} if key_strategies is None else key_strategies)
+    for key, value in (partial_state or {}).items():
+        _write(data, rules, key, value)
+    return data
+
+
+def _write(data: dict[str, Any], rules: StateRules, key: str, value: Any) -> None:
+    if type(value) is Optional:
+        value = value.or_else(None)
+    strategy = rules.reducer(key)
+    rules.store(data, key, value if strategy is None else strategy.apply_all(data.get(key), (value,)))
+
+
+class OverAllState(JavaNamed, Mapping[str, Any]):
+    """Values by key, each with a strategy for writes. It is also a read-only Mapping."""
+
+    DEFAULT_INPUT_KEY: Final = "input"
+    HumanFeedback: TypeAlias = _HumanFeedback
+
+    # `_data` is replaced and never changed, so any number of states and outputs can share one dict.
+    _data: dict[str, Any]
+    _rules: StateRules = INPUT_RULES
+    _resume = False
+    _feedback: _HumanFeedback | None = None
+    _interrupt_message: str | None = None
+    _interruptions: tuple[InterruptionMetadata, ...] = ()
+
+    def __init__(
+        self,
+        data: Mapping[str, Any] | bool | None = None,
+        key_strategies: Mapping[str, StrategyLike] | None = None,
+        resume: bool = False,
+    ) -> None:
+        if isinstance(data, bool):
+            data, resume = None, data
+        self._data = {} if data is None else dict(data)
+        self._resume = resume
+        if key_strategies is not None:
+            self._rules = INPUT_RULES.registering(key_strategies)
+
+    @overload
+    def value(self, key: str) -> Optional[Any]: ...
+    @overload
+    def value(self, key: str, default: type[T], /) -> Optional[T]: ...  # type: ignore[overload-overlap]
+    @overload
+    def value(self, key: str, default: None) -> Any: ...
+    @overload
+    def value(self, key: str, default: T) -> T: ...
+    def value(self, key: str, default: Any = _NOT_GIVEN) -> Any:
+        """A key's value: as an Optional, as an Optional of the given class, or itself if a default is given.
+
+        With a class, a dict is structured into it, and any other mismatch raises TypeError.
+        """
+        found = self.get(key)
+        if default is _NOT_GIVEN:
+            return Optional(found)
+        if isinstance(default, type) or hasattr(default, "__origin__"):
+            from saa_graph.state.conversion import value_as
+
+            return Optional(None if found is None else value_as(key, found, default))
+        return default if found is None else found
+
+    def as_type(self, schema: type[T]) -> T:
+        """The values as an instance of a TypedDict, attrs class, dataclass or pydantic model."""
+        from saa_graph.state.conversion import state_as
+
+        return state_as(self.data(), schema)
+
+    def data(self) -> Mapping[str, Any]:
+        """All values, as a read-only dict."""
+        return ReadOnlyDict(self._data, self)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """A key's value, or `default`."""
+        return self._data.get(key, default)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._data[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._data
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._data)
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def input(self, values: Mapping[str, Any] | None) -> Self:
+        """Writes values, as `update_state` does. None flags the state for a resume."""
+        if values is None:
+            self.with_resume()
+        else:
+            self._write(values)
+        return self
+
+    def _update_state(self, partial_state: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Writes values through their strategies and returns all data.
+
+        Inside an action these count as its writes; on a bare state, keys without a strategy are skipped.
+        Called on the class, `update_state(state, partial_state, key_strategies)` returns a new dict.
+        """
+        self._write(partial_state)
+        return self.data()
+
+    update_state = ClassOrInstanceMethod(updated, _update_state)
+
+    def update_state_by_schema(
+        self, state: Mapping[str, Any], partial_state: Mapping[str, Any], key_strategies: Mapping[str, StrategyLike]
+    ) -> None:
+        """Writes what `state` becomes after `partial_state` under the given strategies."""
+        self._write(updated(state, partial_state, key_strategies))
+
+    def _write(self, values: Mapping[str, Any]) -> None:
+        data = self._data.copy()
+        for key, value in values.items():
+            if self._rules.knows(key):
+                _write(data, self._rules, key, value)
+        self._data = data
+
+    def _replace_data(self, data: dict[str, Any]) -> None:
+        self._data = data
+
+    def clear(self) -> None:
+        """Removes all values and keeps the strategies."""
+        self._replace_data({})
+
+    def reset(self) -> None:
+        """The same as `clear`."""
+        self.clear()
+
+    def cover(self, other: OverAllState) -> None:
+        """Takes over another state's values, strategies, resume flag and feedback."""
+        self._rules = other._rules
+        self._replace_data(dict(other))
+        self._resume, self._feedback = other.is_resume(), other.human_feedback()
+
+    def snap_shot(self) -> Optional[OverAllState]:
+        """A shallow copy."""
+        copy = state_over(dict(self), self._rules)
+        copy._resume = self.is_resume()
+        return Optional(copy)
+
+    def copy_with_resume(self) -> OverAllState:
+        """A shallow copy that is flagged for a resume."""
+        return self.snap_shot().get().with_resume()
+
+    @overload
+    def register_key_and_strategy(self, key: str, strategy: StrategyLike) -> Self: ...
+    @overload
+    def register_key_and_strategy(self, key: Mapping[str, StrategyLike]) -> Self: ...
+    def register_key_and_strategy(self, key: str | Mapping[str, StrategyLike], strategy: Any = None) -> Self:
+        """Gives one key, or several, a strategy. Inside an action it lasts for that run."""
+        self._rules = self._rules.registering(key if isinstance(key, Mapping) else {key: strategy})
+        return self
+
+    def contain_strategy(self, key: str) -> bool:
+        """Whether a key has a strategy."""
+        return self._rules.knows(key)
+
+    def key_strategies(self) -> Mapping[str, KeyStrategy]:
+        """A copy of the strategies by key."""
+        return self._rules.registering({}).table
+
+    def is_resume(self) -> bool:
+        """Whether this state resumes a thread, or belongs to a run that did."""
+        return self._resume
+
+    def with_resume(self) -> Self:
+        """Flags this state, so that running it resumes the thread."""
+        self._resume = True
+        return self
+
+    def without_resume(self) -> Self:
+        """Takes the resume flag off."""
+        self._resume = False
+        return self
+
+    def human_feedback(self) -> _HumanFeedback | None:
+        """The feedback that the run was resumed with."""
+        return self._feedback
+
+    def with_human_feedback(self, feedback: _HumanFeedback | None) -> Self:
+        """Attaches feedback for the run that resumes from this state."""
+        self._feedback = feedback
+        return self
+
+    def interrupt_message(self) -> str | None:
+        """The note that `set_interrupt_message` left."""
+        return self._interrupt_message
+
+    def set_interrupt_message(self, message: str | None) -> None:
+        """Leaves a note for later nodes, and for whoever a `HumanNode` asks."""
+        self._interrupt_message = message
+
+    def interruptions(self) -> list[InterruptionMetadata]:
+        """The pauses that are pending, on a run's result or a snapshot's state."""
+        return list(self._interruptions)
+
+    def __repr__(self) -> str:
+        return f"OverAllState({self._data!r})"
+
+    asType = as_type
+    updateState = update_state
+    updateStateBySchema = update_state_by_schema
+    snapShot = snap_shot
+    copyWithResume = copy_with_resume
+    registerKeyAndStrategy = register_key_and_strategy
+    containStrategy = contain_strategy
+    keyStrategies = key_strategies
+    isResume = is_resume
+    withResume = with_resume
+    withoutResume = without_resume
+    humanFeedback = human_feedback
+    withHumanFeedback = with_human_feedback
+    interruptMessage = interrupt_message
+    setInterruptMessage = set_interrupt_message
+
+
+def state_over(data: dict[str, Any], rules: StateRules) -> OverAllState:
+    """A state that shares `data`, which nobody may change afterwards."""
+    state = OverAllState.__new__(OverAllState)
+    state._data, state._rules = data, rules
+    return state
+
+
+class OverAllStateFactory(JavaNamed, ABC):
+    """Creates a state with its strategies registered. Deprecated in Java, in favour of `KeyStrategyFactory`."""
+
+    @abstractmethod
+    def create(self) -> OverAllState:
+        """A new state."""
+
+    def __call__(self) -> OverAllState:
+        return self.create()
+
+
+class OverAllStateBuilder(JavaNamed):
+    """Builds an `OverAllState`. Data is set as it is given, without strategies."""
+
+    def __init__(self) -> None:
+        self._state = OverAllState()
+
+    @staticmethod
+    def builder() -> OverAllStateBuilder:
+        """A new builder."""
+        return OverAllStateBuilder()
+
+    def put_data(self, key: str, value: Any) -> Self:
+        """Sets one value."""
+        return self.with_data({key: value})
+
+    def with_data(self, data: Mapping[str, Any] | None) -> Self:
+        """Sets several values. None flags the state for a resume."""
+        if data is None:
+            return self.set_resume(True)
+        self._state._replace_data({**self._state, **data})
+        return self
+
+    def with_key_strategy(self, key: str, strategy: StrategyLike) -> Self:
+        """Gives a key a strategy."""
+        return self.with_key_strategies({key: strategy})
+
+    def with_key_strategies(self, strategies: Mapping[str, StrategyLike] | None) -> Self:
+        """Gives several keys their strategies."""
+        if strategies is not None:
+            self._state.register_key_and_strategy(strategies)
+        return self
+
+    def set_resume(self, resume: bool) -> Self:
+        """Sets the resume flag."""
+        self._state._resume = resume
+        return self
+
+    def build(self) -> OverAllState:
+        """A new state."""
+        return self._state.snap_shot().get()
+
+    putData = put_data
+    withData = with_data
+    withKeyStrategy = with_key_strategy
+    withKeyStrategies = with_key_strategies
+    setResume = set_resume
