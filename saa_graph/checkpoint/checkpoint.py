@@ -1,0 +1,110 @@
+"""A thread's state after one step, as the saver contract hands it around."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import attrs
+
+from saa_graph.naming import JavaNamed
+from saa_graph.state.over_all_state import updated
+from saa_graph.state.strategies import StrategyLike
+
+
+@attrs.frozen(eq=False, repr=False)
+class Checkpoint(JavaNamed):
+    """The state after a node, and the node that comes next. Made by `builder()`."""
+
+    _id: str
+    _node_id: str | None
+    _next_node_id: str | None
+    _state: dict[str, Any] | Callable[[], dict[str, Any]]
+    """A function in a long history, which is then decoded only as far as it is read."""
+    _engine_data: Callable[[], dict[str, Any]] | None = None
+    """Travels unseen from one built-in saver to another."""
+
+    class Builder(JavaNamed):
+        """Builds a `Checkpoint`."""
+
+        def __init__(self) -> None:
+            self._id: str | None = None
+            self._node_id: str | None = None
+            self._next_node_id: str | None = None
+            self._state: Mapping[str, Any] = {}
+
+        def id(self, id: str) -> Self:
+            """Sets the id, which is otherwise a random UUID."""
+            self._id = id
+            return self
+
+        def state(self, state: Mapping[str, Any]) -> Self:
+            """Sets the values, from a mapping or an `OverAllState`."""
+            self._state = state
+            return self
+
+        def node_id(self, node_id: str | None) -> Self:
+            """Sets the node that ran last."""
+            self._node_id = node_id
+            return self
+
+        def next_node_id(self, next_node_id: str | None) -> Self:
+            """Sets the node that a resume starts with."""
+            self._next_node_id = next_node_id
+            return self
+
+        def build(self) -> Checkpoint:
+            """A new checkpoint."""
+            from uuid import uuid4
+
+            id = str(uuid4()) if self._id is None else self._id
+            return Checkpoint(id, self._node_id, self._next_node_id, dict(self._state))
+
+        nodeId = node_id
+        nextNodeId = next_node_id
+
+    @staticmethod
+    def builder() -> Checkpoint.Builder:
+        """A new builder."""
+        return Checkpoint.Builder()
+
+    def get_id(self) -> str:
+        """The id, unique in its thread."""
+        return self._id
+
+    def get_node_id(self) -> str | None:
+        """The node that ran last."""
+        return self._node_id
+
+    def get_next_node_id(self) -> str | None:
+        """The node that a resume starts with."""
+        return self._next_node_id
+
+    def get_state(self) -> dict[str, Any]:
+        """The values, in a dict of the caller's own."""
+        return dict(self._state() if callable(self._state) else self._state)
+
+    def update_state(self, values: Mapping[str, Any], key_strategies: Mapping[str, StrategyLike]) -> Checkpoint:
+        """A checkpoint with the same id, and with these values written through the strategies."""
+        return attrs.evolve(self, state=updated(self.get_state(), values, key_strategies))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Checkpoint):
+            return NotImplemented
+        places = [(each._id, each._node_id, each._next_node_id) for each in (self, other)]
+        return places[0] == places[1] and self.get_state() == other.get_state()
+
+    def __hash__(self) -> int:
+        return hash(self._id)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Checkpoint, (self._id, self._node_id, self._next_node_id, self.get_state())
+
+    def __repr__(self) -> str:
+        return f"Checkpoint(id={self._id!r}, node_id={self._node_id!r}, next_node_id={self._next_node_id!r})"
+
+    getId = get_id
+    getNodeId = get_node_id
+    getNextNodeId = get_next_node_id
+    getState = get_state
+    updateState = update_state

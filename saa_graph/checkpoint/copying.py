@@ -1,0 +1,89 @@
+"""Deep copies and comparisons that take any object, for checkpoints that are kept as objects."""
+
+from copy import deepcopy
+from typing import Any
+
+ATOMS = frozenset({str, int, float, bool, bytes, complex, type(None)})
+
+
+def clone(value: Any) -> Any:
+    """A deep copy. A part that cannot be copied, such as a lock or a client, is kept by reference."""
+    if type(value) in ATOMS:
+        return value
+    try:
+        return _clone(value, {})
+    except RecursionError:
+        return value
+
+
+def _clone(value: Any, seen: dict[int, Any]) -> Any:
+    if id(value) in seen:
+        return seen[id(value)]
+    kind = type(value)
+    if kind is list or kind is dict:
+        # Walking the copy is safe while another branch changes the original.
+        copy = seen[id(value)] = value.copy()
+        for place, item in enumerate(copy) if kind is list else copy.items():
+            if type(item) not in ATOMS:
+                copy[place] = _clone(item, seen)
+        return copy
+    if kind is tuple:
+        return tuple([item if type(item) in ATOMS else _clone(item, seen) for item in value])
+    if kind is object:
+        return value
+    try:
+        seen[id(value)] = deepcopy(value)
+    except Exception:
+        seen[id(value)] = _clone_around_uncopyable(value, seen)
+    return seen[id(value)]
+
+
+def _clone_around_uncopyable(value: Any, seen: dict[int, Any]) -> Any:
+    """Copies a record that holds something uncopyable. Any other object may be that thing itself, so it is kept."""
+    kind = type(value)
+    if hasattr(kind, "__attrs_attrs__"):
+        names = [field.name for field in kind.__attrs_attrs__]
+    elif hasattr(kind, "__dataclass_fields__"):
+        names = list(kind.__dataclass_fields__)
+    else:
+        return value
+    try:
+        copy = seen[id(value)] = object.__new__(kind)
+        for name in {*names, *getattr(value, "__dict__", ())}:
+            object.__setattr__(copy, name, _clone(getattr(value, name), seen))
+    except (AttributeError, TypeError):
+        return value
+    return copy
+
+
+def same(copy: Any, value: Any) -> bool:
+    """Whether `value` still has the types and contents of its earlier copy. In doubt, it does not."""
+    try:
+        return _same(copy, value, {})
+    except Exception:
+        return False
+
+
+def _same(copy: Any, value: Any, seen: dict[tuple[int, int], object]) -> bool:
+    if copy is value:
+        return True
+    kind = type(value)
+    if kind is not type(copy):
+        return False
+    if kind in ATOMS or kind is set or kind is frozenset:
+        return bool(copy == value)
+    if (id(copy), id(value)) in seen:
+        return True
+    # Holding the pair keeps its ids from being reused.
+    seen[id(copy), id(value)] = (copy, value)
+    if kind is dict:
+        return _same(list(copy), list(value), seen) and _same(list(copy.values()), list(value.values()), seen)
+    if kind is list or kind is tuple:
+        return len(copy) == len(value) and all(_same(old, new, seen) for old, new in zip(copy, value, strict=True))
+    return _same(_contents(copy), _contents(value), seen)
+
+
+def _contents(value: Any) -> list[Any]:
+    """What `deepcopy` would rebuild an object from. Its own `==` may ignore fields or compare identities."""
+    parts = value.__reduce_ex__(4)
+    return [*parts[:3], *(None if items is None else list(items) for items in parts[3:5])]

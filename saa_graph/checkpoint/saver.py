@@ -1,0 +1,153 @@
+"""The contract between the engine and anything that keeps checkpoints."""
+
+from __future__ import annotations
+
+import builtins
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Final, Self, TypeVar
+
+import attrs
+
+from saa_graph.checkpoint.checkpoint import Checkpoint
+from saa_graph.checkpoint.journal import Journal, track_name
+from saa_graph.checkpoint.whole_state_journal import WholeStateJournal
+from saa_graph.errors import CheckpointStoreException, require_positive
+from saa_graph.naming import JavaNamed
+from saa_graph.optional import Optional
+from saa_graph.runnable_config import RunnableConfig
+
+if TYPE_CHECKING:
+    from saa_graph.serializer.base import PlainTextStateSerializer
+
+T = TypeVar("T")
+
+
+def _as_tuple(checkpoints: Iterable[Checkpoint] | None) -> tuple[Checkpoint, ...]:
+    return tuple(checkpoints or ())
+
+
+class BaseCheckpointSaver(JavaNamed, ABC):
+    """Keeps the checkpoints of threads. A saver of your own needs `list`, `get`, `put` and `clear`."""
+
+    THREAD_ID_DEFAULT: Final = "$default"
+
+    is_durable: bool = True
+    """Whether checkpoints outlive the process."""
+
+    @attrs.frozen
+    class Tag(JavaNamed):
+        """A released thread."""
+
+        _thread_id: str
+        _checkpoints: tuple[Checkpoint, ...] = attrs.field(converter=_as_tuple)
+
+        def thread_id(self) -> str:
+            """The thread's id."""
+            return self._thread_id
+
+        def checkpoints(self) -> builtins.list[Checkpoint]:
+            """Its checkpoints, newest first."""
+            return list(self._checkpoints)
+
+        threadId = thread_id
+
+    @abstractmethod
+    def list(self, config: RunnableConfig, /) -> Sequence[Checkpoint]:
+        """A thread's checkpoints, newest first."""
+
+    @abstractmethod
+    def get(self, config: RunnableConfig, /) -> Optional[Checkpoint]:
+        """The checkpoint that the config names, or else the thread's newest."""
+
+    @abstractmethod
+    def put(self, config: RunnableConfig, checkpoint: Checkpoint, /) -> RunnableConfig:
+        """Adds a checkpoint, or replaces the one that the config names. Returns a config that names it."""
+
+    @abstractmethod
+    def clear(self, config: RunnableConfig, /) -> bool:
+        """Removes a thread's checkpoints, and says whether it had any."""
+
+    def release(self, config: RunnableConfig, /) -> Tag | None:
+        """Removes a thread and returns its checkpoints."""
+        tag = BaseCheckpointSaver.Tag(thread_id_of(config), self.list(config))
+        self.clear(config)
+        return tag
+
+    def page(self, config: RunnableConfig, limit: int, before: str | None = None) -> builtins.list[Checkpoint]:
+        """Up to `limit` checkpoints, newest first, that are older than the one with the id `before`."""
+        track = self._open(config).track(track_name(config.namespace()), lambda notes: self._serializers()[0])
+        return [entry.as_checkpoint() for entry in track.history(require_positive("limit", limit), before)]
+
+    def delete_thread(self, thread_id: str) -> bool:
+        """Removes a thread with its branches, subgraphs and pauses, and says whether it existed."""
+        config = RunnableConfig.builder().thread_id(thread_id).build()
+        WholeStateJournal(self, config, thread_id).clear_children()
+        return self.clear(config)
+
+    def list_threads(self) -> builtins.list[str]:
+        """The ids of all threads, sorted."""
+        raise self._lacks("list_threads")
+
+    def prune(self, thread_id: str, keep_last: int) -> int:
+        """Keeps only a thread's newest checkpoints, and returns how many it removed."""
+        raise self._lacks("prune")
+
+    def _lacks(self, method: str) -> CheckpointStoreException:
+        return CheckpointStoreException(f"{type(self).__name__} has no {method}(). Implement it in that class.")
+
+    def close(self) -> None:  # noqa: B027
+        """Frees the connections and files that the saver opened itself."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    async def alist(self, config: RunnableConfig) -> Sequence[Checkpoint]:
+        """`list`, without blocking the event loop."""
+        return await _off_loop(self.list, config)
+
+    async def aget(self, config: RunnableConfig) -> Optional[Checkpoint]:
+        """`get`, without blocking the event loop."""
+        return await _off_loop(self.get, config)
+
+    async def aput(self, config: RunnableConfig, checkpoint: Checkpoint) -> RunnableConfig:
+        """`put`, without blocking the event loop."""
+        return await _off_loop(self.put, config, checkpoint)
+
+    async def aclear(self, config: RunnableConfig) -> bool:
+        """`clear`, without blocking the event loop."""
+        return await _off_loop(self.clear, config)
+
+    async def arelease(self, config: RunnableConfig) -> Tag | None:
+        """`release`, without blocking the event loop."""
+        return await _off_loop(self.release, config)
+
+    def _open(self, config: RunnableConfig) -> Journal:
+        return WholeStateJournal(self, config, thread_id_of(config))
+
+    def _may_block(self) -> bool:
+        return True
+
+    def _serve(self, serializer: Callable[[], PlainTextStateSerializer]) -> None:  # noqa: B027
+        """Tells the saver of a graph that writes to it, through a method that gives the graph's serializer."""
+
+    def _serializers(self) -> builtins.list[PlainTextStateSerializer]:
+        from saa_graph.serializer.jackson import JacksonStateSerializer
+
+        return [JacksonStateSerializer()]
+
+    deleteThread = delete_thread
+    listThreads = list_threads
+
+
+def thread_id_of(config: RunnableConfig) -> str:
+    return BaseCheckpointSaver.THREAD_ID_DEFAULT if config._thread_id is None else config._thread_id
+
+
+async def _off_loop(function: Callable[..., T], *args: object) -> T:
+    import asyncio
+
+    return await asyncio.to_thread(function, *args)

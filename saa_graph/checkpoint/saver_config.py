@@ -1,0 +1,91 @@
+"""Chooses the saver that a graph writes to."""
+
+from __future__ import annotations
+
+from typing import Final, Self
+
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.errors import GraphStateException, listed
+from saa_graph.naming import JavaNamed
+
+
+class SaverConstant:
+    """The usual names to register savers under."""
+
+    DB: Final = "db"
+    REDIS: Final = "redis"
+    MEMORY: Final = "memory"
+    FILE: Final = "file"
+
+
+class SaverConfig(JavaNamed):
+    """Savers by name. A graph uses the only one, or else the one that `type` names. With none, checkpoints are off."""
+
+    def __init__(self) -> None:
+        self._savers: dict[str, BaseCheckpointSaver] = {}
+        self._type: str = SaverConstant.MEMORY
+
+    class Builder(JavaNamed):
+        """Builds a `SaverConfig`."""
+
+        def __init__(self) -> None:
+            self._config = SaverConfig()
+
+        def type(self, type: str) -> Self:
+            """Names the saver to use when there are several."""
+            self._config.set_type(type)
+            return self
+
+        def register(self, type: str, saver: BaseCheckpointSaver) -> Self:
+            """Adds a saver, unless that name has one."""
+            self._config.register(type, saver)
+            return self
+
+        def build(self) -> SaverConfig:
+            """A new config."""
+            config = SaverConfig().set_type(self._config._type)
+            config._savers.update(self._config._savers)
+            return config
+
+    @staticmethod
+    def builder() -> SaverConfig.Builder:
+        """A new builder."""
+        return SaverConfig.Builder()
+
+    def register(self, type: str, saver: BaseCheckpointSaver) -> Self:
+        """Adds a saver, unless that name has one."""
+        if not isinstance(saver, BaseCheckpointSaver):
+            raise GraphStateException(
+                f"The saver for {type!r} is of type {saver.__class__.__name__}. "
+                "Pass an instance of a BaseCheckpointSaver subclass, such as MemorySaver()."
+            )
+        self._savers.setdefault(type, saver)
+        return self
+
+    def get(self, type: str | None = None) -> BaseCheckpointSaver | None:
+        """The saver of that name or, without a name, the one that a graph uses."""
+        if type is None and len(self._savers) == 1:
+            return next(iter(self._savers.values()))
+        return self._savers.get(self._type if type is None else type)
+
+    def get_type(self) -> str:
+        """The name of the saver to use when there are several."""
+        return self._type
+
+    def set_type(self, type: str) -> Self:
+        """Names the saver to use when there are several."""
+        self._type = type
+        return self
+
+    def _chosen(self) -> BaseCheckpointSaver | None:
+        saver = self.get()
+        if saver is None and self._savers:
+            # Java would run on without checkpoints.
+            raise GraphStateException(
+                f"The SaverConfig's type is {self._type!r}, but its savers are {listed(self._savers)}. "
+                "Choose one with type(...)."
+            )
+        return saver
+
+    getType = get_type
+    setType = set_type
