@@ -157,6 +157,21 @@ class Message(JavaNamed):
         """The same as `metadata`."""
         return self.metadata
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        """Lets a pydantic model have fields of messages without `arbitrary_types_allowed`."""
+        from pydantic_core import core_schema
+
+        def from_any(value: Any) -> Any:
+            try:
+                return Message.from_dict(value) if isinstance(value, Mapping) else value
+            except GraphRunnerException as error:
+                raise ValueError(str(error)) from None
+
+        as_dict = core_schema.plain_serializer_function_ser_schema(lambda message: message.to_dict())
+        instance = core_schema.is_instance_schema(cls)
+        return core_schema.no_info_before_validator_function(from_any, instance, serialization=as_dict)
+
     fromDict = from_dict
     toDict = to_dict
     toOpenai = to_openai

@@ -1,0 +1,60 @@
+"""Reads state values as the types that a node asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Final, TypeVar, cast, get_origin
+
+from saa_graph.state.annotations import type_name
+from saa_graph.state.fields import fields_of, has_fields, is_pydantic, is_typed_dict
+from saa_graph.state.fitting import Fitter
+from saa_graph.state.mismatch import Mismatch
+
+T = TypeVar("T")
+
+# Reading leaves the state as it is, so an entry that a class lacks is not lost.
+_READER: Final = Fitter(refuses_unknown=False)
+
+
+def value_as(key: str, value: Any, cls: Any) -> Any:
+    """The value itself if it is a `cls`, or else with its dicts structured. Any other mismatch raises TypeError.
+
+    A bool is not an int. An int serves as a float, and stays an int.
+    """
+    try:
+        return _READER.fit_key(value, cls, key)
+    except Mismatch as mismatch:
+        detail = f": {mismatch}" if len(mismatch.path) > 1 or not mismatch.problem.startswith("is of type") else ""
+        raise TypeError(
+            f"The state key {key!r} holds a value of type {type_name(type(value))}, which cannot be read as "
+            f"{type_name(cls)}{detail}. Ask for the type that was written, or write the other."
+        ) from mismatch.__cause__
+
+
+def state_as(data: Mapping[str, Any], schema: type[T]) -> T:
+    """The keys that `schema` declares, as an instance of it. Those of a TypedDict may be missing."""
+    cls = get_origin(schema) or schema
+    if not has_fields(cls):
+        name = type_name(schema) if isinstance(cls, type) else f"an instance of {type(schema).__name__}"
+        raise TypeError(f"as_type() got {name}. Pass a TypedDict, attrs class, dataclass or pydantic model.")
+    try:
+        return cast(T, _instance(cls, data))
+    except Mismatch as mismatch:
+        raise TypeError(
+            f"The state cannot be read as {cls.__name__}: {mismatch}. Correct the write or the class."
+        ) from mismatch.__cause__
+
+
+def _instance(cls: type, data: Mapping[str, Any]) -> Any:
+    fields = fields_of(cls)
+    entries = {name: data[name] for name in fields if name in data}
+    if is_pydantic(cls):
+        from saa_graph.state.pydantic_models import model_sharing
+
+        return model_sharing(cls, entries)
+    if is_typed_dict(cls):
+        return {name: _READER.fit_key(value, fields[name].hint.type, name) for name, value in entries.items()}
+    try:
+        return _READER.instance(cls, entries)
+    except RecursionError:
+        raise Mismatch("contains itself, or is nested too deeply") from None

@@ -1,0 +1,254 @@
+"""Checks a value against a type, and structures the dicts in it that stand for classes.
+
+A value that fits comes back as the same object, since a run shares values by reference. That is why containers are
+walked here: cattrs would rebuild them, and would turn 5 into "5".
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from functools import cache
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Final, get_args, get_origin
+
+import attrs
+
+from saa_graph.errors import GraphException
+from saa_graph.state.annotations import hint_of, is_literal, is_union, type_name
+from saa_graph.state.fields import Field, fields_of, has_fields, is_pydantic, is_typed_dict
+from saa_graph.state.messages import Message, ToolCall
+from saa_graph.state.mismatch import Mismatch
+
+if TYPE_CHECKING:
+    from cattrs import Converter
+
+_COLLECTIONS: Final = (list, tuple, set, frozenset, deque)
+_NARROWER: Final[dict[type, tuple[type, ...]]] = {int: (int,), float: (float, int), complex: (complex, float, int)}
+_WRITTEN_AS_TEXT: Final = frozenset({"datetime", "date", "time", "Decimal", "Path", "UUID"})
+
+
+@attrs.frozen
+class Fitter:
+    """Fits values to types. Its methods raise `Mismatch`."""
+
+    refuses_unknown: bool = False
+    """Whether a dict may not have entries that its class lacks."""
+    reads_json: bool = False
+    """Whether a value may be in its JSON form, as it may inside a dict that stands for a class."""
+
+    def fit(self, value: Any, annotation: Any, step: object) -> Any:
+        """The value as that type. `step` is where its container holds it."""
+        if type(value) is annotation or annotation is Any:
+            return value
+        try:
+            return self._fit(value, annotation)
+        except Mismatch as mismatch:
+            mismatch.under(step)
+            raise
+
+    def fit_key(self, value: Any, annotation: Any, key: str) -> Any:
+        """The same for a whole state value."""
+        try:
+            return self.fit(value, annotation, key)
+        except RecursionError:
+            raise Mismatch("contains itself, or is nested too deeply", key) from None
+
+    def _fit(self, value: Any, annotation: Any) -> Any:
+        if not isinstance(annotation, type):
+            annotation = hint_of(annotation).type
+            if is_union(annotation):
+                return self._union(value, annotation)
+            if is_literal(annotation):
+                if any(type(value) is type(choice) and value == choice for choice in get_args(annotation)):
+                    return value
+                raise Mismatch.of_type(value, annotation)
+        cls = get_origin(annotation) or annotation
+        if not _is_instance(value, cls):
+            return self._converted(value, cls, annotation)
+        arguments = get_args(annotation)
+        if arguments and isinstance(value, Mapping) and _is_standard(cls):
+            return self._mapping(value, arguments) if len(arguments) == 2 else value
+        if arguments and isinstance(value, _COLLECTIONS) and _is_standard(cls):
+            return self._collection(value, cls, arguments)
+        return value
+
+    def _converted(self, value: Any, cls: type, annotation: Any) -> Any:
+        if isinstance(value, Mapping) and has_fields(cls):
+            return self._structured(value, cls)
+        if self.reads_json and type(value) is list and cls in _COLLECTIONS:
+            arguments = get_args(annotation)
+            items = self._collection(value, cls, arguments) if arguments else value
+            return _guarded(cls, cls, items)
+        if self.reads_json and (issubclass(cls, Enum) or (type(value) is str and _is_written_as_text(cls))):
+            return _guarded(cls, _json_converter().structure, value, cls)
+        raise Mismatch.of_type(value, annotation)
+
+    def _union(self, value: Any, union: Any) -> Any:
+        members = get_args(union)
+        if type(value) in members:
+            return value
+        # A class that has every entry of a dict is a better guess than one that would ignore some.
+        for fitter in dict.fromkeys((Fitter(True, self.reads_json), self)):
+            converted, inner = [], []
+            for member in members:
+                try:
+                    converted.append(fitter._fit(value, member))
+                except Mismatch as mismatch:
+                    if mismatch.path or mismatch.__cause__:
+                        inner.append(mismatch)
+                    continue
+                if converted[-1] is value:
+                    return value
+            if converted:
+                return converted[0]
+        raise max(inner, key=lambda mismatch: len(mismatch.path)) if inner else Mismatch.of_type(value, union)
+
+    def _collection(self, value: Any, cls: type, arguments: tuple[Any, ...]) -> Any:
+        types: Iterable[Any] = repeat(arguments[0])
+        if cls is tuple and arguments[-1] is not Ellipsis:
+            if len(value) != len(arguments):
+                raise Mismatch(f"has {len(value)} items, not {len(arguments)}")
+            types = arguments
+        elif _all_fit(value, arguments[0]):
+            return value
+        items = list(map(self.fit, value, types, range(len(value))))
+        if all(new is old for new, old in zip(items, value, strict=True)):
+            return value
+        if isinstance(value, deque):
+            return deque(items, value.maxlen)
+        return _guarded(cls, getattr(value, "_make", type(value)), items)
+
+    def _mapping(self, value: Mapping[Any, Any], arguments: tuple[Any, ...]) -> Any:
+        key_type, item_type = arguments
+        if _all_fit(value, key_type) and _all_fit(value.values(), item_type):
+            return value
+        entries = [(self._key(key, key_type), self.fit(item, item_type, key)) for key, item in value.items()]
+        if all(new[0] is old[0] and new[1] is old[1] for new, old in zip(entries, value.items(), strict=True)):
+            return value
+        # An emptied copy keeps a subclass and its settings, such as a defaultdict's factory.
+        rebuilt = value.copy() if isinstance(value, dict) else {}
+        rebuilt.clear()
+        rebuilt.update(dict(entries))
+        return rebuilt
+
+    def _key(self, key: Any, key_type: Any) -> Any:
+        try:
+            return self._fit(key, key_type)
+        except Mismatch:
+            raise Mismatch(f"has a key of type {type_name(type(key))}, not {type_name(key_type)}") from None
+
+    def _structured(self, value: Mapping[str, Any], cls: type) -> Any:
+        if is_pydantic(cls):
+            from saa_graph.state.pydantic_models import model_from
+
+            return model_from(cls, value)
+        if is_typed_dict(cls):
+            return self._typed_dict(value, cls)
+        if issubclass(cls, Message) and "role" in value:
+            return self._fit(_guarded(cls, Message.from_dict, value), cls)
+        if cls is ToolCall and "function" in value:
+            return _guarded(cls, ToolCall.from_dict, value)
+        return Fitter(self.refuses_unknown, True).instance(cls, self._by_field_name(value, cls))
+
+    def _typed_dict(self, value: Mapping[str, Any], cls: type) -> Any:
+        changed = {}
+        for name, field in fields_of(cls).items():
+            if name not in value:
+                if field.required:
+                    raise Mismatch("is missing", name)
+            elif (item := self.fit(value[name], field.hint.type, name)) is not value[name]:
+                changed[name] = item
+        return {**value, **changed} if changed or not isinstance(value, dict) else value
+
+    def _by_field_name(self, value: Mapping[str, Any], cls: type) -> dict[str, Any]:
+        fields = fields_of(cls)
+        names = {field.parameter: name for name, field in fields.items() if field.parameter not in (None, *fields)}
+        entries = {names.get(key, key): item for key, item in value.items()}
+        if self.refuses_unknown:
+            for key in entries:
+                if key not in fields:
+                    raise Mismatch(f"is not a field of {cls.__name__}", key)
+        return entries
+
+    def instance(self, cls: type, entries: Mapping[str, Any]) -> Any:
+        """An attrs class or dataclass, made from the entries that are its fields."""
+        arguments, set_later = {}, {}
+        for name, field in fields_of(cls).items():
+            if name not in entries:
+                if field.required:
+                    raise Mismatch("is missing", name)
+            elif field.parameter is None:
+                set_later[name] = self._field(entries[name], field)
+            else:
+                arguments[field.parameter] = self._field(entries[name], field)
+        made = _guarded(cls, lambda: cls(**arguments))
+        for name, item in set_later.items():
+            object.__setattr__(made, name, item)
+        return made
+
+    def _field(self, value: Any, field: Field) -> Any:
+        if value is None and field.defaults_to_none:
+            return None
+        try:
+            return self.fit(value, field.hint.type, field.name)
+        except Mismatch:
+            if field.has_converter:
+                return value
+            raise
+
+
+def _is_instance(value: Any, cls: Any) -> bool:
+    """Also true for what cannot be checked, such as a type variable, `typing.IO` or a protocol."""
+    if not isinstance(cls, type) or cls.__module__ in ("typing", "typing_extensions"):
+        return True
+    if cls in _NARROWER:
+        return isinstance(value, _NARROWER[cls]) and not isinstance(value, bool)
+    try:
+        return isinstance(value, cls)
+    except TypeError:
+        return not is_typed_dict(cls)
+
+
+def _all_fit(items: Iterable[Any], annotation: Any) -> bool:
+    """A quick yes for the usual long list, whose items are all of one plain class."""
+    return annotation is Any or set(map(type, items)) <= {annotation} if isinstance(annotation, type) else False
+
+
+def _is_standard(cls: Any) -> bool:
+    """Whether a container's type arguments are known to be those of its items."""
+    return getattr(cls, "__module__", None) in ("builtins", "collections", "collections.abc")
+
+
+def _is_written_as_text(cls: type) -> bool:
+    return cls.__name__ in _WRITTEN_AS_TEXT and cls.__module__.split(".")[0] in (
+        "datetime",
+        "decimal",
+        "pathlib",
+        "uuid",
+    )
+
+
+def _guarded(cls: type, make: Any, *arguments: Any) -> Any:
+    try:
+        return make(*arguments)
+    except GraphException as error:
+        raise Mismatch(f"is no {cls.__name__} ({error})") from error
+    except Exception as error:
+        raise Mismatch.refused(cls, error) from error
+
+
+@cache
+def _json_converter() -> Converter:
+    from datetime import time
+    from decimal import Decimal
+    from uuid import UUID
+
+    from cattrs.preconf.json import make_converter
+
+    converter = make_converter()
+    converter.register_structure_hook(time, lambda text, cls: cls.fromisoformat(text))
+    for cls in (Decimal, UUID):
+        converter.register_structure_hook(cls, lambda text, cls: cls(text))
+    return converter

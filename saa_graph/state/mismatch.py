@@ -1,0 +1,43 @@
+"""Says where in a value a type is broken, and never what the value is."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from saa_graph.state.annotations import type_name
+
+
+class Mismatch(Exception):
+    """Raised inside a check. Its callers word it as a TypeError or a GraphRunnerException."""
+
+    def __init__(self, problem: str, *path: object) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.path = path
+
+    @staticmethod
+    def of_type(value: Any, expected: Any) -> Mismatch:
+        return Mismatch(f"is of type {type_name(type(value))}, not {type_name(expected)}")
+
+    @staticmethod
+    def refused(cls: type, error: Exception, *path: object) -> Mismatch:
+        """For an error from the user's own check. Its text may quote the value, so it is only the cause."""
+        mismatch = Mismatch(f"was refused by {cls.__name__} with {type(error).__name__} (see the cause)", *path)
+        mismatch.__cause__ = error
+        return mismatch
+
+    def under(self, step: object) -> Self:
+        """This mismatch, seen from the container that holds the value at `step`."""
+        self.path = (step, *self.path)
+        return self
+
+    def __str__(self) -> str:
+        if not self.path:
+            return f"the whole {self.problem}"
+        return f"{self.path[0]}{''.join(map(_step, self.path[1:]))} {self.problem}"
+
+
+def _step(step: object) -> str:
+    if isinstance(step, str) and step.isidentifier():
+        return f".{step}"
+    return f"[{step!r}]" if isinstance(step, (str, int)) else f"[a {type(step).__name__}]"

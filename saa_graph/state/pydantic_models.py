@@ -1,0 +1,101 @@
+"""Validates with a user's pydantic model. Imported only once there is one."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Final, get_args
+
+import pydantic
+from pydantic_core.core_schema import ErrorType
+
+from saa_graph.state.mismatch import Mismatch
+
+# State keys are field names, whatever aliases the model has.
+_BY_NAME: Final = {"by_name": True} if tuple(map(int, pydantic.VERSION.split(".")[:2])) >= (2, 11) else {}
+_COERCIONS: Final = frozenset({"int_type", "float_type", "bool_type", "string_type", "list_type"})
+_NEVER_QUOTE_VALUE: Final = frozenset(get_args(ErrorType)) - {"union_tag_invalid", "value_error"}
+
+
+def model_from(cls: Any, data: Mapping[str, Any]) -> Any:
+    """An instance of a model, by its own rules, except that "5" is no int."""
+    model, errors = _attempt(cls, data)
+    if errors:
+        raise _mismatch(cls, data, errors[0])
+    return model
+
+
+def model_sharing(cls: Any, data: Mapping[str, Any]) -> Any:
+    """The same, but it holds the very lists and dicts of `data` that fit, so that changes in place reach the state."""
+    model = model_from(cls, data)
+    for name, value in data.items():
+        if _same(value, getattr(model, name)):
+            object.__setattr__(model, name, value)
+    return model
+
+
+def validated_fields(cls: Any, data: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """What the model makes of some fields. The others are there for its validators to read, and may be unfit."""
+    model, errors = _attempt(cls, data)
+    if errors and issubclass(cls, pydantic.BaseModel):
+        others: dict[str, Any] = {
+            name: (Any, None) for name in cls.model_fields if name not in names and _blames(errors, cls, name)
+        }
+        if others:
+            model, errors = _attempt(pydantic.create_model(cls.__name__, __base__=cls, **others), data)
+    if errors:
+        raise _mismatch(cls, data, errors[0])
+    return {name: data[name] if _same(data[name], made := getattr(model, name)) else made for name in names}
+
+
+def _blames(errors: Sequence[Any], cls: Any, name: str) -> bool:
+    return any(error["loc"][:1] in ((name,), (cls.model_fields[name].alias,)) for error in errors)
+
+
+def _attempt(cls: Any, data: Mapping[str, Any]) -> tuple[Any, Sequence[Any]]:
+    """Strict mode finds the coercions. What else it refuses, such as a date as text, is left to the model's mode."""
+    model, errors = _validate(cls, data, strict=True)
+    if not errors:
+        return model, ()
+    # A union reports a value once for each member, and one of those may yet take it.
+    pending = {(id(error["input"]), error["loc"][:-1]) for error in errors if error["type"] not in _COERCIONS}
+    coercions = [error for error in errors if (id(error["input"]), error["loc"][:-1]) not in pending]
+    model, errors = _validate(cls, data, strict=None)
+    return model, [*coercions, *errors]
+
+
+def _validate(cls: Any, data: Mapping[str, Any], strict: bool | None) -> tuple[Any, Sequence[Any]]:
+    try:
+        return cls.__pydantic_validator__.validate_python(dict(data), strict=strict, **_BY_NAME), ()
+    except pydantic.ValidationError as error:
+        return None, error.errors(include_url=False)
+    except Exception as error:
+        raise Mismatch.refused(cls, error) from error
+
+
+def _mismatch(cls: type, data: Any, error: Any) -> Mismatch:
+    path = []
+    for step in error["loc"]:
+        # A location also names the members of unions, which are no part of the data.
+        if (isinstance(data, Mapping) and step in data) or (isinstance(data, (list, tuple)) and isinstance(step, int)):
+            path.append(step)
+            data = data[step] if isinstance(data, Mapping) or step < len(data) else None
+    if error["type"] == "missing":
+        return Mismatch("is missing", *path, *(step for step in error["loc"][-1:] if isinstance(step, str)))
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, Exception):
+        return Mismatch.refused(cls, cause, *path)
+    reason = error["msg"] if cause is None and error["type"] in _NEVER_QUOTE_VALUE else error["type"]
+    return Mismatch(f"of type {type(error['input']).__name__} is not valid ({reason})", *path)
+
+
+def _same(given: Any, made: Any) -> bool:
+    """Whether validation did no more than copy a value."""
+    if given is made:
+        return True
+    if type(given) is not type(made):
+        return False
+    if isinstance(given, dict):
+        return given.keys() == made.keys() and all(_same(item, made[key]) for key, item in given.items())
+    if isinstance(given, (list, tuple)):
+        return len(given) == len(made) and all(map(_same, given, made))
+    return isinstance(given, (str, bytes, int, float, set, frozenset)) and given == made
