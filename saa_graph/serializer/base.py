@@ -1,0 +1,139 @@
+"""The serializers that users extend."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar, cast
+
+from saa_graph.errors import GraphStateException, SerializationException
+from saa_graph.naming import JavaNamed
+from saa_graph.state.over_all_state import OverAllState
+
+T = TypeVar("T")
+
+
+class Serializer(JavaNamed, ABC, Generic[T]):
+    """Turns an object into bytes and back. A subclass implements `write` and `read`."""
+
+    @abstractmethod
+    def write(self, value: T, /) -> bytes | str:
+        """The stored form of `value`."""
+
+    @abstractmethod
+    def read(self, data: Any, /) -> T:
+        """The object that `write` was given."""
+
+    def content_type(self) -> str:
+        """The media type of the stored form."""
+        return "application/octet-stream"
+
+    def object_to_bytes(self, value: T, /) -> bytes:
+        """What `write` gives, with text encoded as UTF-8."""
+        if value is None:
+            raise SerializationException("There is nothing to write: the object is None. Pass a state.")
+        written: object = self.write(value)
+        if isinstance(written, str):
+            return written.encode("utf-8", "surrogatepass")
+        if not isinstance(written, bytes):
+            raise SerializationException(
+                f"{type(self).__name__}.write returned {type(written).__name__}. Make it return str or bytes."
+            )
+        return written
+
+    def bytes_to_object(self, data: bytes, /) -> T:
+        """The object that `object_to_bytes` was given."""
+        return self.read(_not_empty(data))
+
+    def write_object(self, value: T, /) -> bytes:
+        """The same as `object_to_bytes`. Deprecated in Java."""
+        return self.object_to_bytes(value)
+
+    def read_object(self, data: bytes, /) -> T:
+        """The same as `bytes_to_object`. Deprecated in Java."""
+        return self.bytes_to_object(data)
+
+    def clone_object(self, value: T, /) -> T:
+        """A deep copy, made by writing and reading."""
+        return self.bytes_to_object(self.object_to_bytes(value))
+
+    contentType = content_type
+    objectToBytes = object_to_bytes
+    bytesToObject = bytes_to_object
+    writeObject = write_object
+    readObject = read_object
+    cloneObject = clone_object
+
+
+def _not_empty(data: bytes) -> bytes:
+    if not isinstance(data, (bytes, bytearray)) or not data:
+        raise SerializationException("There are no bytes to read. Pass what object_to_bytes() returned.")
+    return data
+
+
+class StateSerializer(Serializer[T]):
+    """A serializer of states. `state_factory` makes a state from a dict, and is `OverAllState` by default."""
+
+    # A default on the class serves subclasses that never call this constructor.
+    _state_factory: Callable[[dict[str, Any]], Any] = OverAllState
+
+    def __init__(self, state_factory: Callable[[dict[str, Any]], T] | None = None) -> None:
+        if state_factory is None:
+            return
+        factory = state_factory if callable(state_factory) else getattr(state_factory, "apply", None)
+        if not callable(factory):
+            raise GraphStateException(
+                f"The state factory is of type {type(state_factory).__name__}. Pass a function that makes a state "
+                "from a dict, or leave it out. Classes to register go in types=[...]."
+            )
+        self._state_factory = factory
+
+    def state_factory(self) -> Callable[[dict[str, Any]], T]:
+        """The function that makes a state from a dict."""
+        return self._state_factory
+
+    def state_of(self, data: Mapping[str, Any], /) -> T:
+        """A state that holds `data`."""
+        return self.state_factory()(dict(data))
+
+    def clone_object(self, value: T | Mapping[str, Any], /) -> T:
+        """A deep copy of a state, or a state that holds a deep copy of a dict."""
+        return super().clone_object(self.state_of(value) if isinstance(value, dict) else cast(T, value))
+
+    stateFactory = state_factory
+    stateOf = state_of
+    cloneObject = clone_object
+
+
+class PlainTextStateSerializer(StateSerializer[OverAllState]):
+    """A serializer whose stored form is text. It may be handed part of a state."""
+
+    @abstractmethod
+    def write(self, state: OverAllState, /) -> str:
+        """The state as text."""
+
+    @abstractmethod
+    def read(self, text: str, /) -> OverAllState:
+        """The state that `write` was given."""
+
+    def content_type(self) -> str:
+        """`plain/text`, as Java spells it."""
+        return "plain/text"
+
+    def get_state_type(self) -> type[OverAllState]:
+        """The class of the states that `read` returns."""
+        return OverAllState
+
+    def bytes_to_object(self, data: bytes, /) -> OverAllState:
+        """The state in UTF-8 text."""
+        try:
+            text = _not_empty(data).decode("utf-8", "surrogatepass")
+        except UnicodeDecodeError as error:
+            raise SerializationException(
+                f"The data is not UTF-8 text at byte {error.start}. Pass what object_to_bytes() returned."
+            ) from None
+        return self.read(text)
+
+    contentType = content_type
+    getStateType = get_state_type
+    bytesToObject = bytes_to_object

@@ -1,0 +1,119 @@
+"""Values to JSON text."""
+
+from collections.abc import Callable
+from json.encoder import encode_basestring
+from math import isfinite
+from typing import Any
+
+from saa_graph.serializer.layouts import NAMED_PARTS
+from saa_graph.serializer.refusal import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, Refusal, field_step, key_step
+from saa_graph.serializer.registry import Registry
+from saa_graph.serializer.standard_types import STANDARD_BY_CLASS, TAG, Unordered
+from saa_graph.state.read_only import ReadOnlyDict
+
+# About 600 digits. Python can be set to refuse decimal numbers of more than 640.
+_PLAIN_INT_BITS = 2000
+_WORTH_REMEMBERING = 4096
+
+
+def scalar_text(value: Any) -> str | None:
+    """The text of a value that is a JSON scalar as it stands, or None."""
+    kind = type(value)
+    if kind is str:
+        if not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError:
+                return None
+        return encode_basestring(value)
+    if kind is int:
+        return repr(value) if value.bit_length() <= _PLAIN_INT_BITS else None
+    if kind is float:
+        return repr(value) if isfinite(value) else None
+    if kind is bool:
+        return "true" if value else "false"
+    return "null" if value is None else None
+
+
+class Encoder:
+    """Writes one value. `depth` counts the JSON arrays and objects around what is being written."""
+
+    __slots__ = ("_registry", "_open", "_written")
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._open: set[int] = set()
+        # Without this, a small value that holds one part many times over would take minutes to reach the size limit.
+        self._written: dict[tuple[int, int], tuple[Any, str]] = {}
+
+    def compound(self, value: Any, depth: int, step: Callable[[Any], str] = key_step) -> str:
+        """The text of a value for which `scalar_text` has none."""
+        identity, kind = id(value), type(value)
+        if identity in self._open:
+            raise Refusal("it contains itself. Break the cycle, for example by storing an id in place of the object.")
+        if depth >= MAX_DEPTH:
+            raise Refusal(TOO_DEEP)
+        if self._written and (known := self._written.get((identity, depth))):
+            return known[1]
+        self._open.add(identity)
+        if kind is list or kind is Unordered:
+            text = self.array(value, depth)
+        elif kind is dict or kind is ReadOnlyDict:
+            text = self._object(dict.copy(value), depth, step)
+        else:
+            text = self._tagged(value, depth)
+        self._open.remove(identity)
+        if len(text) > _WORTH_REMEMBERING:
+            self._written[identity, depth] = value, text
+        return text
+
+    def array(self, items: list[Any], depth: int, first_index: int = 0) -> str:
+        texts: list[str] = []
+        size = 1
+        for item in items.copy():
+            try:
+                text = scalar_text(item) or self.compound(item, depth + 1)
+            except Refusal as refusal:
+                refusal.under("{...}" if type(items) is Unordered else f"[{first_index + len(texts)}]")
+                raise
+            size += len(text) + 1
+            if size > MAX_SIZE:
+                raise Refusal(TOO_LARGE)
+            texts.append(text)
+        if type(items) is Unordered:
+            texts.sort()
+        return f"[{','.join(texts)}]"
+
+    def _object(self, members: dict[Any, Any], depth: int, step: Callable[[Any], str]) -> str:
+        names = [type(key) is str and scalar_text(key) for key in members]
+        as_pairs = not all(names) or TAG in members
+        inner = depth + (3 if as_pairs else 1)
+        if inner > MAX_DEPTH:
+            raise Refusal(TOO_DEEP)
+        texts: list[str] = []
+        size = 1
+        for name, (key, item) in zip(names, members.items(), strict=True):
+            try:
+                text = scalar_text(item) or self.compound(item, inner)
+                text = f"[{scalar_text(key) or self.compound(key, inner)},{text}]" if as_pairs else f"{name}:{text}"
+            except Refusal as refusal:
+                refusal.under(step(key))
+                raise
+            size += len(text) + 1
+            if size > MAX_SIZE:
+                raise Refusal(TOO_LARGE)
+            texts.append(text)
+        return f'{{"{TAG}":"py:dict","value":[{",".join(texts)}]}}' if as_pairs else f"{{{','.join(texts)}}}"
+
+    def _tagged(self, value: Any, depth: int) -> str:
+        standard = STANDARD_BY_CLASS.get(type(value))
+        if standard is not None:
+            name, parts = standard.tag, {"value": standard.to_payload(value)}
+        else:
+            stored = self._registry.by_class(type(value))
+            name, parts = stored.name, stored.parts_of(value)
+        text = f'{{"{TAG}":{encode_basestring(name)}'
+        for part, content in parts.items():
+            step = field_step if part in NAMED_PARTS else key_step
+            text += f',"{part}":{scalar_text(content) or self.compound(content, depth + 1, step)}'
+        return text + "}"

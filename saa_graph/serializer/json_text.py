@@ -1,0 +1,65 @@
+"""Parses JSON as programs write it and as editors save it."""
+
+import json
+from typing import Any, NoReturn
+
+from saa_graph.serializer.refusal import MAX_SIZE, TOO_DEEP, TOO_LARGE, Refusal, quoted
+
+_WIDEST_CHARACTER = 4
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise Refusal(f"it holds {name}, which is not JSON. Use null, a number or text.")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        repeated = next(key for key, _ in pairs if members.pop(key, members) is members)
+        raise Refusal(f"one object has the key {quoted(repeated)} twice. Remove one of them.")
+    return members
+
+
+_OWN_TEXT = json.JSONDecoder(parse_constant=_refuse_constant)
+_EDITED_TEXT = json.JSONDecoder(parse_constant=_refuse_constant, object_pairs_hook=_without_repeats)
+
+
+def parse_own(text: str) -> Any:
+    """Parses what the encoder wrote."""
+    return _parse(_OWN_TEXT, text)
+
+
+def parse_foreign(source: object) -> Any:
+    """Parses text or bytes that a person may have saved or edited."""
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        if len(source) > MAX_SIZE * _WIDEST_CHARACTER:
+            raise Refusal(TOO_LARGE)
+        source = _decoded(bytes(source))
+    if not isinstance(source, str):
+        raise Refusal(f"it is of type {type(source).__name__}. Pass JSON as text or bytes.")
+    text = source.lstrip("\ufeff")
+    if not text or text.isspace():
+        raise Refusal("it is empty. Pass JSON as text or bytes.")
+    return _parse(_EDITED_TEXT, text)
+
+
+def _decoded(data: bytes) -> str:
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise Refusal(f"byte {error.start} is not valid {encoding.upper()}. Save the text as UTF-8.") from None
+
+
+def _parse(decoder: json.JSONDecoder, text: str) -> Any:
+    if len(text) > MAX_SIZE:
+        raise Refusal(TOO_LARGE)
+    try:
+        return decoder.decode(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise Refusal(f"it is not JSON at {place} ({error.msg.removesuffix(' at')}). Correct it there.") from None
+    except RecursionError:
+        raise Refusal(TOO_DEEP) from None
+    except ValueError:
+        raise Refusal("a number has more digits than Python reads. See sys.set_int_max_str_digits().") from None

@@ -1,0 +1,313 @@
+"""How instances of users' classes are taken apart and put together.
+
+No constructor, converter or validator runs on loading: it ran when the value was made, and a second run could change it.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections import OrderedDict, deque
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from enum import Enum, Flag
+from functools import cached_property
+from types import BuiltinFunctionType, MemberDescriptorType
+from typing import Any, Generic, TypeAlias
+
+import attrs
+
+from saa_graph.errors import listed
+from saa_graph.serializer.refusal import Refusal, quoted
+
+Parts: TypeAlias = dict[str, Any]
+"""The members of a tagged JSON object, next to its tag."""
+
+NAMED_PARTS = frozenset({"fields", "attributes", "extra"})
+"""The parts that map attribute names to values."""
+
+_ATTRS_HASH = "_attrs_cached_hash"
+_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
+
+# Each gives the content as the plain built-in type, whatever methods the subclass overrides.
+_CONTENT: dict[type, Callable[[Any], Any]] = {
+    str: str.__str__,
+    int: int.__int__,
+    float: float.__float__,
+    bytes: bytes.__bytes__,
+    tuple: lambda value: tuple(tuple.__iter__(value)),
+    frozenset: frozenset,
+    list: list.copy,
+    set: set,
+    deque: lambda value: deque(deque.__iter__(value), value.maxlen),
+    OrderedDict: lambda value: {key: dict.__getitem__(value, key) for key in list(OrderedDict.__iter__(value))},
+    dict: lambda value: dict(dict.items(value)),
+}
+
+
+def is_pydantic(cls: type) -> bool:
+    return hasattr(cls, "__pydantic_fields_set__") and hasattr(cls, "model_fields")
+
+
+def is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_field_defaults")
+
+
+def declares_fields(cls: type) -> bool:
+    return attrs.has(cls) or dataclasses.is_dataclass(cls) or is_pydantic(cls) or is_named_tuple(cls)
+
+
+class Layout(ABC):
+    """The stored shape of one class."""
+
+    def __init__(self, cls: Any) -> None:
+        self.cls = cls
+
+    @abstractmethod
+    def parts_of(self, value: Any) -> Parts: ...
+
+    @abstractmethod
+    def build(self, parts: Parts) -> Any: ...
+
+    def _changed(self, how: str) -> Refusal:
+        name = self.cls.__name__
+        return Refusal(
+            f"the stored {name} {how}. Change the class to fit, or convert old data with "
+            f"serializer.converter.register_structure_hook({name}, ...)."
+        )
+
+    def _expect(self, what: str, stored: Collection[str], known: Collection[str]) -> None:
+        for name in stored:
+            if name not in known:
+                raise self._changed(f"has the {what} {quoted(name)}, which the class does not have")
+
+    def _missing(self, name: str) -> Refusal:
+        return self._changed(f"lacks the field {name!r}, which has no default")
+
+
+class EnumLayout(Layout):
+    """A member is stored by name, and a combination of flags by number."""
+
+    def parts_of(self, value: Any) -> Parts:
+        if self.cls.__members__.get(value._name_) is value:
+            return {"value": value._name_}
+        if isinstance(value, Flag):
+            return {"value": value._value_}
+        raise Refusal(f"it is not a declared member of {self.cls.__name__}. Store its value instead.")
+
+    def build(self, parts: Parts) -> Any:
+        self._expect("part", parts, ("value",))
+        stored = parts["value"]
+        if type(stored) is int and issubclass(self.cls, Flag):
+            return self.cls(stored)
+        if stored not in self.cls.__members__:
+            raise self._changed(f"is none of its members ({listed(self.cls.__members__)})")
+        return self.cls[stored]
+
+
+class _InstanceLayout(Layout):
+    """Also keeps what an instance holds beyond its declared fields, such as what `__post_init__` worked out."""
+
+    def __init__(self, cls: Any, field_names: Collection[str]) -> None:
+        super().__init__(cls)
+        members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
+        caches = [name for name, member in members.items() if isinstance(member, cached_property)]
+        self._field_names = dict.fromkeys(field_names)
+        self._not_attributes = {*field_names, *caches, "__orig_class__", _ATTRS_HASH}
+        self._slots = {
+            name: member
+            for name, member in members.items()
+            if isinstance(member, MemberDescriptorType)
+            and not name.startswith("__")
+            and "__slots__" in vars(member.__objclass__)
+        }
+        self._other_slots = {name: slot for name, slot in self._slots.items() if name not in self._not_attributes}
+
+    def _with_attributes(self, parts: Parts, value: Any) -> Parts:
+        found = vars(value).copy() if self.cls.__dictoffset__ else {}
+        attributes = {name: item for name, item in found.items() if name not in self._not_attributes}
+        for name, slot in self._other_slots.items():
+            with suppress(AttributeError):
+                attributes[name] = slot.__get__(value)
+        if attributes:
+            parts["attributes"] = attributes
+        return parts
+
+    def _set(self, value: Any, items: dict[str, Any]) -> None:
+        for name, item in items.items():
+            if name in self._slots:
+                self._slots[name].__set__(value, item)
+            elif self.cls.__dictoffset__:
+                vars(value)[name] = item
+            else:
+                raise self._changed(f"has the attribute {quoted(name)}, which the class has no slot for")
+
+
+class NamedTupleLayout(_InstanceLayout):
+    def __init__(self, cls: Any) -> None:
+        super().__init__(cls, cls._fields)
+
+    def parts_of(self, value: Any) -> Parts:
+        return self._with_attributes({"fields": dict(zip(self._field_names, value, strict=True))}, value)
+
+    def build(self, parts: Parts) -> Any:
+        self._expect("part", parts, ("fields", "attributes"))
+        fields = self.cls._field_defaults | parts["fields"]
+        self._expect("field", fields, self._field_names)
+        for name in self._field_names:
+            if name not in fields:
+                raise self._missing(name)
+        value = tuple.__new__(self.cls, [fields[name] for name in self._field_names])
+        self._set(value, parts.get("attributes", {}))
+        return value
+
+
+class PydanticLayout(_InstanceLayout):
+    """Fields go by name and not by alias. Extras, private attributes and `model_fields_set` are kept."""
+
+    def __init__(self, cls: Any) -> None:
+        super().__init__(cls, cls.model_fields)
+
+    def parts_of(self, value: Any) -> Parts:
+        held = vars(value).copy()
+        absent = [name for name in self._field_names if name not in held]
+        if absent:
+            raise Refusal(f"this {self.cls.__name__} has no value for {listed(absent)}. Set every required field.")
+        parts: Parts = {"fields": {name: held[name] for name in self._field_names}}
+        if unset := [name for name in self._field_names if name not in value.__pydantic_fields_set__]:
+            parts["unset"] = unset
+        if extra := value.__pydantic_extra__:
+            parts["extra"] = extra
+        self._with_attributes(parts, value)
+        if private := getattr(value, "__pydantic_private__", None):
+            parts["attributes"] = parts.get("attributes", {}) | private
+        return parts
+
+    def build(self, parts: Parts) -> Any:
+        allows_extra = self.cls.model_config.get("extra") == "allow"
+        self._expect("part", parts, ("fields", "unset", "attributes", "extra" if allows_extra else "fields"))
+        stored, extra = parts["fields"], parts.get("extra", {})
+        self._expect("field", stored, self._field_names)
+        fields: dict[str, Any] = {}
+        for name in self._field_names:
+            fields[name] = stored[name] if name in stored else self._default(name, fields)
+        value = object.__new__(self.cls)
+        self._set(value, fields)
+        object.__setattr__(value, "__pydantic_fields_set__", {*stored, *extra}.difference(parts.get("unset", ())))
+        attributes = dict(parts.get("attributes", {}))
+        private = self._take_private(attributes)
+        if not self.cls.__pydantic_root_model__:
+            object.__setattr__(value, "__pydantic_extra__", extra if allows_extra else None)
+        if not self.cls.__pydantic_root_model__ or private is not None:
+            object.__setattr__(value, "__pydantic_private__", private)
+        self._set(value, attributes)
+        return value
+
+    def _default(self, name: str, earlier: dict[str, Any]) -> Any:
+        field = self.cls.model_fields[name]
+        if field.is_required():
+            raise self._missing(name)
+        if getattr(field, "default_factory_takes_validated_data", False):
+            return field.default_factory(earlier)
+        return field.get_default(call_default_factory=True)
+
+    def _take_private(self, attributes: dict[str, Any]) -> dict[str, Any] | None:
+        declared = self.cls.__private_attributes__
+        private = {}
+        for name, attribute in declared.items():
+            if name in attributes:
+                private[name] = attributes.pop(name)
+            elif attribute.default_factory is not None:
+                private[name] = attribute.default_factory()
+            elif type(default := attribute.get_default()).__name__ != "PydanticUndefinedType":
+                private[name] = default
+        return private if declared else None
+
+
+class ObjectLayout(_InstanceLayout):
+    """An attrs class, a dataclass or a plain class, which may extend one built-in type."""
+
+    def __init__(self, cls: Any, base: Any) -> None:
+        self._base = base
+        self._fields: dict[str, Any] = {}
+        if dataclasses.is_dataclass(cls):
+            self._fields |= {field.name: field for field in dataclasses.fields(cls)}
+        if attrs.has(cls):
+            self._fields |= {field.name: field for field in attrs.fields(cls)}
+        super().__init__(cls, self._fields)
+        self._caches_hash = _ATTRS_HASH in getattr(getattr(cls.__hash__, "__code__", None), "co_names", ())
+        self._part_names = ("fields", "attributes") if base is object else ("value", "fields", "attributes")
+
+    def parts_of(self, value: Any) -> Parts:
+        parts: Parts = {} if self._base is object else {"value": _CONTENT[self._base](value)}
+        if self._fields:
+            fields = parts["fields"] = {}
+            for name, field in self._fields.items():
+                try:
+                    fields[name] = getattr(value, name)
+                except AttributeError:
+                    if field.init:
+                        raise Refusal(f"this {self.cls.__name__} has no value for {name!r}. Set that field.") from None
+        return self._with_attributes(parts, value)
+
+    def build(self, parts: Parts) -> Any:
+        self._expect("part", parts, self._part_names)
+        stored, attributes = parts.get("fields", {}), parts.get("attributes", {})
+        value = object.__new__(self.cls) if self._base is object else self._filled(parts["value"])
+        if self._caches_hash:
+            object.__setattr__(value, _ATTRS_HASH, None)
+        self._set(value, attributes)
+        self._expect("field", stored, self._fields)
+        for name, item in stored.items():
+            object.__setattr__(value, name, item)
+        if len(stored) < len(self._fields):
+            for name, field in self._fields.items():
+                if name not in stored and name not in attributes:
+                    self._set_default(value, field)
+        return value
+
+    def _filled(self, content: Any) -> Any:
+        base = self._base
+        if type(content) is not (dict if base is OrderedDict else base):
+            raise self._changed(f"does not hold a {base.__name__}")
+        value = base.__new__(self.cls, content)
+        if base is OrderedDict:
+            for key, item in content.items():
+                OrderedDict.__setitem__(value, key, item)
+        elif base is deque:
+            deque.__init__(value, content, content.maxlen)
+        elif base in (list, set, dict):
+            base.__init__(value, content)
+        return value
+
+    def _set_default(self, value: Any, field: Any) -> None:
+        default = field.default
+        if getattr(field, "default_factory", dataclasses.MISSING) is not dataclasses.MISSING:
+            default = field.default_factory()
+        elif default is dataclasses.MISSING or default is attrs.NOTHING:
+            if field.init:
+                raise self._missing(field.name)
+            return
+        elif isinstance(default, attrs.Factory):  # type: ignore[arg-type]
+            default = default.factory(value) if default.takes_self else default.factory()
+        if callable(converter := getattr(field, "converter", None)) and not isinstance(converter, attrs.Converter):
+            default = converter(default)
+        object.__setattr__(value, field.name, default)
+
+
+def _is_native(cls: type) -> bool:
+    """Whether a class is written in C or the like, so that its instances may hold more than their attributes."""
+    flags = cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE)
+    return cls is not Generic and (flags != _HEAP_TYPE or isinstance(vars(cls).get("__new__"), BuiltinFunctionType))  # type: ignore[comparison-overlap]
+
+
+def layout_of(cls: type) -> Layout | None:
+    """The layout of a class, or None if only hooks can store it."""
+    if issubclass(cls, Enum):
+        return EnumLayout(cls)
+    if is_pydantic(cls):
+        return PydanticLayout(cls)
+    if is_named_tuple(cls):
+        return NamedTupleLayout(cls)
+    base = next(base for base in cls.__mro__ if _is_native(base))
+    return ObjectLayout(cls, base) if base is object or base in _CONTENT else None

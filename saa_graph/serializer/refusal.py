@@ -1,0 +1,48 @@
+"""The limits on stored values, and the signal that carries a refusal out of a nested value."""
+
+from typing import Final, Self
+
+from saa_graph.errors import SerializationException
+
+MAX_DEPTH: Final = 256
+"""Levels of JSON arrays and objects in one value. At two calls a level, this fits Python's default stack."""
+MAX_SIZE: Final = 256 * 1024 * 1024
+"""Characters in one text."""
+
+TOO_DEEP: Final = f"it is nested more than {MAX_DEPTH} levels deep, or too deep for Python's stack. Flatten it."
+TOO_LARGE: Final = f"it is larger than {MAX_SIZE >> 20} MiB as text. Keep large data elsewhere, and its address here."
+
+_STEPS_SHOWN = 24
+_NAME_SHOWN = 80
+
+
+class Refusal(Exception):
+    """Why a value cannot be saved or loaded. Each container that it passes through adds its step of the path."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self._steps: list[str] = []
+
+    def under(self, step: str) -> Self:
+        self._steps.append(step)
+        return self
+
+    def exception(self, verb: str, root: str) -> SerializationException:
+        """What the user sees. Raise it from this refusal's `__cause__`, which only users' own code sets."""
+        path = "".join(self._steps[::-1][:_STEPS_SHOWN]) + ("..." if len(self._steps) > _STEPS_SHOWN else "")
+        return SerializationException(f"Cannot {verb} {root}{path}: {self}")
+
+
+def quoted(name: object) -> str:
+    """A key or a name from stored data, cut short for a message."""
+    if type(name) is str:
+        return repr(name[:_NAME_SHOWN]) + ("..." if len(name) > _NAME_SHOWN else "")
+    return repr(name) if type(name) is int and name.bit_length() <= 64 else f"<{type(name).__name__}>"
+
+
+def key_step(key: object) -> str:
+    return f"[{quoted(key)}]"
+
+
+def field_step(name: object) -> str:
+    return f".{name[:_NAME_SHOWN]}" if type(name) is str and name.isidentifier() else key_step(name)
