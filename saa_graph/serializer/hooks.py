@@ -14,7 +14,7 @@ class Hooks(NamedTuple):
     structure: Callable[[Any, Any], Any] | None = None
 
 
-_NO_HOOKS = Hooks()
+NO_HOOKS = Hooks()
 
 
 class HookFinder:
@@ -34,7 +34,7 @@ class HookFinder:
     def hooks_of(self, cls: type) -> Hooks:
         converter = self._converter
         if converter is None:
-            return _NO_HOOKS
+            return NO_HOOKS
         # cattrs answers from a cache that every registration clears, so the same answers mean that nothing changed.
         to_data, from_data = _hook(converter.get_unstructure_hook, cls), _hook(converter.get_structure_hook, cls)
         known = self._found.get(cls)
@@ -57,8 +57,9 @@ def _hook(find: Callable[..., Any], cls: type, *, cached: bool = True) -> Any:
 def _is_users(hook: Any, find: Callable[..., Any], cls: type) -> bool:
     if hook is None:
         return False
-    code = getattr(hook, "__code__", None)
-    if code is not None and (code.co_filename.startswith("<cattrs") or not code.co_filename):
-        # Generated code is the user's if it was registered; otherwise cattrs generates it anew when asked.
+    source = getattr(getattr(hook, "__code__", None), "co_filename", None)
+    if source is not None and source.startswith("<cattrs"):
+        # Code generated for a class is the user's if it was registered; otherwise cattrs generates it anew when asked.
         return _hook(find, cls, cached=False) is hook
-    return (getattr(hook, "__module__", None) or "").partition(".")[0] != "cattrs"
+    # What cattrs generates for a collection has an empty file name.
+    return source != "" and (getattr(hook, "__module__", None) or "").partition(".")[0] != "cattrs"

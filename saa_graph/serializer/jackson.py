@@ -91,7 +91,7 @@ class JacksonStateSerializer(PlainTextStateSerializer):
             if state.is_resume():
                 text += ',"resume":true'
             if (feedback := state.human_feedback()) is not None:
-                members = {"data": feedback.data(), "nextNodeId": feedback.next_node_id()}
+                members = {"data": dict(feedback.data() or {}), "nextNodeId": feedback.next_node_id()}
                 text += f',"humanFeedback":{self._encoded("humanFeedback", members)}'
             if (message := state.interrupt_message()) is not None:
                 text += f',"interruptMessage":{self._encoded("interruptMessage", message)}'
@@ -111,7 +111,7 @@ class JacksonStateSerializer(PlainTextStateSerializer):
         if members.get("resume"):
             state.with_resume()
         if (feedback := members.get("humanFeedback")) is not None:
-            state.with_human_feedback(HumanFeedback(feedback.get("data", {}), feedback.get("nextNodeId")))
+            state.with_human_feedback(HumanFeedback(feedback.get("data") or {}, feedback.get("nextNodeId")))
         if (message := members.get("interruptMessage")) is not None:
             state.set_interrupt_message(message)
         return state
@@ -168,6 +168,8 @@ class JacksonStateSerializer(PlainTextStateSerializer):
                 raise Refusal(f'it has the unknown member {quoted(name)}. Values belong inside "data".')
             if type(member) is not _MEMBER_TYPES[name]:
                 raise Refusal(f"its {name!r} is a {type(member).__name__}. Make it a {_MEMBER_TYPES[name].__name__}.")
+        if type(members.get("humanFeedback", {}).get("data") or {}) is not dict:
+            raise Refusal("the data of its 'humanFeedback' is not a JSON object. Make it one.")
         return members
 
     contentType = content_type

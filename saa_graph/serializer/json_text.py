@@ -25,7 +25,7 @@ _EDITED_TEXT = json.JSONDecoder(parse_constant=_refuse_constant, object_pairs_ho
 
 
 def parse_own(text: str) -> Any:
-    """Parses what the encoder wrote."""
+    """Parses what the encoder wrote. It has no size limit: a list that grew piece by piece must still load."""
     return _parse(_OWN_TEXT, text)
 
 
@@ -37,6 +37,8 @@ def parse_foreign(source: object) -> Any:
         source = _decoded(bytes(source))
     if not isinstance(source, str):
         raise Refusal(f"it is of type {type(source).__name__}. Pass JSON as text or bytes.")
+    if len(source) > MAX_SIZE:
+        raise Refusal(TOO_LARGE)
     text = source.lstrip("\ufeff")
     if not text or text.isspace():
         raise Refusal("it is empty. Pass JSON as text or bytes.")
@@ -52,8 +54,6 @@ def _decoded(data: bytes) -> str:
 
 
 def _parse(decoder: json.JSONDecoder, text: str) -> Any:
-    if len(text) > MAX_SIZE:
-        raise Refusal(TOO_LARGE)
     try:
         return decoder.decode(text)
     except json.JSONDecodeError as error:

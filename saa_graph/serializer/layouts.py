@@ -1,6 +1,6 @@
 """How instances of users' classes are taken apart and put together.
 
-No constructor, converter or validator runs on loading: it ran when the value was made, and a second run could change it.
+Loading runs no constructor, converter or validator: each ran when the value was made, and a second run could change it.
 """
 
 from __future__ import annotations
@@ -13,11 +13,12 @@ from contextlib import suppress
 from enum import Enum, Flag
 from functools import cached_property
 from types import BuiltinFunctionType, MemberDescriptorType
-from typing import Any, Generic, TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 
 from saa_graph.errors import listed
+from saa_graph.optional import Optional
 from saa_graph.serializer.refusal import Refusal, quoted
 
 Parts: TypeAlias = dict[str, Any]
@@ -105,6 +106,15 @@ class EnumLayout(Layout):
         return self.cls[stored]
 
 
+class OptionalLayout(Layout):
+    def parts_of(self, value: Any) -> Parts:
+        return {"value": value.or_else(None)}
+
+    def build(self, parts: Parts) -> Any:
+        self._expect("part", parts, ("value",))
+        return Optional(parts["value"])
+
+
 class _InstanceLayout(Layout):
     """Also keeps what an instance holds beyond its declared fields, such as what `__post_init__` worked out."""
 
@@ -184,20 +194,21 @@ class PydanticLayout(_InstanceLayout):
         return parts
 
     def build(self, parts: Parts) -> Any:
-        allows_extra = self.cls.model_config.get("extra") == "allow"
-        self._expect("part", parts, ("fields", "unset", "attributes", "extra" if allows_extra else "fields"))
-        stored, extra = parts["fields"], parts.get("extra", {})
+        self._expect("part", parts, ("fields", "unset", "extra", "attributes"))
+        stored, extra, unset = parts["fields"], parts.get("extra", {}), parts.get("unset", [])
         self._expect("field", stored, self._field_names)
+        self._expect("field", unset, self._field_names)
         fields: dict[str, Any] = {}
         for name in self._field_names:
             fields[name] = stored[name] if name in stored else self._default(name, fields)
         value = object.__new__(self.cls)
         self._set(value, fields)
-        object.__setattr__(value, "__pydantic_fields_set__", {*stored, *extra}.difference(parts.get("unset", ())))
+        object.__setattr__(value, "__pydantic_fields_set__", {*stored, *extra}.difference(unset))
         attributes = dict(parts.get("attributes", {}))
         private = self._take_private(attributes)
         if not self.cls.__pydantic_root_model__:
-            object.__setattr__(value, "__pydantic_extra__", extra if allows_extra else None)
+            allows_extra = self.cls.model_config.get("extra") == "allow"
+            object.__setattr__(value, "__pydantic_extra__", extra if extra or allows_extra else None)
         if not self.cls.__pydantic_root_model__ or private is not None:
             object.__setattr__(value, "__pydantic_private__", private)
         self._set(value, attributes)
@@ -235,6 +246,10 @@ class ObjectLayout(_InstanceLayout):
         if attrs.has(cls):
             self._fields |= {field.name: field for field in attrs.fields(cls)}
         super().__init__(cls, self._fields)
+        # As in attrs' constructors, a private field goes by its name without the underscore.
+        public = {name.lstrip("_"): field for name, field in self._fields.items()}
+        if attrs.has(cls) and len(public) == len(self._fields):
+            self._fields = public
         self._caches_hash = _ATTRS_HASH in getattr(getattr(cls.__hash__, "__code__", None), "co_names", ())
         self._part_names = ("fields", "attributes") if base is object else ("value", "fields", "attributes")
 
@@ -244,7 +259,7 @@ class ObjectLayout(_InstanceLayout):
             fields = parts["fields"] = {}
             for name, field in self._fields.items():
                 try:
-                    fields[name] = getattr(value, name)
+                    fields[name] = getattr(value, field.name)
                 except AttributeError:
                     if field.init:
                         raise Refusal(f"this {self.cls.__name__} has no value for {name!r}. Set that field.") from None
@@ -259,16 +274,17 @@ class ObjectLayout(_InstanceLayout):
         self._set(value, attributes)
         self._expect("field", stored, self._fields)
         for name, item in stored.items():
-            object.__setattr__(value, name, item)
+            object.__setattr__(value, self._fields[name].name, item)
         if len(stored) < len(self._fields):
             for name, field in self._fields.items():
-                if name not in stored and name not in attributes:
+                if name not in stored and field.name not in attributes:
                     self._set_default(value, field)
         return value
 
     def _filled(self, content: Any) -> Any:
         base = self._base
-        if type(content) is not (dict if base is OrderedDict else base):
+        content_type: Any = dict if base is OrderedDict else base
+        if type(content) is not content_type:
             raise self._changed(f"does not hold a {base.__name__}")
         value = base.__new__(self.cls, content)
         if base is OrderedDict:
@@ -297,12 +313,15 @@ class ObjectLayout(_InstanceLayout):
 
 def _is_native(cls: type) -> bool:
     """Whether a class is written in C or the like, so that its instances may hold more than their attributes."""
-    flags = cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE)
-    return cls is not Generic and (flags != _HEAP_TYPE or isinstance(vars(cls).get("__new__"), BuiltinFunctionType))  # type: ignore[comparison-overlap]
+    is_mutable = cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
+    has_native_new = isinstance(vars(cls).get("__new__"), BuiltinFunctionType)
+    return (has_native_new or not is_mutable) and cls.__module__ != "typing"  # Generic is native, and holds nothing.
 
 
 def layout_of(cls: type) -> Layout | None:
     """The layout of a class, or None if only hooks can store it."""
+    if cls is Optional:
+        return OptionalLayout(cls)
     if issubclass(cls, Enum):
         return EnumLayout(cls)
     if is_pydantic(cls):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Iterable
 from enum import Enum
@@ -10,7 +11,7 @@ from typing import Any
 
 from saa_graph.errors import GraphStateException
 from saa_graph.optional import Optional
-from saa_graph.serializer.hooks import HookFinder, Hooks
+from saa_graph.serializer.hooks import NO_HOOKS, HookFinder, Hooks
 from saa_graph.serializer.layouts import Layout, Parts, declares_fields, layout_of
 from saa_graph.serializer.reachable import reachable_classes
 from saa_graph.serializer.refusal import Refusal, quoted
@@ -20,12 +21,13 @@ from saa_graph.state.over_all_state import HumanFeedback
 from saa_graph.state.strategies import RemoveByHash, ReplaceAllWith
 
 _RESERVED_PREFIXES = ("py:", "saa:")
+_ENCLOSING_FUNCTIONS = re.compile(r"[\w.<>]*<locals>\.")
 _REGISTERING = threading.Lock()
 
 
 def _default_name(cls: type) -> str:
     """Leaves the module out, so that a class can move."""
-    return cls.__qualname__.rpartition("<locals>.")[2]
+    return _ENCLOSING_FUNCTIONS.sub("", cls.__qualname__)
 
 
 def _full_name(cls: type) -> str:
@@ -52,7 +54,7 @@ class StoredClass:
         self._finder = hooks
         self._hooks_only = hooks_only
         self._layout: Layout | None = None if hooks_only else layout_of(cls)
-        self._tried = Hooks()
+        self._tried = NO_HOOKS
 
     def parts_of(self, value: Any) -> Parts:
         hooks = self._hooks()
@@ -78,7 +80,7 @@ class StoredClass:
         return self._layout.build(parts)
 
     def _hooks(self) -> Hooks:
-        return self._tried if self._finder is None else self._finder.hooks_of(self.cls)
+        return NO_HOOKS if self._finder is None else self._finder.hooks_of(self.cls)
 
     def _needs_hooks(self) -> Refusal:
         return Refusal(f"{_full_name(self.cls)} keeps its content out of reach. Call {_hook_lines(self.cls)}.")
@@ -134,6 +136,7 @@ class Registrations:
         self.hooks = hooks
         self.names: dict[str, type] = {}
         """In the order of registration. It is replaced and never changed, so readers need no lock."""
+        self.reached: tuple[type, ...] = ()
 
     def add(self, cls: type, name: str | None) -> None:
         if not isinstance(cls, type):
@@ -147,10 +150,12 @@ class Registrations:
                 f"{_full_name(cls)} cannot be registered as {quoted(name)}. "
                 "Pass printable text that starts with neither 'py:' nor 'saa:'."
             )
+        reached = reachable_classes([cls])
         with _REGISTERING:
             holder = self.names.get(name, cls)
             if holder is not cls:
                 raise GraphStateException(_name_clash(name, holder, cls))
+            self.reached += tuple(reached)
             self.names = {**self.names, name: cls}
 
 
@@ -170,7 +175,8 @@ class Registry:
         self._tables: _Tables | None = None
 
     def including(self, annotations: Iterable[Any]) -> Registry:
-        return Registry(self.registrations, (*self._annotations, *annotations))
+        given = tuple(annotations)
+        return Registry(self.registrations, (*self._annotations, *given, *reachable_classes(given)))
 
     def by_class(self, cls: type) -> StoredClass:
         tables = self._current()
@@ -189,7 +195,6 @@ class Registry:
         return stored
 
     def _current(self) -> _Tables:
-        # Built on first use: by then, the classes that postponed annotations name are defined.
         tables = self._tables
         if tables is None or tables.names is not self.registrations.names:
             tables = self._tables = _Tables(self.registrations, self._annotations)
@@ -207,7 +212,8 @@ class _Tables:
             if cls not in self.by_class:
                 self.by_class[cls] = StoredClass(cls, name, self._hooks)
             self.by_name[name] = self.by_class[cls]
-        reached = reachable_classes((*annotations, *self.names.values()))
+        # The first walk saw the names local to a running function. This one sees the classes defined since then.
+        reached = reachable_classes((*annotations, *registrations.reached))
         unnamed = [cls for cls in reached if cls not in self.by_class and cls not in STANDARD_BY_CLASS]
         self._add([cls for cls in unnamed if _describes_itself(cls)], hooks_only=False)
         self._add([cls for cls in unnamed if not _describes_itself(cls)], hooks_only=True)

@@ -35,6 +35,13 @@ _FACTORIES = {cls.__name__: cls for cls in (list, dict, set, tuple, int, float, 
 _STRICT_DECIMALS = Context(traps=[InvalidOperation], capitals=1)
 
 
+def _checked(stored: Any, cls: type) -> Any:
+    """Constructors take more than is ever written, and some of it, such as a vast range, would take them hours."""
+    if type(stored) is not cls:
+        raise ValueError
+    return stored
+
+
 def _split_text(text: str) -> list[str | int]:
     # Escapes would not do: a JSON parser joins two lone surrogates that happen to be neighbours.
     return [ord(part) if index % 2 else part for index, part in enumerate(_SURROGATE.split(text)) if part]
@@ -49,8 +56,8 @@ def _base64(data: bytes) -> str:
 
 
 def _dict_of(pairs: list[Any]) -> dict[Any, Any]:
-    result = dict(pairs)
-    if len(result) != len(pairs) or not all(type(pair) is list for pair in pairs):
+    result = dict(_checked(pair, list) for pair in pairs)
+    if len(result) != len(pairs):
         raise ValueError
     return result
 
@@ -64,7 +71,7 @@ def _defaultdict_payload(value: defaultdict[Any, Any]) -> dict[str, Any]:
 
 
 def _defaultdict_of(factory: str | None, items: dict[Any, Any]) -> defaultdict[Any, Any]:
-    return defaultdict(None if factory is None else _FACTORIES[factory]) | items
+    return defaultdict(None if factory is None else _FACTORIES[factory], _checked(items, dict))
 
 
 def _is_unnamed(zone: timezone) -> bool:
@@ -125,7 +132,7 @@ STANDARD_TYPES: Final = (
         deque,
         (dict,),
         lambda value: {"items": list(value), "maxlen": value.maxlen},
-        lambda parts: deque([] + parts["items"], parts["maxlen"]),  # noqa: RUF005 (only a list may pass)
+        lambda parts: deque(_checked(parts["items"], list), parts["maxlen"]),
     ),
     StandardType("py:OrderedDict", OrderedDict, (dict,), dict, OrderedDict),
     StandardType("py:Counter", Counter, (dict,), dict, Counter),
@@ -138,7 +145,7 @@ STANDARD_TYPES: Final = (
         Fraction,
         (list,),
         lambda value: [value.numerator, value.denominator],
-        lambda parts: Fraction(parts[0] + 0, parts[1] + 0),  # Only numbers may pass: "1e999999999" would take hours.
+        lambda parts: Fraction(*[_checked(part, int) for part in parts]),
     ),
     StandardType("py:UUID", UUID, (str,), str, UUID),
     StandardType("py:Path", type(Path()), (str,), str, Path),
