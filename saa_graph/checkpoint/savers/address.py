@@ -1,0 +1,61 @@
+"""A server's address in the forms that are safe to show."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
+
+from saa_graph.errors import GraphStateException, listed
+
+_URL = re.compile(r"(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/?#]*)(?::(?P<password>[^@/?#]*))?@)?(?P<rest>[^@]*)")
+
+
+class Address(NamedTuple):
+    """What to call a server in a repr or an error, and the secrets that must not appear there."""
+
+    shown: str
+    secrets: tuple[str, ...] = ()
+
+    @staticmethod
+    def of_url(saver: str, url: str, schemes: tuple[str, ...]) -> Address:
+        scheme, separator, _ = url.partition("://")
+        if not separator or scheme not in schemes:
+            starts = listed(f"{scheme}://" for scheme in schemes)
+            raise GraphStateException(f"{saver} cannot use this URL. It must start with one of {starts}.")
+        # Drivers would take part of such a password for the host, look it up, and print it.
+        match = _URL.fullmatch(url)
+        if match is None:
+            raise bad_url(saver)
+        place, _, query = match["rest"].partition("?")
+        if re.search(r":[^,/]*[^\d,/]", re.sub(r"\[.*?]", "", place.partition("/")[0])):
+            raise bad_url(saver)
+        password = match["password"] or ""
+        options = [value for name, value in parse_qsl(query) if re.search("pass|secret|token", name, re.IGNORECASE)]
+        user = f"{match['user']}@" if match["user"] and password else ""
+        return Address(f"{scheme}://{user}{place}", (password, unquote(password), *options))
+
+    @staticmethod
+    def of_object(source: object) -> Address:
+        """A client's own repr may hold its password."""
+        return Address(f"the given {type(source).__name__}")
+
+    def hide(self, text: str) -> str:
+        for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text
+
+    def __repr__(self) -> str:
+        return self.shown
+
+
+def bad_url(saver: str) -> GraphStateException:
+    return GraphStateException(
+        f"{saver} cannot read its URL, which is not shown as it may hold a password. Check its port and options, and "
+        "percent-encode any @ : / ? # or % in the user name and password (urllib.parse.quote does that)."
+    )
+
+
+def bad_source(saver: str, source: object, accepted: str) -> GraphStateException:
+    kind = type(source)
+    return GraphStateException(f"{saver} cannot use a {kind.__module__}.{kind.__name__}. Pass a URL, {accepted}.")

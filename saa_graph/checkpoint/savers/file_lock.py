@@ -1,0 +1,73 @@
+"""A lock between threads and processes, which the operating system frees when its holder dies."""
+
+import errno
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _try_lock(descriptor: int, shared: bool) -> bool:
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)  # It has no shared mode.
+        except PermissionError:
+            return False
+        return True
+
+    def _unlock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _try_lock(descriptor: int, shared: bool) -> bool:
+        try:
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def _unlock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # Closing is not enough if a forked child shares the descriptor.
+
+
+_CANNOT_WRITE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC)
+_LONGEST_NAP = 0.004
+
+
+@contextmanager
+def locked(path: str, timeout: float, *, shared: bool) -> Iterator[None]:
+    """Holds the lock that this file stands for. A reader that cannot make the file goes without."""
+    descriptor = _open(path, shared)
+    if descriptor is None:
+        yield
+        return
+    try:
+        deadline, nap = time.monotonic() + timeout, _LONGEST_NAP / 32
+        while not _try_lock(descriptor, shared):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"another process kept it locked for {timeout} seconds")
+            time.sleep(nap := min(2 * nap, _LONGEST_NAP))
+        try:
+            yield
+        finally:
+            _unlock(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _open(path: str, shared: bool) -> int | None:
+    flags = os.O_CREAT | (os.O_RDONLY if shared else os.O_RDWR)
+    try:
+        try:
+            return os.open(path, flags, 0o666)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            return os.open(path, flags, 0o666)
+    except OSError as error:
+        if shared and error.errno in _CANNOT_WRITE:
+            return None
+        raise

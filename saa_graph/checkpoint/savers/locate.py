@@ -1,0 +1,63 @@
+"""Choosing a saver from a setting or a command line."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from saa_graph.checkpoint.record_saver import RecordSaver
+from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX, checked_path
+from saa_graph.checkpoint.savers.files import FileSystemSaver
+from saa_graph.checkpoint.savers.mongo import MongoSaver
+from saa_graph.checkpoint.savers.mysql import MysqlSaver
+from saa_graph.checkpoint.savers.postgres import PostgresSaver
+from saa_graph.checkpoint.savers.redis import RedisSaver
+from saa_graph.checkpoint.savers.sqlite import SqliteSaver
+from saa_graph.errors import CheckpointStoreException, GraphStateException, suggestion
+
+if TYPE_CHECKING:
+    from saa_graph.serializer.base import PlainTextStateSerializer
+
+_SERVERS: dict[str, type[PostgresSaver | MysqlSaver | RedisSaver | MongoSaver]] = {
+    "postgresql": PostgresSaver,
+    "postgres": PostgresSaver,
+    "mysql": MysqlSaver,
+    "mariadb": MysqlSaver,
+    "redis": RedisSaver,
+    "rediss": RedisSaver,
+    "mongodb": MongoSaver,
+    "mongodb+srv": MongoSaver,
+}
+_SQLITE_URL = "sqlite:///"
+_SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+
+
+def saver_from_url(
+    location: str | os.PathLike[str],
+    serializer: PlainTextStateSerializer | None = None,
+    *,
+    prefix: str = DEFAULT_PREFIX,
+    create: bool = True,
+) -> RecordSaver:
+    """The saver for a server's URL, `sqlite:///path`, an SQLite file or a folder.
+
+    A path that does not exist yet is an SQLite file if it ends in `.db`, `.sqlite` or `.sqlite3`, and else a folder.
+    With `create=False`, a missing file, folder or table is an error.
+    """
+    is_sqlite = False
+    if isinstance(location, str) and location.startswith(_SQLITE_URL):
+        location, is_sqlite = location.removeprefix(_SQLITE_URL), True
+    elif isinstance(location, str) and (url := re.match(r"([\w+]+)://", location)):
+        if url[1] not in _SERVERS:
+            advice = suggestion(url[1], _SERVERS) if url[1] != "sqlite" else f"Write {_SQLITE_URL}path."
+            raise GraphStateException(f"No saver takes this {url[0]} URL. {advice}")
+        return _SERVERS[url[1]](location, serializer, prefix=prefix, create_tables=create)
+    if location == ":memory:":
+        return SqliteSaver(location, serializer, prefix=prefix, create_tables=create)
+    path = checked_path("saver_from_url", location)
+    if not create and not os.path.exists(path):
+        raise CheckpointStoreException(f"There is no checkpoint store at {path}. Check the path.")
+    if is_sqlite or os.path.isfile(path) or (path.suffix.lower() in _SQLITE_SUFFIXES and not os.path.isdir(path)):
+        return SqliteSaver(path, serializer, prefix=prefix, create_tables=create)
+    return FileSystemSaver(path, serializer, prefix=prefix)

@@ -1,0 +1,170 @@
+"""The store in Redis. A thread is one sorted set, so it has one hash slot and is evicted whole or not at all.
+
+All scores are 0, which orders members by their bytes. The first byte says what a member is:
+
+    r  digest(namespace), stamp, body    a record
+    s  stamp, namespace                  the same record's place in the thread; the last of these is the head
+    t  thread id
+
+A stamp is the record's `seq`, the length of its id, and the id.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from hashlib import sha1
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.client import NEVER_DECODE
+from redis.exceptions import AuthenticationError, NoScriptError
+from redis.retry import Retry
+
+from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
+from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, checked_timeout
+from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_text
+from saa_graph.checkpoint.savers.server_store import ServerStore
+from saa_graph.checkpoint.store import FORMAT_VERSION, Head, Record
+
+SCHEMES = ("redis", "rediss", "unix")
+
+_STAMP = struct.Struct(">QI")
+_MAX_SEQ = 2**63 - 1
+_PAGE = 500
+
+# ARGV: how the head's member must start ('' in a new thread), whether to drop the old members, then the new ones.
+# A client may resend a write whose reply was lost, so finding the last two members in place is a success.
+_WRITE = """
+local head = redis.call('ZREVRANGEBYLEX', KEYS[1], '(t', '[s', 'LIMIT', 0, 1)[1] or ''
+if head ~= ARGV[1] and (ARGV[1] == '' or head:sub(1, #ARGV[1]) ~= ARGV[1]) then
+    return #ARGV > 2 and head == ARGV[#ARGV] and redis.call('ZSCORE', KEYS[1], ARGV[#ARGV - 1]) and 1 or 0
+end
+if ARGV[2] == '1' then redis.call('DEL', KEYS[1]) end
+for i = 3, #ARGV do redis.call('ZADD', KEYS[1], 0, ARGV[i]) end
+return 1
+"""
+_WRITE_SHA = sha1(_WRITE.encode(), usedforsecurity=False).hexdigest()
+
+
+class RedisStore(ServerStore):
+    def __init__(self, source: object, prefix: str, create_tables: bool, timeout: float) -> None:
+        self._prefix = checked_prefix(prefix, "_:.-")
+        self._create = create_tables
+        self._owns_client = isinstance(source, str)
+        self._client: Any
+        timeout = checked_timeout(timeout)
+        address = Address.of_object(source)
+        if isinstance(source, str):
+            address = Address.of_url("RedisSaver", source, SCHEMES)
+            self._client = _client(source, timeout)
+        elif isinstance(source, redis.Redis | redis.RedisCluster):
+            self._client = source
+        elif isinstance(source, redis.ConnectionPool):
+            self._client = redis.Redis(connection_pool=source)
+        else:
+            raise bad_source("RedisSaver", source, "or a sync Redis, RedisCluster or ConnectionPool")
+        super().__init__(address)
+
+    def _prepare(self) -> None:
+        key = f"{self._prefix}format"
+        if self._create and not self._client.exists(key):
+            self._client.setnx(key, FORMAT_VERSION)
+        if (version := self._client.get(key)) is not None:
+            check_version(self, int(version) if version.isdigit() else None)
+
+    def _key(self, thread_id: str) -> str:
+        return f"{self._prefix}thread:{digest(thread_id).hex()}"
+
+    def _members(self, key: str | bytes, start: bytes, stop: bytes, limit: int | None = None) -> list[bytes]:
+        """The members from `start` up to but not including `stop`, last first."""
+        members: list[bytes] = self._client.execute_command(
+            "ZREVRANGEBYLEX", key, b"(" + stop, b"[" + start, "LIMIT", 0, limit or -1, **{NEVER_DECODE: True}
+        )
+        return members
+
+    def _head(self, thread_id: str) -> Head | None:
+        members = self._members(self._key(thread_id), b"s", b"t", 1)
+        return Head(*_split(members[0], 1)[:2]) if members else None
+
+    def _append(self, thread_id: str, expected: Head | None, record: Record) -> bool:
+        return self._add(thread_id, expected, [record], afresh=expected is None)
+
+    def _replace(self, thread_id: str, expected: Head | None, records: Sequence[Record]) -> bool:
+        return self._add(thread_id, expected, records, afresh=True)
+
+    def _add(self, thread_id: str, expected: Head | None, records: Sequence[Record], *, afresh: bool) -> bool:
+        members = [b"t" + to_bytes(thread_id)] if afresh and records else []
+        for seq, record_id, namespace, body in records:
+            stamp = _stamp(seq, record_id)
+            members += b"r" + digest(namespace) + stamp + body, b"s" + stamp + to_bytes(namespace)
+        # Only a replace deletes: once a script has written, Redis no longer holds it to the memory limit.
+        drop = int(afresh and expected is not None)
+        arguments = self._key(thread_id), b"s" + _stamp(*expected) if expected else b"", drop, *members
+        try:
+            return bool(self._client.evalsha(_WRITE_SHA, 1, *arguments))
+        except NoScriptError:
+            return bool(self._client.eval(_WRITE, 1, *arguments))
+
+    def _fetch(self, thread_id: str, namespace: str, first: int, last: int, limit: int | None) -> list[Record]:
+        lane = b"r" + digest(namespace)
+        start, stop = lane + first.to_bytes(8), lane + (min(last, _MAX_SEQ) + 1).to_bytes(8)
+        members = self._members(self._key(thread_id), start, stop, limit and min(limit, _MAX_SEQ))
+        parts = (_split(member, 1 + DIGEST_SIZE) for member in members)
+        return [Record(seq, record_id, namespace, body) for seq, record_id, body in parts]
+
+    def _find(self, thread_id: str, namespace: str, record_id: str) -> Record | None:
+        wanted = record_id, to_bytes(namespace)
+        for seq, *names in self._log(thread_id):
+            if tuple(names) == wanted:
+                found = self._fetch(thread_id, namespace, seq, seq, 1)  # Gone if the thread was replaced meanwhile.
+                return found[0] if found and found[0].id == record_id else None
+        return None
+
+    def _log(self, thread_id: str) -> Iterator[tuple[int, str, bytes]]:
+        """The thread's `s` members, newest first, a page at a time."""
+        stop = b"t"
+        while page := self._members(self._key(thread_id), b"s", stop, _PAGE):
+            yield from (_split(member, 1) for member in page)
+            stop = page[-1]
+
+    def _namespaces(self, thread_id: str, after: int) -> list[str]:
+        members = self._members(self._key(thread_id), b"s" + (after + 1).to_bytes(8), b"t")
+        return [to_text(namespace) for namespace in {_split(member, 1)[2] for member in members}]
+
+    def _thread_ids(self) -> list[str]:
+        pattern = f"{self._prefix}thread:" + "[0-9a-f]" * (2 * DIGEST_SIZE)
+        keys = set(self._client.scan_iter(match=pattern, count=1000))
+        return [to_text(member[1:]) for key in keys for member in self._members(key, b"t", b"u")]
+
+    def _is_transient(self, error: Exception) -> bool:
+        # A client of the user's has already been through its own retries, which may be slow.
+        retried = not self._owns_client and isinstance(error.__context__, ConnectionRefusedError)
+        return isinstance(error, redis.ConnectionError) and not isinstance(error, AuthenticationError) and not retried
+
+    def _disconnect(self) -> None:
+        if self._owns_client:
+            self._client.connection_pool.disconnect()
+
+
+def _client(url: str, timeout: float) -> redis.Redis:
+    with suppress(ValueError, TypeError):
+        pool = redis.BlockingConnectionPool.from_url(
+            url, timeout=timeout, socket_timeout=timeout, socket_connect_timeout=timeout, retry=Retry(NoBackoff(), 0)
+        )
+        return redis.Redis(connection_pool=pool)
+    raise bad_url("RedisSaver")
+
+
+def _stamp(seq: int, record_id: str) -> bytes:
+    encoded = to_bytes(record_id)
+    return _STAMP.pack(seq, len(encoded)) + encoded
+
+
+def _split(member: bytes, stamp_at: int) -> tuple[int, str, bytes]:
+    """A member's `seq`, its record id, and what follows them."""
+    seq, id_size = _STAMP.unpack_from(member, stamp_at)
+    id_at = stamp_at + _STAMP.size
+    return seq, to_text(member[id_at : id_at + id_size]), member[id_at + id_size :]

@@ -1,0 +1,273 @@
+"""Checkpoints in an SQLite file."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from saa_graph.checkpoint.record_saver import RecordSaver
+from saa_graph.checkpoint.savers.checks import (
+    DEFAULT_PREFIX,
+    DEFAULT_TIMEOUT,
+    check_version,
+    checked_path,
+    checked_prefix,
+    checked_timeout,
+    closed,
+    damaged,
+    missing_tables,
+)
+from saa_graph.checkpoint.savers.encoding import to_bytes, to_text
+from saa_graph.checkpoint.store import FORMAT_VERSION, CheckpointStore, Head, Record
+from saa_graph.errors import CheckpointStoreException
+
+if TYPE_CHECKING:
+    from saa_graph.serializer.base import PlainTextStateSerializer
+
+T = TypeVar("T")
+
+# A record's key is its thread's number followed by its 32-bit `seq`. That makes the table its own index by thread, so
+# an append changes two pages: one of the table and one of the index by namespace.
+_MAX_SEQ = 2**32 - 1
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS {prefix}threads (number INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE);
+CREATE TABLE IF NOT EXISTS {prefix}records (
+    position INTEGER PRIMARY KEY,
+    namespace BLOB NOT NULL,
+    id BLOB NOT NULL,
+    body BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS {prefix}records_by_namespace ON {prefix}records (namespace);
+CREATE TABLE IF NOT EXISTS {prefix}format (version INTEGER PRIMARY KEY);
+INSERT OR IGNORE INTO {prefix}format VALUES ({version})
+"""
+_WAL_PAGES = 200  # SQLite's default lets the log grow to 4 MB, and a sync costs more while it grows.
+_WAL_BYTES = 2**20
+
+
+class SqliteSaver(RecordSaver):
+    """Keeps checkpoints in an SQLite file, which threads and processes on one machine can share."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        serializer: PlainTextStateSerializer | None = None,
+        *,
+        prefix: str = DEFAULT_PREFIX,
+        create_tables: bool = True,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> None:
+        super().__init__(SqliteStore(path, prefix, create_tables, timeout), serializer)
+
+
+class SqliteStore(CheckpointStore):
+    def __init__(self, path: str | os.PathLike[str], prefix: str, create_tables: bool, timeout: float) -> None:
+        self._path = None if path == ":memory:" else checked_path("SqliteSaver", path)
+        self._prefix = checked_prefix(prefix)
+        self._create = create_tables
+        self._timeout = checked_timeout(timeout)
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._closed = False
+        self._threads, self._records = f"{prefix}threads", f"{prefix}records"
+        start = f"(SELECT number << 32 FROM {self._threads} WHERE id = ?1)"
+        self._seq = f"position & {_MAX_SEQ}"
+        self._between = f"position BETWEEN {start} + ?2 AND {start} + ?3"
+        self._select_head = (
+            f"SELECT {self._seq}, id FROM {self._records} WHERE {self._between} ORDER BY position DESC LIMIT 1"
+        )
+        # With another head the namespace is NULL, so the row is ignored. INSERT ... SELECT needs a temporary table.
+        self._insert_next = (
+            f"INSERT OR IGNORE INTO {self._records} VALUES ({start} + ?2 + 1, (SELECT CASE WHEN {self._seq} = ?2 "
+            f"AND id = ?3 THEN ?4 END FROM {self._records} WHERE position BETWEEN {start} AND {start} + {_MAX_SEQ} "
+            "ORDER BY position DESC LIMIT 1), ?5, ?6)"
+        )
+        with _registry_lock:
+            _stores.add(self)
+
+    def head(self, thread_id: str) -> Head | None:
+        return self._use(self._head, thread_id)
+
+    def _head(self, connection: sqlite3.Connection, thread_id: str) -> Head | None:
+        rows = connection.execute(self._select_head, (to_bytes(thread_id), 0, _MAX_SEQ)).fetchall()
+        return Head(rows[0][0], to_text(rows[0][1])) if rows else None
+
+    def append(self, thread_id: str, expected: Head | None, record: Record) -> bool:
+        if expected is None:
+            return self.replace(thread_id, None, [record])
+        self._check_seq(record)
+        return self._use(self._append, thread_id, expected, record)
+
+    def _append(self, connection: sqlite3.Connection, thread_id: str, expected: Head, record: Record) -> bool:
+        _, record_id, namespace, body = record
+        values = to_bytes(thread_id), expected.seq, to_bytes(expected.id), to_bytes(namespace), to_bytes(record_id)
+        return connection.execute(self._insert_next, (*values, body)).rowcount == 1
+
+    def replace(self, thread_id: str, expected: Head | None, records: Sequence[Record]) -> bool:
+        if records:
+            self._check_seq(records[-1])
+        return self._use(self._replace, thread_id, expected, records)
+
+    def _replace(
+        self, connection: sqlite3.Connection, thread_id: str, expected: Head | None, records: Sequence[Record]
+    ) -> bool:
+        thread = to_bytes(thread_id)
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if self._head(connection, thread_id) != expected:
+                return False
+            connection.execute(f"DELETE FROM {self._records} WHERE {self._between}", (thread, 0, _MAX_SEQ))
+            if not records:
+                connection.execute(f"DELETE FROM {self._threads} WHERE id = ?", (thread,))
+                return True
+            connection.execute(f"INSERT OR IGNORE INTO {self._threads} (id) VALUES (?)", (thread,))
+            ((start,),) = connection.execute(f"SELECT number << 32 FROM {self._threads} WHERE id = ?", (thread,))
+            rows = ((start + seq, to_bytes(space), to_bytes(name), body) for seq, name, space, body in records)
+            connection.executemany(f"INSERT INTO {self._records} VALUES (?, ?, ?, ?)", rows)
+        return True
+
+    def _check_seq(self, record: Record) -> None:
+        if record.seq > _MAX_SEQ:
+            raise CheckpointStoreException(f"A thread in {self} takes at most {_MAX_SEQ:,} writes. Start a new one.")
+
+    def fetch(self, thread_id: str, namespace: str, first: int, last: int, limit: int | None = None) -> list[Record]:
+        return self._select(
+            f"SELECT {self._seq}, id, body FROM {self._records} WHERE {self._between} AND namespace = ?4 "
+            "ORDER BY position DESC LIMIT ?5",
+            (to_bytes(thread_id), max(first, 0), min(last, _MAX_SEQ), to_bytes(namespace), _limit(limit)),
+            lambda rows: [Record(seq, to_text(record_id), namespace, body) for seq, record_id, body in rows],
+        )
+
+    def find(self, thread_id: str, namespace: str, record_id: str) -> Record | None:
+        return self._select(
+            f"SELECT {self._seq}, body FROM {self._records} WHERE {self._between} AND namespace = ?4 AND id = ?5 "
+            "ORDER BY position DESC LIMIT 1",
+            (to_bytes(thread_id), 0, _MAX_SEQ, to_bytes(namespace), to_bytes(record_id)),
+            lambda rows: Record(rows[0][0], record_id, namespace, rows[0][1]) if rows else None,
+        )
+
+    def namespaces(self, thread_id: str, after: int) -> list[str]:
+        return self._select(
+            f"SELECT DISTINCT namespace FROM {self._records} NOT INDEXED WHERE {self._between}",
+            (to_bytes(thread_id), max(after, 0) + 1, _MAX_SEQ),
+            _texts,
+        )
+
+    def thread_ids(self) -> list[str]:
+        return self._select(f"SELECT id FROM {self._threads}", (), _texts)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._disconnect()
+
+    def __del__(self) -> None:
+        if getattr(self, "_connection", None) is not None:
+            self._disconnect()
+
+    def __repr__(self) -> str:
+        return str(self._path or ":memory:")
+
+    def _select(self, statement: str, values: tuple[object, ...], convert: Callable[[list[Any]], T]) -> T:
+        return self._use(lambda connection: convert(connection.execute(statement, values).fetchall()))
+
+    def _use(self, work: Callable[..., T], *arguments: object) -> T:
+        with self._lock:
+            try:
+                return work(self._connection or self._connect(), *arguments)
+            except (sqlite3.Error, OSError, OverflowError) as error:
+                raise CheckpointStoreException(
+                    f"The SQLite file {self} cannot be used ({error}). Check its path, permissions and disk space and "
+                    "that no program keeps it locked; if it is damaged, restore it from a backup."
+                ) from error
+            except (UnicodeDecodeError, TypeError):
+                raise damaged(self, "an id is unreadable") from None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._closed:
+            raise closed(self)
+        if self._path is not None and not self._path.exists():
+            if not self._create:
+                raise missing_tables(self, self._prefix)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(repr(self), self._timeout, isolation_level=None, check_same_thread=False)
+        try:
+            connection.text_factory = bytes  # Only damage turns a blob into text, and a decoding error would quote it.
+            self._prepare(connection)
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
+        return connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        # Nothing is changed in a file until it is known to be ours to change.
+        marker = f"{self._prefix}format"
+        has_tables = connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (marker,)).fetchall()
+        if has_tables:
+            check_version(self, connection.execute(f"SELECT max(version) FROM {marker}").fetchall()[0][0])
+        elif not self._create:
+            raise missing_tables(self, self._prefix)
+        self._switch_to_wal(connection)
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
+        connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
+        if not has_tables:
+            schema = _SCHEMA.format(prefix=self._prefix, version=FORMAT_VERSION)
+            connection.executescript(f"BEGIN IMMEDIATE; {schema}; COMMIT")
+
+    def _switch_to_wal(self, connection: sqlite3.Connection) -> None:
+        """When processes race to switch, SQLite reports a lock at once and ignores its timeout."""
+        deadline = time.monotonic() + self._timeout
+        while True:
+            try:
+                connection.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.005)
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
+
+
+def _limit(limit: int | None) -> int:
+    return _MAX_SEQ if limit is None else min(limit, _MAX_SEQ)
+
+
+def _texts(rows: list[Any]) -> list[str]:
+    return [to_text(text) for (text,) in rows]
+
+
+# A child that inherits an open connection believes that it holds the parent's file locks, even through new
+# connections, and can lose writes. So connections are closed before a fork, and both sides reopen them on demand.
+_stores: weakref.WeakSet[SqliteStore] = weakref.WeakSet()
+_registry_lock = threading.Lock()
+_held_for_fork: list[SqliteStore] = []
+
+
+def _before_fork() -> None:
+    _registry_lock.acquire()
+    for store in list(_stores):
+        store._lock.acquire()
+        _held_for_fork.append(store)
+        if store._path is not None:
+            store._disconnect()
+
+
+def _after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop()._lock.release()
+    _registry_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
