@@ -153,13 +153,13 @@ class JacksonStateSerializer(PlainTextStateSerializer):
             raise Refusal(TOO_DEEP).exception("save", root) from None
 
     def _members(self, document: Any) -> dict[str, Any]:
-        if type(document) is not dict or document.get("data") is None:
-            raise Refusal('it is not a JSON object with the member "data". Put the values in {"data": {...}}.')
-        version = document.get("format")
+        version = document.get("format") if type(document) is dict else None
         if version is not None and (type(version) is not int or version != FORMAT_VERSION):
             raise Refusal(
                 f"its format is {quoted(version)}, and this release reads format {FORMAT_VERSION}. Upgrade saa-graph."
             )
+        if type(document) is not dict or document.get("data") is None:
+            raise Refusal('it is not a JSON object with the member "data". Put the values in {"data": {...}}.')
         # Java names no format, and writes plain JSON: what looks like a tag there is the user's own data.
         registry = None if version is None else self._registry
         members = {name: decode(node, registry, _AROUND_VALUES) for name, node in document.items() if node is not None}
@@ -168,7 +168,7 @@ class JacksonStateSerializer(PlainTextStateSerializer):
                 raise Refusal(f'it has the unknown member {quoted(name)}. Values belong inside "data".')
             if type(member) is not _MEMBER_TYPES[name]:
                 raise Refusal(f"its {name!r} is a {type(member).__name__}. Make it a {_MEMBER_TYPES[name].__name__}.")
-        if type(members.get("humanFeedback", {}).get("data") or {}) is not dict:
+        if not isinstance(members.get("humanFeedback", {}).get("data"), dict | None):
             raise Refusal("the data of its 'humanFeedback' is not a JSON object. Make it one.")
         return members
 

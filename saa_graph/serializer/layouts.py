@@ -123,7 +123,7 @@ class _InstanceLayout(Layout):
         members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
         caches = [name for name, member in members.items() if isinstance(member, cached_property)]
         self._field_names = dict.fromkeys(field_names)
-        self._not_attributes = {*field_names, *caches, "__orig_class__", _ATTRS_HASH}
+        self._not_attributes = {*field_names, *caches, "__orig_class__", "__pydantic_private__", _ATTRS_HASH}
         self._slots = {
             name: member
             for name, member in members.items()
@@ -131,7 +131,12 @@ class _InstanceLayout(Layout):
             and not name.startswith("__")
             and "__slots__" in vars(member.__objclass__)
         }
-        self._other_slots = {name: slot for name, slot in self._slots.items() if name not in self._not_attributes}
+        self._other_slots = {
+            name: slot
+            for name, slot in self._slots.items()
+            # The slots that attrs adds beyond the fields hold cached properties.
+            if name not in self._not_attributes and "__attrs_attrs__" not in vars(slot.__objclass__)
+        }
 
     def _with_attributes(self, parts: Parts, value: Any) -> Parts:
         found = vars(value).copy() if self.cls.__dictoffset__ else {}
@@ -245,6 +250,10 @@ class ObjectLayout(_InstanceLayout):
             self._fields |= {field.name: field for field in dataclasses.fields(cls)}
         if attrs.has(cls):
             self._fields |= {field.name: field for field in attrs.fields(cls)}
+        # What lies behind a property is stored as an attribute, so that its setter does not run again.
+        self._fields = {
+            n: field for n, field in self._fields.items() if not isinstance(getattr(cls, n, None), property)
+        }
         super().__init__(cls, self._fields)
         # As in attrs' constructors, a private field goes by its name without the underscore.
         public = {name.lstrip("_"): field for name, field in self._fields.items()}
@@ -271,10 +280,10 @@ class ObjectLayout(_InstanceLayout):
         value = object.__new__(self.cls) if self._base is object else self._filled(parts["value"])
         if self._caches_hash:
             object.__setattr__(value, _ATTRS_HASH, None)
-        self._set(value, attributes)
         self._expect("field", stored, self._fields)
         for name, item in stored.items():
             object.__setattr__(value, self._fields[name].name, item)
+        self._set(value, attributes)
         if len(stored) < len(self._fields):
             for name, field in self._fields.items():
                 if name not in stored and field.name not in attributes:
@@ -329,4 +338,4 @@ def layout_of(cls: type) -> Layout | None:
     if is_named_tuple(cls):
         return NamedTupleLayout(cls)
     base = next(base for base in cls.__mro__ if _is_native(base))
-    return ObjectLayout(cls, base) if base is object or base in _CONTENT else None
+    return ObjectLayout(cls, base) if cls is not object and (base is object or base in _CONTENT) else None

@@ -68,7 +68,13 @@ class StoredClass:
             return {"value": self._unstructured(hooks.unstructure, value)}
         if self._layout is None:
             raise _unregistered(self.cls) if self._hooks_only else self._needs_hooks()
-        return self._layout.parts_of(value)
+        try:
+            return self._layout.parts_of(value)
+        except (Refusal, RecursionError):
+            raise
+        except Exception as error:
+            cause = f"reading the fields of {self.name} raised {type(error).__name__}"
+            raise Refusal(f"{cause}. Fix that, or call {_hook_lines(self.cls)}.") from error
 
     def build(self, parts: Parts) -> Any:
         structure = self._hooks().structure
@@ -111,9 +117,11 @@ def _unregistered(cls: type) -> Refusal:
             f"{_full_name(cls)} cannot be stored as it is. Name its key in transient_keys(...), or call "
             f"serializer.register({name}), {_hook_lines(cls)}."
         )
+    # A plain class is as likely to be a client or a logger as to be data.
+    otherwise = "" if _describes_itself(cls) else " If it should not be saved, name its key in transient_keys(...)."
     return Refusal(
         f"{_full_name(cls)} is not registered. "
-        f"Use JacksonStateSerializer(types=[{name}]), or call serializer.register({name})."
+        f"Use JacksonStateSerializer(types=[{name}]), or call serializer.register({name}).{otherwise}"
     )
 
 
