@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from copy import copy
 from operator import attrgetter
 from typing import Any, ClassVar, Final
 
@@ -98,7 +99,8 @@ def text_of(content: Any) -> str:
     return "" if content is None else _text(content)
 
 
-@attrs.define
+# With attrs' own __getstate__, a copy would lose the attributes that a plain subclass adds.
+@attrs.define(getstate_setstate=False)
 class Message(JavaNamed):
     """The base of the four kinds of message.
 
@@ -184,19 +186,19 @@ def _present(**entries: Any) -> dict[str, Any]:
     return {name: value for name, value in entries.items() if value}
 
 
-@attrs.define
+@attrs.define(getstate_setstate=False)
 class UserMessage(Message):
     """What the user said."""
 
 
-@attrs.define
+@attrs.define(getstate_setstate=False)
 class SystemMessage(Message):
     """Instructions for the model."""
 
     role: ClassVar[str] = "system"
 
 
-@attrs.define
+@attrs.define(getstate_setstate=False)
 class AssistantMessage(Message):
     """What the model said, and the tools that it wants to run."""
 
@@ -223,7 +225,7 @@ class AssistantMessage(Message):
     hasToolCalls = has_tool_calls
 
 
-@attrs.define
+@attrs.define(getstate_setstate=False)
 class ToolResponseMessage(Message):
     """A tool's result, for the `ToolCall` whose id is `tool_call_id`."""
 
@@ -335,8 +337,6 @@ def _prepared(item: Any) -> Message | RemoveMessage | ReplaceAllWith:
 
 
 def _with_id(message: Message, message_id: str | None) -> Message:
-    from copy import copy
-
     # Not attrs.evolve, which would need a subclass to keep our constructor.
     twin = copy(message)
     twin.id = message_id

@@ -33,7 +33,7 @@ class Mismatch(Exception):
 
     def __str__(self) -> str:
         if not self.path:
-            return f"the whole {self.problem}"
+            return f"the whole object {self.problem}"
         return f"{self.path[0]}{''.join(map(_step, self.path[1:]))} {self.problem}"
 
 

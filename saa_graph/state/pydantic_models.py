@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Final, get_args
 
 import pydantic
+from pydantic_core import ArgsKwargs
 from pydantic_core.core_schema import ErrorType
 
 from saa_graph.state.mismatch import Mismatch
@@ -35,20 +36,27 @@ def model_sharing(cls: Any, data: Mapping[str, Any]) -> Any:
 
 def validated_fields(cls: Any, data: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
     """What the model makes of some fields. The others are there for its validators to read, and may be unfit."""
-    model, errors = _attempt(cls, data)
-    if errors and issubclass(cls, pydantic.BaseModel):
-        others: dict[str, Any] = {
-            name: (Any, None) for name in cls.model_fields if name not in names and _blames(errors, cls, name)
-        }
-        if others:
-            model, errors = _attempt(pydantic.create_model(cls.__name__, __base__=cls, **others), data)
-    if errors:
-        raise _mismatch(cls, data, errors[0])
+    try:
+        model = model_from(cls, data)
+    except Mismatch:
+        if not issubclass(cls, pydantic.BaseModel):
+            raise
+        model = model_from(_trusting(cls, data, names), {name: data[name] for name in names})
     return {name: data[name] if _same(data[name], made := getattr(model, name)) else made for name in names}
 
 
-def _blames(errors: Sequence[Any], cls: Any, name: str) -> bool:
-    return any(error["loc"][:1] in ((name,), (cls.model_fields[name].alias,)) for error in errors)
+def _trusting(cls: Any, data: Mapping[str, Any], names: Collection[str]) -> Any:
+    """A subclass that takes all fields but `names` as they are, by having them as defaults."""
+    trusted: dict[str, Any] = {
+        name: (Any, pydantic.Field(default_factory=_returning(data.get(name)), validate_default=False))
+        for name, info in cls.model_fields.items()
+        if name not in names and (name in data or info.is_required())
+    }
+    return pydantic.create_model(cls.__name__, __base__=cls, **trusted) if trusted else cls
+
+
+def _returning(value: Any) -> Callable[[], Any]:
+    return lambda: value
 
 
 def _attempt(cls: Any, data: Mapping[str, Any]) -> tuple[Any, Sequence[Any]]:
@@ -64,8 +72,14 @@ def _attempt(cls: Any, data: Mapping[str, Any]) -> tuple[Any, Sequence[Any]]:
 
 
 def _validate(cls: Any, data: Mapping[str, Any], strict: bool | None) -> tuple[Any, Sequence[Any]]:
+    validate = cls.__pydantic_validator__.validate_python
     try:
-        return cls.__pydantic_validator__.validate_python(dict(data), strict=strict, **_BY_NAME), ()
+        if issubclass(cls, pydantic.BaseModel):
+            return validate(dict(data), strict=strict, **_BY_NAME), ()
+        # Strict mode takes no dict for a dataclass, so this goes the way of its constructor.
+        made = object.__new__(cls)
+        validate(ArgsKwargs((), dict(data)), strict=strict, self_instance=made, **_BY_NAME)
+        return made, ()
     except pydantic.ValidationError as error:
         return None, error.errors(include_url=False)
     except Exception as error:
@@ -79,7 +93,7 @@ def _mismatch(cls: type, data: Any, error: Any) -> Mismatch:
         if (isinstance(data, Mapping) and step in data) or (isinstance(data, (list, tuple)) and isinstance(step, int)):
             path.append(step)
             data = data[step] if isinstance(data, Mapping) or step < len(data) else None
-    if error["type"] == "missing":
+    if error["type"] in ("missing", "missing_argument"):
         return Mismatch("is missing", *path, *(step for step in error["loc"][-1:] if isinstance(step, str)))
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, Exception):

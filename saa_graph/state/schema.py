@@ -77,7 +77,7 @@ class StateSchema:
         _resolve_nested(self.annotations, {schema})
 
     def seeds(self) -> dict[str, Any]:
-        """Fresh values for a new thread: the defaults, and an empty list, dict or set for such a key with a strategy."""
+        """A new thread's own values: the defaults, and an empty list, dict or set for such keys with a strategy."""
         seeds = {}
         for key, field in self._fields.items():
             strategy = self.strategies.get(key)
