@@ -14,7 +14,7 @@ from typing import Any
 
 from saa_graph.checkpoint.savers.address import Address
 from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, missing_tables
-from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_text
+from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_records, to_text
 from saa_graph.checkpoint.savers.server_store import ServerStore
 from saa_graph.checkpoint.store import Head, Record
 from saa_graph.errors import CheckpointStoreException
@@ -131,7 +131,7 @@ class SqlStore(ServerStore):
             min(last, _NO_LIMIT),
             min(limit or _NO_LIMIT, _NO_LIMIT),
         )
-        return [Record(seq, to_text(record_id), namespace, body) for seq, record_id, body in rows]
+        return to_records(namespace, rows)
 
     def _find(self, thread_id: str, namespace: str, record_id: str) -> Record | None:
         rows = self._query(

@@ -22,7 +22,7 @@ from saa_graph.checkpoint.savers.checks import (
     damaged,
     missing_tables,
 )
-from saa_graph.checkpoint.savers.encoding import to_bytes, to_text
+from saa_graph.checkpoint.savers.encoding import to_bytes, to_records, to_text
 from saa_graph.checkpoint.store import FORMAT_VERSION, CheckpointStore, Head, Record
 from saa_graph.errors import CheckpointStoreException
 
@@ -140,7 +140,7 @@ class SqliteStore(CheckpointStore):
             f"SELECT {self._seq}, id, body FROM {self._records} WHERE {self._between} AND namespace = ?4 "
             "ORDER BY position DESC LIMIT ?5",
             (to_bytes(thread_id), max(first, 0), min(last, _MAX_SEQ), to_bytes(namespace), _limit(limit)),
-            lambda rows: [Record(seq, to_text(record_id), namespace, body) for seq, record_id, body in rows],
+            lambda rows: to_records(namespace, rows),
         )
 
     def find(self, thread_id: str, namespace: str, record_id: str) -> Record | None:
