@@ -45,5 +45,5 @@ def _built(parts: dict[str, Any], registry: Registry) -> Any:
         raise
     except Exception as error:
         # Not chained, since such errors quote the value.
-        reason = f"it is not a valid {quoted(name)} ({type(error).__name__}). Restore the data from a backup."
+        reason = f"it is not a valid {quoted(name)} ({type(error).__name__}). Correct it, or restore a backup."
         raise Refusal(reason) from None

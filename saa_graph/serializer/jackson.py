@@ -26,7 +26,6 @@ _QUOTED_TAG = f'"{TAG}"'
 # The object that holds a state's keys does not count towards the depth of its values.
 _AROUND_VALUES = -1
 _MEMBER_TYPES: Final = {
-    "format": int,
     "data": dict,
     "keyStrategies": dict,
     "resume": bool,
@@ -153,15 +152,13 @@ class JacksonStateSerializer(PlainTextStateSerializer):
             raise Refusal(TOO_DEEP).exception("save", root) from None
 
     def _members(self, document: Any) -> dict[str, Any]:
-        version = document.get("format") if type(document) is dict else None
-        if version is not None and (type(version) is not int or version != FORMAT_VERSION):
-            raise Refusal(
-                f"its format is {quoted(version)}, and this release reads format {FORMAT_VERSION}. Upgrade saa-graph."
-            )
+        is_ours = type(document) is dict and "format" in document
+        if is_ours:
+            _check_version(document.pop("format"))
         if type(document) is not dict or document.get("data") is None:
             raise Refusal('it is not a JSON object with the member "data". Put the values in {"data": {...}}.')
         # Java names no format, and writes plain JSON: what looks like a tag there is the user's own data.
-        registry = None if version is None else self._registry
+        registry = self._registry if is_ours else None
         members = {name: decode(node, registry, _AROUND_VALUES) for name, node in document.items() if node is not None}
         for name, member in members.items():
             if name not in _MEMBER_TYPES:
@@ -175,6 +172,13 @@ class JacksonStateSerializer(PlainTextStateSerializer):
     contentType = content_type
     writeValue = write_value
     readValue = read_value
+
+
+def _check_version(version: Any) -> None:
+    if type(version) is int and version > FORMAT_VERSION:
+        raise Refusal(f"its format is {quoted(version)}, and this release reads {FORMAT_VERSION}. Upgrade saa-graph.")
+    if version != FORMAT_VERSION:
+        raise Refusal(f"its 'format' is not a version number. Set it to {FORMAT_VERSION}.")
 
 
 def _content_of(source: Any) -> object:

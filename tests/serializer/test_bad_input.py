@@ -154,6 +154,8 @@ def test_a_damaged_tag_is_refused_with_its_path(stored):
         ('{"data":{},"input":"secret"}', "unknown member 'input'"),
         ('{"data":{},"resume":"no"}', "'resume' is a str"),
         ('{"data":{},"humanFeedback":{"data":1}}', "'humanFeedback'"),
+        ('{"format":null,"data":{}}', "not a version number"),
+        ('{"format":"1","data":{}}', "not a version number"),
         ('{"format":2,"data":{}}', "format is 2.*Upgrade"),
         ('{"format":2,"values":{}}', "format is 2.*Upgrade"),
     ],
@@ -169,7 +171,7 @@ def test_read_names_the_cause(text, cause):
 def test_read_accepts_json_as_editors_save_it(encoding):
     values = {"退款": (s.Step("茶"), {1: b"a"})}
     edited = json.dumps(json.loads(SERIALIZER.write(values)), indent="\t", sort_keys=True, ensure_ascii=False)
-    edited = edited.replace("\n", "\r\n").replace("$", "\\u0024") + "\r\n"
+    edited = edited.replace("\n", "\r\n").replace("$", "\\u0024").replace('"format": 1', '"format": 1.0') + "\r\n"
     for source in (
         "\ufeff" + edited,
         edited.encode(encoding),
