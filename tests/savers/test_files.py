@@ -126,8 +126,10 @@ def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
 def test_a_lock_that_is_never_freed_times_out(place, store):
     add(store, "t", "")
     (lock,) = Path(place.location, ".locks").iterdir()
-    with locked(str(lock), 1, shared=False), pytest.raises(CheckpointStoreException, match="locked"):
-        place.saver(timeout=0.05)._store.head("t")
+    with locked(str(lock), 1):
+        assert len(everything(store, "t")) == 1  # Readers neither wait for writers nor hold them up.
+        with pytest.raises(CheckpointStoreException, match="locked"):
+            add(place.saver(timeout=0.05)._store, "t", "")
 
 
 def test_a_lookup_among_10_000_namespaces_reads_few_frames(store, monkeypatch):

@@ -209,6 +209,31 @@ def test_racing_appends_and_replaces_lose_nothing(place, store, closing):
     assert everything(store, "t") == winners
 
 
+def test_readers_see_whole_histories_while_a_thread_is_written(place, store, closing):
+    records, done = add(store, "t", ""), threading.Event()
+
+    def read(reader):
+        while not done.is_set():
+            acknowledged = len(records)
+            seqs = [each.seq for each in everything(reader, "t")]
+            assert seqs == list(range(1, len(seqs) + 1)) and len(seqs) >= acknowledged
+
+    with ThreadPoolExecutor(3) as pool:
+        readers = [pool.submit(read, closing(place.saver())._store) for _ in range(3)]
+        try:
+            for seq in range(2, 60):
+                new = record(seq, body=b"x" * 9000)
+                if seq % 10:
+                    assert store.append("t", head_of(records[-1]), new)
+                else:
+                    assert store.replace("t", head_of(records[-1]), [*records, new])
+                records.append(new)
+        finally:
+            done.set()
+    for reader in readers:
+        reader.result()
+
+
 def test_many_threads_share_one_store(store):
     def live(number):
         records = add(store, f"t{number}", "", "", "")

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 if sys.platform == "win32":
     import msvcrt
 
-    def _try_lock(descriptor: int, shared: bool) -> bool:
+    def _try_lock(descriptor: int) -> bool:
         try:
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)  # It has no shared mode.
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         except PermissionError:
             return False
         return True
@@ -23,9 +23,9 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-    def _try_lock(descriptor: int, shared: bool) -> bool:
+    def _try_lock(descriptor: int) -> bool:
         try:
-            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True
@@ -39,15 +39,15 @@ _LONGEST_NAP = 0.004
 
 
 @contextmanager
-def locked(path: str, timeout: float, *, shared: bool) -> Iterator[None]:
-    """Holds the lock that this file stands for. A reader that cannot make the file goes without."""
-    descriptor = _open(path, shared)
+def locked(path: str, timeout: float, *, optional: bool = False) -> Iterator[None]:
+    """Holds the lock that this file stands for. An optional one is skipped where nothing can be written."""
+    descriptor = _open(path, optional)
     if descriptor is None:
         yield
         return
     try:
         deadline, nap = time.monotonic() + timeout, _LONGEST_NAP / 32
-        while not _try_lock(descriptor, shared):
+        while not _try_lock(descriptor):
             if time.monotonic() > deadline:
                 raise TimeoutError(f"another process kept it locked for {timeout} seconds")
             time.sleep(nap := min(2 * nap, _LONGEST_NAP))
@@ -59,8 +59,8 @@ def locked(path: str, timeout: float, *, shared: bool) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _open(path: str, shared: bool) -> int | None:
-    flags = os.O_CREAT | (os.O_RDONLY if shared else os.O_RDWR)
+def _open(path: str, optional: bool) -> int | None:
+    flags = os.O_CREAT | os.O_RDWR
     try:
         try:
             return os.open(path, flags, 0o666)
@@ -68,6 +68,6 @@ def _open(path: str, shared: bool) -> int | None:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             return os.open(path, flags, 0o666)
     except OSError as error:
-        if shared and error.errno in _CANNOT_WRITE:
+        if optional and error.errno in _CANNOT_WRITE:
             return None
         raise

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from saa_graph.checkpoint.record_saver import RecordSaver
 from saa_graph.checkpoint.saver import thread_id_of
@@ -30,6 +30,8 @@ from saa_graph.errors import CheckpointStoreException
 if TYPE_CHECKING:
     from saa_graph.runnable_config import RunnableConfig
     from saa_graph.serializer.base import PlainTextStateSerializer
+
+T = TypeVar("T")
 
 _UNSAFE_IN_NAMES = re.compile(r"[^a-z0-9]+")
 
@@ -68,13 +70,13 @@ class FileStore(CheckpointStore):
             ) from error
 
     def head(self, thread_id: str) -> Head | None:
-        with self._opened(thread_id) as thread:
-            return thread.head() if thread else None
+        return self._read(self._name(thread_id), ThreadFile.head)
 
     def append(self, thread_id: str, expected: Head | None, record: Record) -> bool:
         if expected is None:
             return self.replace(thread_id, None, [record])
-        with self._opened(thread_id, writing=True) as thread:
+        name = self._name(thread_id)
+        with self._locked(name), self._opened(name, "r+") as thread:
             if thread is None or thread.head() != expected:
                 return False
             thread.append(record)
@@ -83,38 +85,38 @@ class FileStore(CheckpointStore):
     def replace(self, thread_id: str, expected: Head | None, records: Sequence[Record]) -> bool:
         name = self._name(thread_id)
         contents = ThreadFile.build(thread_id, records) if records else None
-        with self._locked(name, writing=True) as path:
-            with self._thread_file(path, name) as thread:  # Windows cannot replace a file that is open.
+        with self._locked(name):
+            with self._opened(name) as thread:
                 if (thread.head() if thread else None) != expected:
                     return False
             if contents is None:
-                self._remove(path)
+                self._remove(self._path(name))
             else:
-                self._write_whole(path, contents)
+                self._write_whole(self._path(name), contents)
         return True
 
     def delete(self, thread_id: str) -> bool:
-        with self._locked(self._name(thread_id), writing=True) as path:
-            return self._remove(path)
+        name = self._name(thread_id)
+        with self._locked(name):
+            return self._remove(self._path(name))
 
     def fetch(self, thread_id: str, namespace: str, first: int, last: int, limit: int | None = None) -> list[Record]:
-        with self._opened(thread_id) as thread:
-            if thread is None:
-                return []
+        def read(thread: ThreadFile) -> list[Record]:
             recent = takewhile(lambda frame: frame.seq >= first, thread.frames(namespace))
             wanted = islice((frame for frame in recent if frame.seq <= last), limit and min(limit, sys.maxsize))
             return [thread.record(frame, namespace) for frame in wanted]
 
+        return self._read(self._name(thread_id), read) or []
+
     def find(self, thread_id: str, namespace: str, record_id: str) -> Record | None:
-        with self._opened(thread_id) as thread:
-            if thread is None:
-                return None
+        def read(thread: ThreadFile) -> Record | None:
             matches = (frame for frame in thread.frames(namespace) if frame.id == record_id)
             return next((thread.record(frame, namespace) for frame in matches), None)
 
+        return self._read(self._name(thread_id), read)
+
     def namespaces(self, thread_id: str, after: int) -> list[str]:
-        with self._opened(thread_id) as thread:
-            return list(thread.namespaces(after)) if thread else []
+        return self._read(self._name(thread_id), lambda thread: list(thread.namespaces(after))) or []
 
     def thread_ids(self) -> list[str]:
         ours = re.compile(rf"{self._prefix}[0-9a-f]{{{2 * DIGEST_SIZE}}}-[a-z0-9-]*\.thread")
@@ -122,12 +124,8 @@ class FileStore(CheckpointStore):
             names = os.listdir(self._folder)
         except OSError as error:
             raise _unusable(self._folder, error) from error
-        thread_ids = []
-        for name in filter(ours.fullmatch, names):
-            with self._locked(name, writing=False) as path, self._thread_file(path, name) as thread:
-                if thread:
-                    thread_ids.append(thread.thread_id)
-        return thread_ids
+        found = (self._read(name, lambda thread: thread.thread_id) for name in filter(ours.fullmatch, names))
+        return [thread_id for thread_id in found if thread_id is not None]
 
     def __repr__(self) -> str:
         return self._folder
@@ -137,28 +135,33 @@ class FileStore(CheckpointStore):
         hint = _UNSAFE_IN_NAMES.sub("-", thread_id[:32].encode("ascii", "replace").decode().lower())
         return f"{self._prefix}{digest(thread_id).hex()}-{hint}.thread"
 
-    @contextmanager
-    def _opened(self, thread_id: str, *, writing: bool = False) -> Iterator[ThreadFile | None]:
-        name = self._name(thread_id)
-        with self._locked(name, writing=writing) as path, self._thread_file(path, name, writing=writing) as thread:
-            yield thread
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)
+
+    def _read(self, name: str, read: Callable[[ThreadFile], T]) -> T | None:
+        """Readers take no lock, so they cannot starve writers, unless they see what may be a write in progress."""
+        if sys.platform != "win32":  # There an open file would keep a writer from replacing it.
+            with suppress(CheckpointStoreException, OSError), self._opened(name) as thread:
+                if thread is None or not thread.is_torn:
+                    return read(thread) if thread else None
+        with self._locked(name, optional=True), self._opened(name) as thread:
+            return read(thread) if thread else None
 
     @contextmanager
-    def _locked(self, name: str, *, writing: bool) -> Iterator[str]:
+    def _locked(self, name: str, *, optional: bool = False) -> Iterator[None]:
         """Threads share 256 lock files that are never deleted, since deleting one would race with taking it."""
-        path = os.path.join(self._folder, name)
         lock = os.path.join(self._folder, ".locks", name.removeprefix(self._prefix)[:2])
         try:
-            with locked(lock, self._timeout, shared=not writing):
-                yield path
+            with locked(lock, self._timeout, optional=optional):
+                yield
         except OSError as error:
-            raise _unusable(path, error) from error
+            raise _unusable(self._path(name), error) from error
 
     @contextmanager
-    def _thread_file(self, path: str, name: str, *, writing: bool = False) -> Iterator[ThreadFile | None]:
-        file = None
+    def _opened(self, name: str, mode: str = "r") -> Iterator[ThreadFile | None]:
+        path, file = self._path(name), None
         with suppress(FileNotFoundError):
-            file = FileIO(path, "r+" if writing else "r")
+            file = FileIO(path, mode)
         if file is None:
             yield None
             return

@@ -175,8 +175,8 @@ class MongoStore(ServerStore):
             if after < thread["stored"]:
                 seqs = {"$gt": after, "$lte": thread["stored"]}
                 query = {"thread": thread["_id"], "generation": thread["generation"], "seq": seqs}
-                groups = self._records.aggregate([{"$match": query}, {"$group": {"_id": "$namespace"}}])
-                names.update(group["_id"] for group in groups)
+                # The server's $group takes quadratic time on binary keys.
+                names.update(entry["namespace"] for entry in self._records.find(query, {"_id": 0, "namespace": 1}))
                 if not self._is_current(thread):
                     continue
             return [to_text(name) for name in names]

@@ -65,6 +65,8 @@ class PostgresStore(SqlStore):
     @contextmanager
     def _session(self) -> Iterator[Session]:
         with self._connections.connection() as connection, ExitStack() as loan:
+            if not isinstance(connection, psycopg.Connection):
+                raise bad_source("PostgresSaver", connection, "or a factory of sync psycopg connections")
             if connection.pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
                 raise open_transaction("PostgresSaver")
             if not connection.autocommit:

@@ -48,6 +48,7 @@ INSERT OR IGNORE INTO {prefix}format VALUES ({version})
 """
 _WAL_PAGES = 200  # SQLite's default lets the log grow to 4 MB, and a sync costs more while it grows.
 _WAL_BYTES = 2**20
+_NAP = 0.001
 
 
 class SqliteSaver(RecordSaver):
@@ -179,7 +180,7 @@ class SqliteStore(CheckpointStore):
     def _use(self, work: Callable[..., T], *arguments: object) -> T:
         with self._lock:
             try:
-                return work(self._connection or self._connect(), *arguments)
+                return self._when_unlocked(work, arguments)
             except (sqlite3.Error, OSError, OverflowError) as error:
                 raise CheckpointStoreException(
                     f"The SQLite file {self} cannot be used ({error}). Check its path, permissions and disk space and "
@@ -188,6 +189,17 @@ class SqliteStore(CheckpointStore):
             except (UnicodeDecodeError, TypeError):
                 raise damaged(self, "an id is unreadable") from None
 
+    def _when_unlocked(self, work: Callable[..., T], arguments: tuple[object, ...]) -> T:
+        """SQLite's own wait backs off until busy writers starve it, and does not cover the switch to WAL."""
+        deadline = time.monotonic() + self._timeout
+        while True:
+            try:
+                return work(self._connection or self._connect(), *arguments)
+            except sqlite3.OperationalError as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            time.sleep(_NAP * (1 + os.urandom(1)[0] / 255))  # Unevenly, so that two waiters cannot stay in step.
+
     def _connect(self) -> sqlite3.Connection:
         if self._closed:
             raise closed(self)
@@ -195,7 +207,7 @@ class SqliteStore(CheckpointStore):
             if not self._create:
                 raise missing_tables(self, self._prefix)
             self._path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(repr(self), self._timeout, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(repr(self), timeout=0, isolation_level=None, check_same_thread=False)
         try:
             connection.text_factory = bytes  # Only damage turns a blob into text, and a decoding error would quote it.
             self._prepare(connection)
@@ -213,25 +225,13 @@ class SqliteStore(CheckpointStore):
             check_version(self, connection.execute(f"SELECT max(version) FROM {marker}").fetchall()[0][0])
         elif not self._create:
             raise missing_tables(self, self._prefix)
-        self._switch_to_wal(connection)
+        connection.execute("PRAGMA journal_mode = WAL").fetchall()
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
         if not has_tables:
             schema = _SCHEMA.format(prefix=self._prefix, version=FORMAT_VERSION)
             connection.executescript(f"BEGIN IMMEDIATE; {schema}; COMMIT")
-
-    def _switch_to_wal(self, connection: sqlite3.Connection) -> None:
-        """When processes race to switch, SQLite reports a lock at once and ignores its timeout."""
-        deadline = time.monotonic() + self._timeout
-        while True:
-            try:
-                connection.execute("PRAGMA journal_mode = WAL").fetchall()
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-            time.sleep(0.005)
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

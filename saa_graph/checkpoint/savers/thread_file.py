@@ -56,7 +56,7 @@ class Frame(NamedTuple):
 
 
 class ThreadFile:
-    """A thread's file while it is open and locked."""
+    """A thread's file while it is open."""
 
     def __init__(self, file: FileIO | BytesIO, path: str) -> None:
         self._file = file
@@ -65,7 +65,7 @@ class ThreadFile:
         self._window_at, self._window = 0, b""
         self._newest: Frame | None = None
         self._mark = b""
-        self._torn = False
+        self.is_torn = False
         self.thread_id = ""
 
     @staticmethod
@@ -98,7 +98,7 @@ class ThreadFile:
         self.thread_id = to_text(self._verified(_NAME_AT, _NUMBER.size + name_size)[_NUMBER.size :])
         last, before, self._end = _MARK.unpack(self._mark)
         if before and self._is_unwritten(last):
-            self._torn, self._end, last = True, last, before
+            self.is_torn, self._end, last = True, last, before
             self._mark = _MARK.pack(last, 0, self._end)
         if self._end > self._size:
             raise damaged(self._path, "it has been cut short")
@@ -157,7 +157,7 @@ class ThreadFile:
 
     def append(self, record: Record) -> None:
         """Adds a record durably, or else leaves the file as it was."""
-        if self._torn or self._size != self._end:
+        if self.is_torn or self._size != self._end:
             self._cut_back(self._end)
         offset, before = self._end, self._newest.offset if self._newest else 0
         try:
@@ -208,7 +208,9 @@ class ThreadFile:
             at = min(offset, behind)
             self._window_at = self._file.seek(offset - at)
             self._window = self._file.read(at + size + _READ_AHEAD)
-            while len(self._window) < at + size and (more := self._file.read(size)):
+            while len(self._window) < at + size:
+                if not (more := self._file.read(size)):
+                    raise damaged(self._path, "it has been cut short")
                 self._window += more
         return self._window[at : at + size]
 
