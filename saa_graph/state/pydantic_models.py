@@ -19,10 +19,23 @@ _NEVER_QUOTE_VALUE: Final = frozenset(get_args(ErrorType)) - {"union_tag_invalid
 
 def model_from(cls: Any, data: Mapping[str, Any]) -> Any:
     """An instance of a model, by its own rules, except that "5" is no int."""
-    model, errors = _attempt(cls, data)
+    names = {name if _BY_NAME else _alias(cls, name): name for name in data}
+    model, errors = _attempt(cls, {key: data[name] for key, name in names.items()})
     if errors:
-        raise _mismatch(cls, data, errors[0])
+        location = errors[0]["loc"]
+        named = (*(names.get(step, step) for step in location[:1]), *location[1:])
+        raise _mismatch(cls, data, {**errors[0], "loc": named})
     return model
+
+
+def _alias(cls: Any, name: str) -> str:
+    """The key under which pydantic before 2.11 looks for a field."""
+    fields = cls.model_fields if issubclass(cls, pydantic.BaseModel) else cls.__pydantic_fields__
+    alias = getattr(fields.get(name), "validation_alias", None) or name
+    alias = alias.choices[0] if isinstance(alias, pydantic.AliasChoices) else alias
+    if not isinstance(alias, str):
+        raise Mismatch("has an AliasPath, which needs pydantic 2.11 or later", name)
+    return alias
 
 
 def model_sharing(cls: Any, data: Mapping[str, Any]) -> Any:
