@@ -15,6 +15,8 @@ from saa_graph.runtime.outputs import StreamingOutput
 from saa_graph.state.chat_response import ChatResponse, ReplyCollector, with_plain_text
 from saa_graph.state.over_all_state import OverAllState
 
+__all__ = ["ChatResponse", "StreamingChatGenerator"]
+
 ResultMapper: TypeAlias = Callable[[ChatResponse], Mapping[str, Any] | None]
 AsyncChunks: TypeAlias = AsyncIterable[Any] | Awaitable[AsyncIterable[Any] | Iterable[Any]]
 

@@ -7,7 +7,7 @@ walked here: cattrs would rebuild them, and would turn 5 into "5".
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import Enum
 from functools import cache
 from itertools import repeat
@@ -211,9 +211,12 @@ def _is_instance(value: Any, cls: Any) -> bool:
         return not is_typed_dict(cls)
 
 
-def _all_fit(items: Iterable[Any], annotation: Any) -> bool:
-    """A quick yes for the usual long list, whose items are all of one plain class."""
-    return annotation is Any or set(map(type, items)) <= {annotation} if isinstance(annotation, type) else False
+def _all_fit(items: Collection[Any], annotation: Any) -> bool:
+    """A quick yes for the usual long list, from one item of each class in it."""
+    if not isinstance(annotation, type):
+        return False
+    samples = dict(zip(map(type, items), items, strict=True))
+    return all(_is_instance(sample, annotation) for sample in samples.values())
 
 
 def _is_standard(cls: Any) -> bool:

@@ -2,6 +2,7 @@ import asyncio
 import copy
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -287,8 +288,9 @@ class Model(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in [*map(json.dumps, REPLY), "[DONE]"]:
-            self.wfile.write(f"data: {event}\n\n".encode())
+        with suppress(ConnectionError):  # One client hangs up without reading.
+            for event in [*map(json.dumps, REPLY), "[DONE]"]:
+                self.wfile.write(f"data: {event}\n\n".encode())
 
     def log_message(self, *args):
         pass
