@@ -1,0 +1,210 @@
+"""Stateful agent workflows, with the API of Spring AI Alibaba Graph."""
+
+from typing import TYPE_CHECKING
+
+from saa_graph.checkpoint.checkpoint import Checkpoint
+from saa_graph.checkpoint.memory import HasVersions, MemorySaver, VersionedMemorySaver
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
+from saa_graph.compile_config import CompileConfig
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.constants import END, START
+from saa_graph.errors import (
+    CheckpointStoreException,
+    ConcurrentRunException,
+    GraphException,
+    GraphRunnerException,
+    GraphStateException,
+    MaxIterationsException,
+    MissingCheckpointException,
+    NodeTimeoutException,
+    SerializationException,
+)
+from saa_graph.exports import lazy_exports
+from saa_graph.metadata import HasMetadata
+from saa_graph.model.actions import (
+    AsyncCommandAction,
+    AsyncEdgeAction,
+    AsyncNodeAction,
+    AsyncNodeActionWithConfig,
+    CommandAction,
+    EdgeAction,
+    InterruptableAction,
+    NodeAction,
+    NodeActionWithConfig,
+    edge_async,
+    node_async,
+)
+from saa_graph.model.commands import Command, MultiCommand, ParentCommand, Send
+from saa_graph.model.edges import Edge, EdgeCondition, EdgeMappings, EdgeValue
+from saa_graph.model.nodes import Node, SubCompiledGraphNode, SubStateGraphNode
+from saa_graph.model.retry import RetryPolicy
+from saa_graph.optional import NoSuchElementException, Optional
+from saa_graph.runnable_config import RunnableConfig, StreamMode
+from saa_graph.runtime.async_generator import AsyncGenerator
+from saa_graph.runtime.completable import CompletableFuture
+from saa_graph.runtime.human_node import HumanNode
+from saa_graph.runtime.listeners import GraphLifecycleListener
+from saa_graph.runtime.node_generator import AsyncNodeGenerator
+from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
+from saa_graph.runtime.program import SubgraphMemory
+from saa_graph.runtime.visit import interrupt
+from saa_graph.serializer.base import PlainTextStateSerializer, Serializer, StateSerializer
+from saa_graph.state.key_strategy_factory import KeyStrategyFactory, KeyStrategyFactoryBuilder
+from saa_graph.state.over_all_state import HumanFeedback, OverAllState, OverAllStateBuilder, OverAllStateFactory
+from saa_graph.state.strategies import (
+    AppendStrategy,
+    KeyStrategy,
+    MergeStrategy,
+    RemoveByHash,
+    ReplaceAllWith,
+    ReplaceStrategy,
+)
+from saa_graph.state_graph import StateGraph
+
+if TYPE_CHECKING:
+    from saa_graph.checkpoint.java_import import import_java_thread
+    from saa_graph.checkpoint.savers.files import FileSystemSaver
+    from saa_graph.checkpoint.savers.locate import saver_from_url
+    from saa_graph.checkpoint.savers.mongo import MongoSaver
+    from saa_graph.checkpoint.savers.mysql import MysqlSaver
+    from saa_graph.checkpoint.savers.postgres import PostgresSaver
+    from saa_graph.checkpoint.savers.redis import RedisSaver
+    from saa_graph.checkpoint.savers.sqlite import SqliteSaver
+    from saa_graph.runtime.streaming_chat import StreamingChatGenerator
+    from saa_graph.serializer.jackson import JacksonStateSerializer
+    from saa_graph.state.chat_response import ChatResponse
+    from saa_graph.state.messages import (
+        AssistantMessage,
+        Message,
+        RemoveMessage,
+        SystemMessage,
+        ToolCall,
+        ToolResponseMessage,
+        UserMessage,
+        add_messages,
+    )
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            ".checkpoint.java_import": ("import_java_thread",),
+            ".checkpoint.savers.files": ("FileSystemSaver",),
+            ".checkpoint.savers.locate": ("saver_from_url",),
+            ".checkpoint.savers.mongo": ("MongoSaver",),
+            ".checkpoint.savers.mysql": ("MysqlSaver",),
+            ".checkpoint.savers.postgres": ("PostgresSaver",),
+            ".checkpoint.savers.redis": ("RedisSaver",),
+            ".checkpoint.savers.sqlite": ("SqliteSaver",),
+            ".runtime.streaming_chat": ("StreamingChatGenerator",),
+            ".serializer.jackson": ("JacksonStateSerializer",),
+            ".state.chat_response": ("ChatResponse",),
+            ".state.messages": (
+                "AssistantMessage",
+                "Message",
+                "RemoveMessage",
+                "SystemMessage",
+                "ToolCall",
+                "ToolResponseMessage",
+                "UserMessage",
+                "add_messages",
+            ),
+        },
+    )
+
+__all__ = [
+    "AppendStrategy",
+    "AssistantMessage",
+    "AsyncCommandAction",
+    "AsyncEdgeAction",
+    "AsyncGenerator",
+    "AsyncNodeAction",
+    "AsyncNodeActionWithConfig",
+    "AsyncNodeGenerator",
+    "BaseCheckpointSaver",
+    "ChatResponse",
+    "Checkpoint",
+    "CheckpointStoreException",
+    "Command",
+    "CommandAction",
+    "CompileConfig",
+    "CompiledGraph",
+    "CompletableFuture",
+    "ConcurrentRunException",
+    "END",
+    "Edge",
+    "EdgeAction",
+    "EdgeCondition",
+    "EdgeMappings",
+    "EdgeValue",
+    "FileSystemSaver",
+    "GraphException",
+    "GraphLifecycleListener",
+    "GraphRunnerException",
+    "GraphStateException",
+    "HasMetadata",
+    "HasVersions",
+    "HumanFeedback",
+    "HumanNode",
+    "InterruptableAction",
+    "InterruptionMetadata",
+    "JacksonStateSerializer",
+    "KeyStrategy",
+    "KeyStrategyFactory",
+    "KeyStrategyFactoryBuilder",
+    "MaxIterationsException",
+    "MemorySaver",
+    "MergeStrategy",
+    "Message",
+    "MissingCheckpointException",
+    "MongoSaver",
+    "MultiCommand",
+    "MysqlSaver",
+    "NoSuchElementException",
+    "Node",
+    "NodeAction",
+    "NodeActionWithConfig",
+    "NodeOutput",
+    "NodeTimeoutException",
+    "Optional",
+    "OverAllState",
+    "OverAllStateBuilder",
+    "OverAllStateFactory",
+    "ParentCommand",
+    "PlainTextStateSerializer",
+    "PostgresSaver",
+    "RedisSaver",
+    "RemoveByHash",
+    "RemoveMessage",
+    "ReplaceAllWith",
+    "ReplaceStrategy",
+    "RetryPolicy",
+    "RunnableConfig",
+    "START",
+    "SaverConfig",
+    "SaverConstant",
+    "Send",
+    "SerializationException",
+    "Serializer",
+    "SqliteSaver",
+    "StateGraph",
+    "StateSerializer",
+    "StateSnapshot",
+    "StreamMode",
+    "StreamingChatGenerator",
+    "StreamingOutput",
+    "SubCompiledGraphNode",
+    "SubStateGraphNode",
+    "SubgraphMemory",
+    "SystemMessage",
+    "ToolCall",
+    "ToolResponseMessage",
+    "UserMessage",
+    "VersionedMemorySaver",
+    "add_messages",
+    "edge_async",
+    "import_java_thread",
+    "interrupt",
+    "node_async",
+    "saver_from_url",
+]

@@ -61,4 +61,4 @@ class ClassOrInstanceMethod(Generic[_OnClass, _Params, _Result]):
     @overload
     def __get__(self, instance: object, owner: type) -> Callable[_Params, _Result]: ...
     def __get__(self, instance: object, owner: type) -> Callable[..., Any]:
-        return self._on_class if instance is None else self._on_instance.__get__(instance, owner)  # type: ignore[no-any-return]
+        return self._on_class if instance is None else self._on_instance.__get__(instance, owner)

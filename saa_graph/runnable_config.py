@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import attrs
 
@@ -29,13 +29,15 @@ class StreamMode(Enum):
 class RunnableConfig(HasMetadata):
     """Names the thread and checkpoint of a run, and carries metadata to its nodes. Made by `builder()`."""
 
+    HUMAN_FEEDBACK_METADATA_KEY: ClassVar[str] = "HUMAN_FEEDBACK"
+    """The metadata entry that makes a run resume its thread."""
+
     _thread_id: str | None = None
     _check_point_id: str | None = None
     _next_node: str | None = None
     _namespace: Namespace = ()
     _stream_mode: StreamMode = StreamMode.VALUES
     _metadata: Mapping[str, Any] = attrs.field(factory=dict)
-    _resume: bool = False
     _executors: Mapping[str | None, Executor] = attrs.field(factory=dict)
     _max_concurrency: int | None = None
     _marks: dict[str, bool] = attrs.field(factory=dict)
@@ -51,7 +53,6 @@ class RunnableConfig(HasMetadata):
             self._next_node = start._next_node
             self._namespace = start._namespace
             self._stream_mode = start._stream_mode
-            self._resume = start._resume
             self._executors = start._executors
             self._max_concurrency = start._max_concurrency
 
@@ -108,7 +109,6 @@ class RunnableConfig(HasMetadata):
                 self._namespace,
                 self._stream_mode,
                 self._metadata.copy(),
-                self._resume,
                 self._executors,
                 self._max_concurrency,
             )
@@ -155,8 +155,8 @@ class RunnableConfig(HasMetadata):
         return Optional(self._executors.get(node_id, self._executors.get(None)))
 
     def is_resume(self) -> bool:
-        """Whether this config came from `with_resume`."""
-        return self._resume
+        """Whether a run with this config resumes its thread, as after `with_resume`."""
+        return self.HUMAN_FEEDBACK_METADATA_KEY in self._metadata
 
     def with_check_point_id(self, check_point_id: str | None) -> RunnableConfig:
         """A copy that names another checkpoint, or none."""
@@ -175,7 +175,7 @@ class RunnableConfig(HasMetadata):
 
     def with_resume(self) -> RunnableConfig:
         """A copy that makes a run resume its thread. That run's inputs are an edit of the state."""
-        return attrs.evolve(self, resume=True)
+        return attrs.evolve(self, metadata={self.HUMAN_FEEDBACK_METADATA_KEY: True, **self._metadata})
 
     def _pointing_at(self, namespace: Namespace, check_point_id: str | None, next_node: str | None) -> RunnableConfig:
         return RunnableConfig(
@@ -185,7 +185,6 @@ class RunnableConfig(HasMetadata):
             namespace,
             self._stream_mode,
             self._metadata,
-            self._resume,
             self._executors,
             self._max_concurrency,
             self._marks,

@@ -1,0 +1,202 @@
+"""The settings that a graph is compiled with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import attrs
+
+from saa_graph.checkpoint.memory import MemorySaver
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
+from saa_graph.errors import GraphStateException, require_positive
+from saa_graph.naming import JavaNamed
+from saa_graph.optional import Optional
+from saa_graph.runtime.listeners import GraphLifecycleListener
+from saa_graph.runtime.program import SubgraphMemory
+
+if TYPE_CHECKING:
+    from saa_graph.observation import ObservationRegistry
+
+
+def _in_memory() -> SaverConfig:
+    return SaverConfig().register(SaverConstant.MEMORY, MemorySaver())
+
+
+def _names(setting: str, given: Iterable[str | Iterable[str]]) -> frozenset[str]:
+    groups = [each if isinstance(each, Iterable) and not isinstance(each, str) else [each] for each in given]
+    names = [name for group in groups for name in group]
+    for name in names:
+        _require(setting, name, str)
+    return frozenset(names)
+
+
+def _require(setting: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise GraphStateException(f"{setting} takes an instance of {kind.__name__}, not {type(value).__name__}.")
+
+
+@attrs.frozen
+class CompileConfig(JavaNamed):
+    """A graph's saver, listeners, interrupts and limits. Made by `builder()`."""
+
+    _saver_config: SaverConfig = attrs.field(factory=_in_memory)
+    _listeners: tuple[GraphLifecycleListener, ...] = ()
+    _interrupts_before: frozenset[str] = frozenset()
+    _interrupts_after: frozenset[str] = frozenset()
+    _interrupt_before_edge: bool = False
+    _release_thread: bool = False
+    _recursion_limit: int = 25
+    _observation_registry: ObservationRegistry | None = None
+    _subgraph_memory: SubgraphMemory = SubgraphMemory.PER_CALL
+    _transient_keys: frozenset[str] = frozenset()
+
+    class Builder(JavaNamed):
+        """Builds a `CompileConfig`. As in Java, setting the interrupts again replaces them."""
+
+        def __init__(self, config: CompileConfig | None = None) -> None:
+            self._config = CompileConfig() if config is None else config
+
+        def _with(self, **changes: Any) -> Self:
+            self._config = attrs.evolve(self._config, **changes)
+            return self
+
+        def saver_config(self, saver_config: SaverConfig) -> Self:
+            """Chooses the saver. The default is a new `MemorySaver`; an empty `SaverConfig` turns checkpoints off."""
+            _require("saver_config", saver_config, SaverConfig)
+            return self._with(saver_config=saver_config)
+
+        def with_lifecycle_listener(self, listener: GraphLifecycleListener) -> Self:
+            """Adds a listener. The last one added is told first."""
+            _require("with_lifecycle_listener", listener, GraphLifecycleListener)
+            return self._with(listeners=(*self._config._listeners, listener))
+
+        def interrupt_before(self, *node_ids: str) -> Self:
+            """Pauses before these nodes."""
+            return self._with(interrupts_before=_names("interrupt_before", node_ids))
+
+        def interrupt_after(self, *node_ids: str) -> Self:
+            """Pauses after these nodes, unless END comes next."""
+            return self._with(interrupts_after=_names("interrupt_after", node_ids))
+
+        def interrupts_before(self, node_ids: Iterable[str]) -> Self:
+            """`interrupt_before` for a collection."""
+            return self._with(interrupts_before=_names("interrupts_before", [node_ids]))
+
+        def interrupts_after(self, node_ids: Iterable[str]) -> Self:
+            """`interrupt_after` for a collection."""
+            return self._with(interrupts_after=_names("interrupts_after", [node_ids]))
+
+        def interrupt_before_edge(self, interrupt_before_edge: bool) -> Self:
+            """Makes `interrupt_after` pause before the node's router runs, so that an edit can change the route."""
+            return self._with(interrupt_before_edge=interrupt_before_edge)
+
+        def release_thread(self, release_thread: bool) -> Self:
+            """Removes a thread from the saver when its run reaches END."""
+            return self._with(release_thread=release_thread)
+
+        def recursion_limit(self, limit: int) -> Self:
+            """Sets how many iterations a run may take. START and each step count one."""
+            return self._with(recursion_limit=require_positive("recursion_limit", limit))
+
+        def observation_registry(self, registry: ObservationRegistry) -> Self:
+            """Records spans and metrics through this registry."""
+            from saa_graph.observation import ObservationRegistry
+
+            _require("observation_registry", registry, ObservationRegistry)
+            return self._with(observation_registry=registry)
+
+        def subgraph_memory(self, memory: SubgraphMemory) -> Self:
+            """Says what this graph remembers when it runs inside another."""
+            _require("subgraph_memory", memory, SubgraphMemory)
+            return self._with(subgraph_memory=memory)
+
+        def transient_keys(self, *keys: str) -> Self:
+            """Names keys that are never saved, such as a client or a secret. A resumed run does not have them."""
+            return self._with(transient_keys=self._config._transient_keys | _names("transient_keys", keys))
+
+        def build(self) -> CompileConfig:
+            """The config."""
+            return self._config
+
+        saverConfig = saver_config
+        withLifecycleListener = with_lifecycle_listener
+        interruptBefore = interrupt_before
+        interruptAfter = interrupt_after
+        interruptsBefore = interrupts_before
+        interruptsAfter = interrupts_after
+        interruptBeforeEdge = interrupt_before_edge
+        releaseThread = release_thread
+        recursionLimit = recursion_limit
+        observationRegistry = observation_registry
+        subgraphMemory = subgraph_memory
+        transientKeys = transient_keys
+
+    @staticmethod
+    def builder(config: CompileConfig | None = None) -> CompileConfig.Builder:
+        """A builder that starts from the defaults, or from `config`."""
+        return CompileConfig.Builder(config)
+
+    def checkpoint_saver(self, type: str | None = None) -> Optional[BaseCheckpointSaver]:
+        """The saver of that name or, without a name, the one that the graph uses."""
+        return Optional(self._saver_config.get(type))
+
+    def lifecycle_listeners(self) -> list[GraphLifecycleListener]:
+        """The listeners, in the order they were added."""
+        return list(self._listeners)
+
+    def interrupts_before(self) -> frozenset[str]:
+        """The nodes to pause before."""
+        return self._interrupts_before
+
+    def interrupts_after(self) -> frozenset[str]:
+        """The nodes to pause after."""
+        return self._interrupts_after
+
+    def get_interrupt_before(self) -> list[str]:
+        """Java's older form of `interrupts_before`."""
+        return sorted(self._interrupts_before)
+
+    def get_interrupt_after(self) -> list[str]:
+        """Java's older form of `interrupts_after`."""
+        return sorted(self._interrupts_after)
+
+    def interrupt_before_edge(self) -> bool:
+        """Whether `interrupt_after` pauses before the node's router runs."""
+        return self._interrupt_before_edge
+
+    def release_thread(self) -> bool:
+        """Whether a thread is removed when its run reaches END."""
+        return self._release_thread
+
+    def recursion_limit(self) -> int:
+        """How many iterations a run may take."""
+        return self._recursion_limit
+
+    def observation_registry(self) -> ObservationRegistry:
+        """The registry, by default `ObservationRegistry.NOOP`."""
+        from saa_graph.observation import ObservationRegistry
+
+        return self._observation_registry or ObservationRegistry.NOOP
+
+    def subgraph_memory(self) -> SubgraphMemory:
+        """What the graph remembers when it runs inside another."""
+        return self._subgraph_memory
+
+    def transient_keys(self) -> frozenset[str]:
+        """The keys that are never saved."""
+        return self._transient_keys
+
+    checkpointSaver = checkpoint_saver
+    lifecycleListeners = lifecycle_listeners
+    interruptsBefore = interrupts_before
+    interruptsAfter = interrupts_after
+    getInterruptBefore = get_interrupt_before
+    getInterruptAfter = get_interrupt_after
+    interruptBeforeEdge = interrupt_before_edge
+    releaseThread = release_thread
+    recursionLimit = recursion_limit
+    observationRegistry = observation_registry
+    subgraphMemory = subgraph_memory
+    transientKeys = transient_keys

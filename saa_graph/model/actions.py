@@ -1,0 +1,184 @@
+"""Java's action interfaces. A plain or async function serves wherever one of them does."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
+
+from saa_graph.model.commands import Command, MultiCommand, Send
+from saa_graph.model.invocation import Action, Wrapper
+from saa_graph.naming import JavaNamed
+from saa_graph.optional import Optional
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.over_all_state import OverAllState
+
+if TYPE_CHECKING:
+    from saa_graph.runtime.outputs import InterruptionMetadata
+
+_Result_co = TypeVar("_Result_co", covariant=True)
+_Result = TypeVar("_Result")
+
+NodeResult: TypeAlias = Mapping[str, Any] | Command[Any] | Optional[OverAllState] | None
+RouteResult: TypeAlias = str | Send | Command[Any] | MultiCommand | Sequence[str | Send]
+
+
+class _Applies(Protocol[_Result_co]):
+    def apply(self, state: OverAllState, /) -> _Result_co: ...
+
+
+class _AppliesWithConfig(Protocol[_Result_co]):
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> _Result_co: ...
+
+
+_ActionOf: TypeAlias = (
+    Callable[[OverAllState], _Result]
+    | Callable[[OverAllState, RunnableConfig], _Result]
+    | _Applies[_Result]
+    | _AppliesWithConfig[_Result]
+)
+NodeActionLike: TypeAlias = _ActionOf[NodeResult | Awaitable[NodeResult]]
+EdgeActionLike: TypeAlias = _ActionOf[RouteResult | Awaitable[RouteResult]]
+
+
+class NodeAction(JavaNamed, ABC):
+    """A node as a class."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, /) -> NodeResult:
+        """The node's writes."""
+
+
+class NodeActionWithConfig(JavaNamed, ABC):
+    """A node as a class, which also gets the run's config."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> NodeResult:
+        """The node's writes."""
+
+
+class EdgeAction(JavaNamed, ABC):
+    """A router as a class."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, /) -> RouteResult:
+        """The label of the edge to take."""
+
+
+class CommandAction(JavaNamed, ABC):
+    """A router that also writes, as a class."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> Command[Any]:
+        """The label of the edge to take, and the writes."""
+
+
+class InterruptableAction(JavaNamed, ABC):
+    """Lets a node's action decide to pause before it runs. An answer or feedback lets it go on."""
+
+    @abstractmethod
+    def interrupt(self, node_id: str, state: OverAllState, config: RunnableConfig, /) -> Optional[InterruptionMetadata]:
+        """The pause, or an empty Optional to run the node."""
+
+
+def node_async(action: NodeActionLike) -> AsyncNodeActionWithConfig:
+    """Java's adapter from a blocking action to an async one. A graph takes either, so it is never required."""
+    return _Adapter(action)
+
+
+def edge_async(action: EdgeActionLike) -> AsyncEdgeAction:
+    """Java's adapter from a blocking router to an async one. A graph takes either, so it is never required."""
+    return _Adapter(action)
+
+
+class AsyncNodeAction(JavaNamed, ABC):
+    """An async node as a class."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, /) -> Awaitable[NodeResult]:
+        """The node's writes."""
+
+    @staticmethod
+    def node_async(action: NodeActionLike) -> AsyncNodeAction:
+        """The action with an async `apply`."""
+        return _Adapter(action)
+
+    nodeAsync = node_async
+
+
+class AsyncNodeActionWithConfig(JavaNamed, ABC):
+    """An async node as a class, which also gets the run's config."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> Awaitable[NodeResult]:
+        """The node's writes."""
+
+    @staticmethod
+    def node_async(action: NodeActionLike) -> AsyncNodeActionWithConfig:
+        """The action with an async `apply`."""
+        return _Adapter(action)
+
+    @staticmethod
+    def of(action: NodeActionLike) -> AsyncNodeActionWithConfig:
+        """The action with an `apply` that takes a config."""
+        return _Adapter(action)
+
+    nodeAsync = node_async
+
+
+class AsyncEdgeAction(JavaNamed, ABC):
+    """An async router as a class."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, /) -> Awaitable[RouteResult]:
+        """The label of the edge to take."""
+
+    @staticmethod
+    def edge_async(action: EdgeActionLike) -> AsyncEdgeAction:
+        """The router with an async `apply`."""
+        return _Adapter(action)
+
+    edgeAsync = edge_async
+
+
+class AsyncCommandAction(JavaNamed, ABC):
+    """An async router that also writes, as a class."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> Awaitable[Command[Any]]:
+        """The label of the edge to take, and the writes."""
+
+    @staticmethod
+    def node_async(action: EdgeActionLike) -> AsyncCommandAction:
+        """The action with an async `apply`."""
+        return _CommandAdapter(action)
+
+    @staticmethod
+    def of(action: EdgeActionLike) -> AsyncCommandAction:
+        """The router with an `apply` that returns its label as a `Command`."""
+        return _CommandAdapter(action)
+
+    nodeAsync = node_async
+
+
+class _Adapter(Wrapper, AsyncNodeAction, AsyncNodeActionWithConfig, AsyncEdgeAction, AsyncCommandAction):
+    """For callers of `apply`. A graph runs the action inside, so a blocking one still needs no event loop."""
+
+    async def apply(self, state: OverAllState, config: RunnableConfig | None = None, /) -> Any:
+        import asyncio
+
+        action = Action(self.action, "The adapted action")
+        arguments = (state, config or RunnableConfig()) if action.wants_config else (state,)
+        result = (
+            action.function(*arguments) if action.is_async else await asyncio.to_thread(action.function, *arguments)
+        )
+        return await result if isinstance(result, Awaitable) else result
+
+    def __call__(self, state: OverAllState, config: RunnableConfig | None = None, /) -> Awaitable[Any]:
+        return self.apply(state, config)
+
+
+class _CommandAdapter(_Adapter):
+    async def apply(self, state: OverAllState, config: RunnableConfig | None = None, /) -> Any:
+        result = await super().apply(state, config)
+        return Command(result) if isinstance(result, str) else result

@@ -1,0 +1,125 @@
+"""What nodes, routers and callers say to steer a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+import attrs
+
+from saa_graph.errors import GraphRunnerException
+from saa_graph.naming import JavaNamed
+from saa_graph.optional import Optional
+
+_Target = TypeVar("_Target")
+
+
+class _NoAnswer:
+    """A class, so that it is still itself after pickling."""
+
+
+def _mapping(given: Mapping[str, Any] | Optional[Mapping[str, Any]] | None) -> Mapping[str, Any]:
+    values = given.or_else(None) if isinstance(given, Optional) else given
+    if values is not None and not isinstance(values, Mapping):
+        raise GraphRunnerException(f"An update, or a Send's data, is a mapping, not {type(values).__name__}.")
+    return {} if values is None else values
+
+
+@attrs.frozen(repr=False)
+class Command(JavaNamed, Generic[_Target]):
+    """From a node: where to go, in place of its edges, and what to write. From a router: a label, and what to write.
+
+    With `graph=Command.PARENT` it leaves the subgraph for that node of the parent. As a run's inputs,
+    `Command(resume=answer)` or `Command(answers={id: answer})` answers pending questions.
+    """
+
+    PARENT: ClassVar[str] = "__PARENT__"
+
+    _goto_node: str | None = None
+    _update: Mapping[str, Any] = attrs.field(default=None, converter=_mapping)
+    _graph: str | None = attrs.field(default=None, kw_only=True)
+    _resume: Any = attrs.field(default=_NoAnswer, kw_only=True)
+    _answers: Mapping[str, Any] | None = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self._graph is not None and (self._graph != self.PARENT or self._goto_node is None):
+            raise GraphRunnerException("Leave a subgraph with Command(node_id, update, graph=Command.PARENT).")
+        if self._answers is not None and (self._resume is not _NoAnswer or not isinstance(self._answers, Mapping)):
+            raise GraphRunnerException("Answer with Command(resume=answer), or with Command(answers={id: answer}).")
+
+    def goto_node(self) -> str | None:
+        """The node or label to go to."""
+        return self._goto_node
+
+    def update(self) -> Mapping[str, Any]:
+        """The writes."""
+        return self._update
+
+    def graph(self) -> str | None:
+        """`Command.PARENT` if the node is the parent graph's."""
+        return self._graph
+
+    def is_answer(self) -> bool:
+        """Whether it carries `resume` or `answers`."""
+        return self._resume is not _NoAnswer or self._answers is not None
+
+    def __repr__(self) -> str:
+        return f"Command({self._goto_node!r}, keys={list(self._update)!r})"
+
+    gotoNode = goto_node
+    isAnswer = is_answer
+
+
+@attrs.frozen
+class Send:
+    """From a router: runs a node as a branch of its own, with `data` laid over the state that it sees."""
+
+    _node: str
+    _data: Mapping[str, Any] = attrs.field(default=None, converter=_mapping)
+
+    def node(self) -> str:
+        """The node that the branch starts with."""
+        return self._node
+
+    def data(self) -> Mapping[str, Any]:
+        """The values that only this branch sees."""
+        return self._data
+
+
+def _labels(labels: Iterable[str | Send]) -> tuple[str | Send, ...]:
+    return (labels,) if isinstance(labels, str) else tuple(labels)
+
+
+@attrs.frozen
+class MultiCommand(JavaNamed):
+    """From a router: several labels, whose nodes run as branches, and what to write first."""
+
+    _goto_nodes: tuple[str | Send, ...] = attrs.field(converter=_labels)
+    _update: Mapping[str, Any] = attrs.field(default=None, converter=_mapping)
+
+    def goto_nodes(self) -> list[str | Send]:
+        """The labels."""
+        return list(self._goto_nodes)
+
+    def update(self) -> Mapping[str, Any]:
+        """The writes."""
+        return self._update
+
+    gotoNodes = goto_nodes
+
+
+class ParentCommand(GraphRunnerException):
+    """A node asked to go to a node of the parent graph, and the graph ran without a parent."""
+
+    def __init__(self, command: Command[Any]) -> None:
+        super().__init__(command)
+
+    def command(self) -> Command[Any]:
+        """What the node returned."""
+        return self.args[0]  # type: ignore[no-any-return]
+
+    def __str__(self) -> str:
+        return (
+            f"A node asked to go to {self.command().goto_node()!r} in the parent graph, but this graph has no parent. "
+            "Run it as a subgraph, or catch ParentCommand and read its command()."
+        )

@@ -1,0 +1,200 @@
+"""The edges of a graph as it is being built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+import attrs
+
+from saa_graph.constants import END, START
+from saa_graph.errors import GraphStateException, suggestion
+from saa_graph.model.nodes import Node, Nodes
+from saa_graph.naming import JavaNamed
+from saa_graph.optional import Optional
+
+
+@attrs.frozen
+class EdgeCondition:
+    """A router, and the node that each of its labels leads to."""
+
+    _action: Any
+    _mappings: Mapping[Any, str]
+    _is_parallel: bool = attrs.field(default=False, kw_only=True)
+    """Whether it was declared to pick several targets, so that their join is checked when compiling."""
+
+    def action(self) -> Any:
+        """The router."""
+        return self._action
+
+    def mappings(self) -> dict[Any, str]:
+        """The node ids by label."""
+        return dict(self._mappings)
+
+
+class EdgeValue:
+    """Where an edge leads: to a node, or to whatever a condition picks."""
+
+    __slots__ = ("_id", "_value")
+
+    def __init__(self, id: str | EdgeCondition | None = None, value: EdgeCondition | None = None) -> None:
+        self._id, self._value = (None, id) if isinstance(id, EdgeCondition) else (id, value)
+
+    def id(self) -> str | None:
+        """The node, unless a condition picks it."""
+        return self._id
+
+    def value(self) -> EdgeCondition | None:
+        """The condition, if there is one."""
+        return self._value
+
+    def _node_ids(self) -> Iterable[str]:
+        if self._value is not None:
+            return self._value._mappings.values()
+        return () if self._id is None else (self._id,)
+
+    def _retargeted(self, new_target: Callable[[str], EdgeValue]) -> EdgeValue:
+        if self._value is None:
+            return self if self._id is None else new_target(self._id)
+        mappings = {label: new_target(node_id).id() or node_id for label, node_id in self._value._mappings.items()}
+        return EdgeValue(attrs.evolve(self._value, mappings=mappings))
+
+    def __eq__(self, other: object) -> bool:
+        return (self._id, self._value) == (other._id, other._value) if isinstance(other, EdgeValue) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._id)
+
+    def __repr__(self) -> str:
+        return f"EdgeValue({self._value or self._id!r})"
+
+
+class Edge(JavaNamed):
+    """All that leaves one node. Edges are equal if their sources are."""
+
+    __slots__ = ("_source_id", "_targets")
+
+    def __init__(self, source_id: str, targets: EdgeValue | Iterable[EdgeValue] = ()) -> None:
+        self._source_id = source_id
+        self._targets = (targets,) if isinstance(targets, EdgeValue) else tuple(targets)
+
+    def source_id(self) -> str:
+        """The node that the edge leaves."""
+        return self._source_id
+
+    def targets(self) -> list[EdgeValue]:
+        """Where it leads, in the order declared."""
+        return list(self._targets)
+
+    def target(self) -> EdgeValue:
+        """Where it leads, if that is one place."""
+        if len(self._targets) != 1:
+            raise GraphStateException(
+                f"The edge from {self._source_id!r} has {len(self._targets)} targets. Use targets()."
+            )
+        return self._targets[0]
+
+    def is_parallel(self) -> bool:
+        """Whether it has several targets."""
+        return len(self._targets) > 1
+
+    def any_match_by_target_id(self, target_id: str) -> bool:
+        """Whether it can lead to a node."""
+        return any(target_id in target._node_ids() for target in self._targets)
+
+    def with_source_and_target_ids_updated(
+        self, node: Node | None, new_source_id: Callable[[str], str], new_target: Callable[[str], EdgeValue]
+    ) -> Edge:
+        """A copy with other ids. As in Java, `node` plays no part."""
+        return Edge(new_source_id(self._source_id), [target._retargeted(new_target) for target in self._targets])
+
+    def validate(self, nodes: Nodes) -> None:
+        """Checks that its nodes exist, and that no target is there twice."""
+        source, known = self._source_id, nodes._by_id
+        if source != START and source not in known:
+            raise GraphStateException(f"An edge leaves {source!r}, which is not a node. {suggestion(source, known)}")
+        seen = set()
+        for target in self._targets:
+            if target._id is None and target._value is None:
+                raise GraphStateException(f"The edge from {source!r} has neither a target nor a condition.")
+            if target._id in seen:
+                raise GraphStateException(f"There are two edges from {source!r} to {target._id!r}. Remove one.")
+            seen.add(target._id)
+            for node_id in target._node_ids():
+                if node_id != END and node_id not in known:
+                    raise GraphStateException(
+                        f"The edge from {source!r} leads to {node_id!r}, which is not a node. "
+                        + suggestion(node_id, [*known, END])
+                    )
+
+    def __eq__(self, other: object) -> bool:
+        return self._source_id == other._source_id if isinstance(other, Edge) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._source_id)
+
+    def __repr__(self) -> str:
+        return f"Edge({self._source_id!r}, {list(self._targets)!r})"
+
+    sourceId = source_id
+    isParallel = is_parallel
+    anyMatchByTargetId = any_match_by_target_id
+    withSourceAndTargetIdsUpdated = with_source_and_target_ids_updated
+
+
+class Edges(JavaNamed):
+    """The edges of a graph, one for each source, in the order they were added."""
+
+    def __init__(self, elements: Iterable[Edge] = ()) -> None:
+        self._by_source = {edge.source_id(): edge for edge in elements}
+
+    @property
+    def elements(self) -> list[Edge]:
+        """The edges."""
+        return list(self._by_source.values())
+
+    def edge_by_source_id(self, source_id: str) -> Optional[Edge]:
+        """The edge that leaves a node."""
+        return Optional(self._by_source.get(source_id))
+
+    def edges_by_target_id(self, target_id: str) -> list[Edge]:
+        """The edges that can lead to a node."""
+        return [edge for edge in self._by_source.values() if edge.any_match_by_target_id(target_id)]
+
+    edgeBySourceId = edge_by_source_id
+    edgesByTargetId = edges_by_target_id
+
+
+class EdgeMappings:
+    """Builds the mappings of a conditional edge."""
+
+    class Builder(JavaNamed):
+        """Collects node ids by label."""
+
+        def __init__(self) -> None:
+            self._mappings: dict[str, str] = {}
+
+        def to(self, destination: str | Iterable[str], label: str | None = None) -> Self:
+            """Maps a label, by default the node's own id, to a node. Several nodes are each mapped from their id."""
+            if isinstance(destination, str):
+                self._mappings[destination if label is None else label] = destination
+            elif label is not None:
+                raise GraphStateException(f"The label {label!r} can lead to one node only. Pass a single node id.")
+            else:
+                self._mappings.update({node_id: node_id for node_id in destination})
+            return self
+
+        def to_end(self, label: str = END) -> Self:
+            """Maps a label to END."""
+            return self.to(END, label)
+
+        def build(self) -> dict[str, str]:
+            """The node ids by label."""
+            return self._mappings.copy()
+
+        toEND = to_end
+
+    @staticmethod
+    def builder() -> EdgeMappings.Builder:
+        """A new builder."""
+        return EdgeMappings.Builder()

@@ -1,0 +1,78 @@
+"""Works out, once, how a user's action is to be called."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+from saa_graph.errors import GraphStateException
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class Wrapper:
+    """An object that stands for the action inside it."""
+
+    def __init__(self, action: object) -> None:
+        self.action = action
+
+
+class Action:
+    """A callable of `(state)` or `(state, config)`, and the object that it came from."""
+
+    __slots__ = ("function", "wants_config", "is_async", "source")
+
+    def __init__(self, given: object, owner: str) -> None:
+        while isinstance(given, Wrapper):
+            given = given.action
+        self.source = given
+        function: Any = given
+        if type(given) is not FunctionType:
+            if isinstance(given, type):
+                raise GraphStateException(f"{owner} is the class {given.__name__}. Pass an instance of it.")
+            function = given.apply if callable(getattr(given, "apply", None)) else given  # type: ignore[attr-defined]
+            if not callable(function):
+                raise GraphStateException(
+                    f"{owner} is not callable: it is of type {type(given).__name__}. "
+                    "Pass a function of (state) or (state, config), or an object with such an apply method."
+                )
+        self.function: Callable[..., Any] = function
+        plain = getattr(function, "__func__", function)
+        if type(plain) is FunctionType and not plain.__dict__ and self._read_code(plain, plain is not function):
+            return
+        self._read_signature(function, owner)
+
+    def _read_code(self, function: FunctionType, is_bound: bool) -> bool:
+        """The common shapes, read far quicker than `inspect` would."""
+        code = function.__code__
+        count = code.co_argcount - is_bound
+        if count not in (1, 2) or function.__defaults__ or code.co_kwonlyargcount:
+            return False
+        self.wants_config = count == 2
+        self.is_async = bool(code.co_flags & inspect.CO_COROUTINE)
+        return True
+
+    def _read_signature(self, function: Callable[..., Any], owner: str) -> None:
+        self.is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+        self.wants_config = False
+        try:
+            signature = inspect.signature(function)
+        except (TypeError, ValueError):
+            return
+        second = next(iter(list(signature.parameters.values())[1:]), None)
+        is_named = second is not None and second.kind is inspect.Parameter.KEYWORD_ONLY and second.name == "config"
+        if second is not None and second.kind in _POSITIONAL:
+            self.wants_config = second.name == "config" or second.default is second.empty
+        try:
+            signature.bind(*[None] * (1 + self.wants_config), **({"config": None} if is_named else {}))
+        except TypeError as error:
+            raise GraphStateException(f"{owner} must take (state) or (state, config): {error}.") from None
+        if is_named:
+            self.function, self.wants_config = partial(_with_named_config, function), True
+
+
+def _with_named_config(function: Callable[..., Any], state: object, config: object) -> Any:
+    return function(state, config=config)

@@ -1,0 +1,148 @@
+"""The nodes of a graph as it is being built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from copy import copy
+from typing import TYPE_CHECKING, Any, Self
+
+from saa_graph.model.invocation import Action
+from saa_graph.model.retry import RetryPolicy
+from saa_graph.naming import JavaNamed
+
+if TYPE_CHECKING:
+    from saa_graph.compile_config import CompileConfig
+    from saa_graph.compiled_graph import CompiledGraph
+    from saa_graph.state_graph import StateGraph
+
+
+class Node(JavaNamed):
+    """A node: its id, and a function that makes its action from the `CompileConfig`. Nodes are equal if their ids are."""
+
+    _retry: RetryPolicy | None = None
+    _timeout: float | None = None
+
+    def __init__(self, id: str, action_factory: Callable[[CompileConfig], Any] | None = None) -> None:
+        self._id = id
+        self._action_factory = action_factory
+
+    def id(self) -> str:
+        """The node's id."""
+        return self._id
+
+    def action_factory(self) -> Callable[[CompileConfig], Any] | None:
+        """The function that makes the node's action."""
+        return self._action_factory
+
+    def is_parallel(self) -> bool:
+        """Whether this is the step that runs a fork's branches. Only the engine makes those."""
+        return False
+
+    def with_id_updated(self, new_id: Callable[[str], str]) -> Self:
+        """A copy with the id that `new_id` makes of this one."""
+        renamed = copy(self)
+        renamed._id = new_id(self._id)
+        return renamed
+
+    def _action(self, config: CompileConfig) -> Action | None:
+        factory = self.action_factory()
+        return Action(factory and factory(config), f"The action of node {self._id!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return self._id == other._id if isinstance(other, Node) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._id)
+
+    def __repr__(self) -> str:
+        return f"Node({self._id!r})"
+
+    actionFactory = action_factory
+    isParallel = is_parallel
+    withIdUpdated = with_id_updated
+
+
+class ActionNode(Node):
+    """A node whose action is known already."""
+
+    def __init__(self, id: str, action: object) -> None:
+        self._id = id
+        self._given = action
+        self._resolved = Action(action, f"The action of node {id!r}")
+
+    def action_factory(self) -> Callable[[CompileConfig], Any]:
+        return lambda config: self._given
+
+    def _action(self, config: CompileConfig) -> Action:
+        return self._resolved
+
+
+class CommandNode(Node):
+    """A node whose work is done by the router on its edge, as in Java."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id, lambda config: lambda state: {})
+
+    def _action(self, config: CompileConfig) -> None:
+        return None
+
+
+class SubStateGraphNode(Node):
+    """A `StateGraph` as a node. Compiling flattens it into its parent."""
+
+    def __init__(self, id: str, sub_graph: StateGraph) -> None:
+        super().__init__(id)
+        self._sub_graph = sub_graph
+
+    def sub_graph(self) -> StateGraph:
+        """The graph inside."""
+        return self._sub_graph
+
+    def format_id(self, node_id: str) -> str:
+        """The id that one of its nodes has in the parent."""
+        return f"{self._id}-{node_id}"
+
+    subGraph = sub_graph
+    formatId = format_id
+
+
+class SubCompiledGraphNode(Node):
+    """A `CompiledGraph` as a node. It runs as a child of the parent's run."""
+
+    def __init__(self, id: str, compiled_graph: CompiledGraph) -> None:
+        super().__init__(id, lambda config: compiled_graph.invoke)
+        self._compiled_graph = compiled_graph
+
+    def sub_graph(self) -> StateGraph:
+        """The graph that was compiled."""
+        return self._compiled_graph.state_graph
+
+    subGraph = sub_graph
+
+
+class Nodes(JavaNamed):
+    """The nodes of a graph, in the order they were added."""
+
+    def __init__(self, elements: Iterable[Node] = ()) -> None:
+        self._by_id = {node.id(): node for node in elements}
+
+    @property
+    def elements(self) -> list[Node]:
+        """The nodes."""
+        return list(self._by_id.values())
+
+    def any_match_by_id(self, id: str) -> bool:
+        """Whether a node has this id."""
+        return id in self._by_id
+
+    def only_sub_state_graph_nodes(self) -> list[SubStateGraphNode]:
+        """The nodes that are flattened."""
+        return [node for node in self._by_id.values() if isinstance(node, SubStateGraphNode)]
+
+    def except_sub_state_graph_nodes(self) -> list[Node]:
+        """The nodes that are not flattened."""
+        return [node for node in self._by_id.values() if not isinstance(node, SubStateGraphNode)]
+
+    anyMatchById = any_match_by_id
+    onlySubStateGraphNodes = only_sub_state_graph_nodes
+    exceptSubStateGraphNodes = except_sub_state_graph_nodes

@@ -1,0 +1,332 @@
+"""Builds a graph from nodes and edges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, overload
+
+from saa_graph import constants
+from saa_graph.compile_config import CompileConfig
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.constants import END, INTERRUPTED, PARALLEL_PREFIX, START
+from saa_graph.errors import GraphStateException
+from saa_graph.model import edges, nodes
+from saa_graph.model.actions import EdgeActionLike, NodeActionLike
+from saa_graph.model.edges import Edge, EdgeCondition, EdgeValue
+from saa_graph.model.invocation import Action
+from saa_graph.model.nodes import ActionNode, CommandNode, Node, SubCompiledGraphNode, SubStateGraphNode
+from saa_graph.model.retry import RetryPolicy, require_number
+from saa_graph.naming import JavaNamed
+from saa_graph.serializer.base import PlainTextStateSerializer
+from saa_graph.state.definition import KeySelection, StateDefinition
+from saa_graph.state.key_strategy_factory import FixedStrategies, KeyStrategyFactory
+from saa_graph.state.over_all_state import OverAllState, OverAllStateFactory
+from saa_graph.state.rules import StateRules
+from saa_graph.state.schema import is_schema
+from saa_graph.state.strategies import StrategyLike
+
+if TYPE_CHECKING:
+    from saa_graph.diagram import GraphRepresentation
+
+StateSource: TypeAlias = Callable[[], Mapping[str, StrategyLike] | OverAllState] | Mapping[str, StrategyLike] | type
+"""A key strategy factory, the strategies themselves, an `OverAllStateFactory`, or a typed schema."""
+
+Mappings: TypeAlias = Mapping[Any, str] | Iterable[str]
+"""Node ids by label, or just node ids, which are then their own labels."""
+
+_SHORTEST_TIMEOUT = 1e-6
+
+
+class StateGraph(JavaNamed):
+    """A graph under construction.
+
+    Takes Java's arguments, `([name,] factory [, serializer])`, where a typed schema may stand for the factory.
+    """
+
+    START: Final = constants.START
+    END: Final = constants.END
+    ERROR: Final = "__ERROR__"
+    NODE_BEFORE: Final = "__NODE_BEFORE__"
+    NODE_AFTER: Final = "__NODE_AFTER__"
+
+    Nodes: TypeAlias = nodes.Nodes
+    Edges: TypeAlias = edges.Edges
+
+    def __init__(
+        self,
+        *parts: str | StateSource | PlainTextStateSerializer | None,
+        name: str | None = None,
+        key_strategy_factory: StateSource | None = None,
+        state_serializer: PlainTextStateSerializer | None = None,
+        state_schema: type | None = None,
+        input_schema: KeySelection | None = None,
+        output_schema: KeySelection | None = None,
+    ) -> None:
+        if state_schema is not None and not is_schema(state_schema):
+            raise GraphStateException(
+                "state_schema must be a TypedDict, an attrs class, a dataclass or a pydantic model."
+            )
+        given = _sorted_by_role([*parts, name, key_strategy_factory, state_serializer, state_schema])
+        self._name: str | None = given.get("name")
+        self._factory: Callable[[], Any] | None = given.get("factory")
+        self._serializer: PlainTextStateSerializer | None = given.get("serializer")
+        self._default_serializer: PlainTextStateSerializer | None = None
+        self._schemas = (given.get("schema"), input_schema, output_schema)
+        self.nodes = StateGraph.Nodes()
+        self.edges = StateGraph.Edges()
+
+    @overload
+    def add_node(
+        self,
+        id: str,
+        action: NodeActionLike | StateGraph | CompiledGraph | Node,
+        *,
+        retry: RetryPolicy | None = None,
+        timeout: float | None = None,
+    ) -> Self: ...
+    @overload
+    def add_node(
+        self,
+        id: str,
+        action: EdgeActionLike,
+        mappings: Mappings,
+        *,
+        retry: RetryPolicy | None = None,
+        timeout: float | None = None,
+    ) -> Self: ...
+    def add_node(
+        self,
+        id: str,
+        action: Any,
+        mappings: Mappings | None = None,
+        *,
+        retry: RetryPolicy | None = None,
+        timeout: float | None = None,
+    ) -> Self:
+        """Adds a node: an action, a `StateGraph` to flatten, or a `CompiledGraph` to run as a child.
+
+        With `mappings`, the action returns a `Command` whose label picks the next node. `timeout` is in seconds, for
+        each attempt.
+        """
+        self._check_new_id(id)
+        node = CommandNode(id) if mappings is not None else self._node_for(id, action)
+        if retry is not None or timeout is not None:
+            _check_policy(node, retry, timeout)
+            node._retry, node._timeout = retry, timeout
+        if mappings is not None:
+            self._add_condition(id, action, mappings, is_parallel=False)
+        self.nodes._by_id[id] = node
+        return self
+
+    def _check_new_id(self, id: str) -> None:
+        if not isinstance(id, str) or not id:
+            raise GraphStateException(f"A node id is a non-empty string, not {id!r}. Call add_node(id, action).")
+        if id in (START, END, INTERRUPTED) or id.startswith(PARALLEL_PREFIX):
+            raise GraphStateException(f"The node id {id!r} is reserved. Choose another.")
+        if id in self.nodes._by_id:
+            raise GraphStateException(f"There is a node {id!r} already. Give each node an id of its own.")
+
+    def _node_for(self, id: str, action: object) -> Node:
+        if isinstance(action, StateGraph):
+            if action._contains(self):
+                raise GraphStateException(
+                    f"Node {id!r} would make the graph contain itself. Loop with an edge instead."
+                )
+            action.validate_graph()
+            return SubStateGraphNode(id, action)
+        if isinstance(action, CompiledGraph):
+            if action.state_graph._contains(self):
+                raise GraphStateException(
+                    f"Node {id!r} would make the graph contain itself. Loop with an edge instead."
+                )
+            return SubCompiledGraphNode(id, action)
+        if isinstance(action, Node):
+            if action.id() != id:
+                raise GraphStateException(f"The Node {action.id()!r} was added under the id {id!r}. Use one id.")
+            return copy(action)
+        return ActionNode(id, action)
+
+    def _contains(self, graph: StateGraph) -> bool:
+        inner = [node for node in self.nodes.elements if isinstance(node, (SubStateGraphNode, SubCompiledGraphNode))]
+        return self is graph or any(node.sub_graph()._contains(graph) for node in inner)
+
+    def add_edge(self, source_id: str | Iterable[str], target_id: str | Iterable[str]) -> Self:
+        """Adds an edge, or with lists one for each pair. Several edges from one node run as parallel branches."""
+        targets = [EdgeValue(target_id)] if type(target_id) is str else [EdgeValue(each) for each in _ids(target_id)]
+        for source in (source_id,) if type(source_id) is str else _ids(source_id):
+            known = self._edge_from(source)
+            if known is not None and known._targets[0]._value is not None:
+                raise _mixed_edges(source)
+            self.edges._by_source[source] = Edge(source, targets if known is None else [*known._targets, *targets])
+        return self
+
+    def add_conditional_edges(self, source_id: str, condition: EdgeActionLike, mappings: Mappings) -> Self:
+        """Lets a router pick what follows a node: a label, a `Command`, or several labels or `Send`s as branches."""
+        return self._add_condition(source_id, condition, mappings, is_parallel=False)
+
+    def add_parallel_conditional_edges(self, source_id: str, condition: EdgeActionLike, mappings: Mappings) -> Self:
+        """`add_conditional_edges` for a router that picks several targets. Compiling checks that they can be joined."""
+        return self._add_condition(source_id, condition, mappings, is_parallel=True)
+
+    def _add_condition(self, source_id: str, router: object, mappings: Mappings, is_parallel: bool) -> Self:
+        if not isinstance(source_id, str):
+            raise GraphStateException(f"A conditional edge leaves one node, named by a string, not {source_id!r}.")
+        if self._edge_from(source_id) is not None:
+            raise _mixed_edges(source_id)
+        Action(router, f"The router of {source_id!r}")
+        if not mappings:
+            raise GraphStateException(
+                f"The conditional edge from {source_id!r} has no mappings. Map a label to a node."
+            )
+        by_label = dict(mappings) if isinstance(mappings, Mapping) else {target: target for target in _ids(mappings)}
+        _ids(by_label.values())
+        condition = EdgeCondition(router, by_label, is_parallel=is_parallel)
+        self.edges._by_source[source_id] = Edge(source_id, EdgeValue(condition))
+        return self
+
+    def _edge_from(self, source_id: str) -> Edge | None:
+        if source_id == END:
+            raise GraphStateException(f"No edge can leave {END}. Start it at a node, or at {START}.")
+        return self.edges._by_source.get(source_id)
+
+    def validate_graph(self) -> None:
+        """Checks that the graph has an entry, and that its edges join nodes that exist."""
+        if START not in self.edges._by_source:
+            raise GraphStateException("The graph has no entry point. Add one with add_edge(START, node_id).")
+        for edge in self.edges._by_source.values():
+            edge.validate(self.nodes)
+        for node in self.nodes.only_sub_state_graph_nodes():
+            node.sub_graph().validate_graph()
+
+    def compile(self, config: CompileConfig | None = None) -> CompiledGraph:
+        """Validates the graph and makes it runnable. Later changes to this builder do not reach the result."""
+        if config is not None and not isinstance(config, CompileConfig):
+            raise GraphStateException(
+                f"compile takes a CompileConfig, not {type(config).__name__}. Make one with CompileConfig.builder().build()."
+            )
+        self.validate_graph()
+        return CompiledGraph(self, CompileConfig() if config is None else config)
+
+    def get_name(self) -> str | None:
+        """The graph's name, if it was given one."""
+        return self._name
+
+    def get_key_strategy_factory(self) -> KeyStrategyFactory | None:
+        """The factory of the graph's strategies, unless it was built with an `OverAllStateFactory`."""
+        if isinstance(self._factory, KeyStrategyFactory):
+            return self._factory
+        if self._factory is None:
+            return FixedStrategies(self._define_state().rules.table if any(self._schemas) else StateRules({}).table)
+        made = self._factory()
+        return None if isinstance(made, OverAllState) else FixedStrategies(StateRules(made).table)
+
+    def get_over_all_state_factory(self) -> OverAllStateFactory | None:
+        """The `OverAllStateFactory` that the graph was built with, if it was."""
+        if self._factory is None or isinstance(self._factory, OverAllStateFactory):
+            return self._factory
+        return _FunctionStateFactory(self._factory) if isinstance(self._factory(), OverAllState) else None
+
+    def get_state_serializer(self) -> PlainTextStateSerializer:
+        """The serializer that the graph was given, or else its own `JacksonStateSerializer`."""
+        if self._serializer is None and self._default_serializer is None:
+            from saa_graph.serializer.jackson import JacksonStateSerializer
+
+            self._default_serializer = JacksonStateSerializer().including(self._define_state().annotations())
+        return self._serializer or self._default_serializer  # type: ignore[return-value]
+
+    def get_state_factory(self) -> Callable[[Mapping[str, Any]], OverAllState]:
+        """The function with which the serializer makes a state from its values."""
+        return self.get_state_serializer().state_factory()
+
+    def get_graph(
+        self,
+        type: GraphRepresentation.Type | None = None,
+        title: str | None = None,
+        print_conditional_edges: bool = True,
+    ) -> GraphRepresentation:
+        """A diagram of the graph, by default in Mermaid."""
+        from saa_graph.diagram import draw
+
+        return draw(self, type, title, print_conditional_edges)
+
+    def _own_serializer(self) -> PlainTextStateSerializer | None:
+        return self._serializer or self._default_serializer
+
+    def _define_state(self) -> StateDefinition:
+        return StateDefinition(self._factory, *self._schemas)
+
+    addNode = add_node
+    addEdge = add_edge
+    addConditionalEdges = add_conditional_edges
+    addParallelConditionalEdges = add_parallel_conditional_edges
+    validateGraph = validate_graph
+    getName = get_name
+    getKeyStrategyFactory = get_key_strategy_factory
+    getOverAllStateFactory = get_over_all_state_factory
+    getStateSerializer = get_state_serializer
+    getStateFactory = get_state_factory
+    getGraph = get_graph
+
+
+class _FunctionStateFactory(OverAllStateFactory):
+    def __init__(self, function: Callable[[], OverAllState]) -> None:
+        self._function = function
+
+    def create(self) -> OverAllState:
+        return self._function()
+
+
+def _sorted_by_role(parts: Iterable[Any]) -> dict[str, Any]:
+    """Tells the constructor's arguments apart by their types, as Java's overloads do."""
+    roles: dict[str, Any] = {}
+    for part in parts:
+        if part is None:
+            continue
+        if isinstance(part, str):
+            role = "name"
+        elif isinstance(part, PlainTextStateSerializer):
+            role = "serializer"
+        elif is_schema(part):
+            role = "schema"
+        else:
+            role, part = "factory", _as_factory(part)
+        if roles.setdefault(role, part) is not part:
+            raise GraphStateException(f"StateGraph got more than one {role}. Pass ([name,] factory [, serializer]).")
+    return roles
+
+
+def _as_factory(part: Any) -> Callable[[], Any]:
+    if isinstance(part, Mapping):
+        return part.copy if isinstance(part, dict) else lambda: part
+    factory = part if callable(part) else getattr(part, "apply", None) or getattr(part, "create", None)
+    if not callable(factory) or (isinstance(part, type) and not issubclass(part, Mapping)):
+        given = f"the class {part.__name__}" if isinstance(part, type) else type(part).__name__
+        raise GraphStateException(
+            f"StateGraph cannot use {given}. Pass a name, a key strategy factory or a typed schema, and a serializer."
+        )
+    return factory  # type: ignore[no-any-return]
+
+
+def _ids(given: str | Iterable[str]) -> list[str]:
+    ids = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not ids or not all(isinstance(each, str) for each in ids):
+        raise GraphStateException(f"An edge joins node ids, which are strings, not {given!r}.")
+    return ids
+
+
+def _mixed_edges(source_id: str) -> GraphStateException:
+    return GraphStateException(
+        f"{source_id!r} would have a conditional edge beside another edge. Let one router return all its targets."
+    )
+
+
+def _check_policy(node: Node, retry: RetryPolicy | None, timeout: float | None) -> None:
+    if isinstance(node, SubStateGraphNode):
+        raise GraphStateException(
+            f"Node {node.id()!r} is flattened, so it cannot be retried or timed. Compile it first."
+        )
+    if retry is not None and not isinstance(retry, RetryPolicy):
+        raise GraphStateException(f"The retry of node {node.id()!r} must be a RetryPolicy, not {type(retry).__name__}.")
+    if timeout is not None:
+        require_number(f"The timeout of node {node.id()!r}", timeout, _SHORTEST_TIMEOUT)
