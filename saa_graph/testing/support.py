@@ -1,0 +1,112 @@
+"""The graphs that the contracts run, and the fixtures that they share."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+from uuid import uuid4
+
+import pytest
+
+from saa_graph import (
+    END,
+    START,
+    AppendStrategy,
+    BaseCheckpointSaver,
+    Checkpoint,
+    CompileConfig,
+    CompiledGraph,
+    OverAllState,
+    ReplaceStrategy,
+    RunnableConfig,
+    SaverConfig,
+    SaverConstant,
+    StateGraph,
+    interrupt,
+)
+
+Call = Callable[..., Any]
+
+
+class ContractFixtures:
+    @pytest.fixture
+    def saver(self) -> BaseCheckpointSaver:
+        """The saver under test. Its storage may hold other threads."""
+        pytest.fail(f"{type(self).__name__} needs a fixture named `saver` that returns the saver to test.")
+
+    @pytest.fixture(params=["sync", "async"])
+    def call(self, request: pytest.FixtureRequest) -> Call:
+        """Calls a method by name, or else its async form."""
+        if request.param == "sync":
+            return lambda target, method, *args: getattr(target, method)(*args)
+        return lambda target, method, *args: asyncio.run(getattr(target, f"a{method}")(*args))
+
+    @pytest.fixture
+    def thread_id(self) -> str:
+        """An id that no other test has used."""
+        return uuid4().hex
+
+    @pytest.fixture
+    def config(self, thread_id: str) -> RunnableConfig:
+        """A config for that id."""
+        return config_for(thread_id)
+
+
+def config_for(thread_id: str) -> RunnableConfig:
+    return RunnableConfig.builder().thread_id(thread_id).build()
+
+
+def checkpoint(number: object, **state: object) -> Checkpoint:
+    builder = Checkpoint.builder().node_id(f"node {number}").next_node_id("next")
+    return builder.state({"number": number, **state}).build()
+
+
+def saving_to(saver: BaseCheckpointSaver) -> CompileConfig.Builder:
+    return CompileConfig.builder().saver_config(SaverConfig.builder().register(SaverConstant.DB, saver).build())
+
+
+def new_graph() -> StateGraph:
+    return StateGraph(lambda: {"log": AppendStrategy(), "note": ReplaceStrategy()})
+
+
+def logs(name: str) -> Callable[[OverAllState], dict[str, str]]:
+    return lambda state: {"log": name}
+
+
+def line(**actions: Any) -> StateGraph:
+    """The actions in a row. One that is None logs its own name."""
+    graph = new_graph()
+    for name, action in actions.items():
+        graph.add_node(name, action or logs(name))
+    for source, target in pairwise([START, *actions, END]):
+        graph.add_edge(source, target)
+    return graph
+
+
+def review(saver: BaseCheckpointSaver) -> CompiledGraph:
+    """Logs "draft", pauses, and logs "publish"."""
+    return line(draft=None, publish=None).compile(saving_to(saver).interrupt_before("publish").build())
+
+
+def nested_question(saver: BaseCheckpointSaver, ran: list[str]) -> CompiledGraph:
+    """Asks a question inside a subgraph inside a branch. `ran` gets the name of each node that finishes."""
+
+    def noted(name: str) -> Callable[[OverAllState], dict[str, str]]:
+        def action(state: OverAllState) -> dict[str, str]:
+            ran.append(name)
+            return {"log": name}
+
+        return action
+
+    child = line(prepare=noted("prepare"), ask=lambda state: {"log": interrupt("Which one?")}).compile()
+    graph = new_graph().add_node("child", child)
+    for name in ("open", "beside", "join"):
+        graph.add_node(name, noted(name))
+    graph.add_edge(START, "open").add_edge("open", ["child", "beside"]).add_edge(["child", "beside"], "join")
+    return graph.add_edge("join", END).compile(saving_to(saver).build())
+
+
+def answered_log(answer: str) -> list[str]:
+    return ["open", "prepare", answer, "beside", "join"]
