@@ -213,11 +213,16 @@ class CompiledGraph(JavaNamed):
         type: GraphRepresentation.Type | None = None,
         title: str | None = None,
         print_conditional_edges: bool = True,
+        *,
+        at: StateSnapshot | RunnableConfig | None = None,
     ) -> GraphRepresentation:
-        """A diagram of the graph, by default in Mermaid."""
+        """A diagram of the graph, by default in Mermaid. `at` marks where a thread stands."""
         from saa_graph.diagram import draw
 
-        return draw(self, type, title, print_conditional_edges)
+        return draw(self, type, title, print_conditional_edges, at)
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
+        return self.get_graph()._repr_mimebundle_()
 
     def _call(self, inputs: Inputs, config: RunnableConfig | None, created_in: Visit | None = None) -> Call:
         settings = _checked(config)

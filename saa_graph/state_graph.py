@@ -23,7 +23,7 @@ from saa_graph.state.definition import KeySelection, StateDefinition
 from saa_graph.state.key_strategy_factory import FixedStrategies, KeyStrategyFactory
 from saa_graph.state.over_all_state import OverAllState, OverAllStateFactory
 from saa_graph.state.rules import StateRules
-from saa_graph.state.schema import is_schema
+from saa_graph.state.schema import StateSchema, is_schema
 from saa_graph.state.strategies import StrategyLike
 
 if TYPE_CHECKING:
@@ -73,6 +73,8 @@ class StateGraph(JavaNamed):
         self._serializer: PlainTextStateSerializer | None = given.get("serializer")
         self._default_serializer: PlainTextStateSerializer | None = None
         self._schemas = (given.get("schema"), input_schema, output_schema)
+        # Read now, while the function that may hold their postponed annotations' names is still running.
+        self._read_schemas = [StateSchema(each) for each in self._schemas if isinstance(each, type) and is_schema(each)]
         self.nodes = StateGraph.Nodes()
         self.edges = StateGraph.Edges()
 
@@ -203,7 +205,7 @@ class StateGraph(JavaNamed):
         """Validates the graph and makes it runnable. Later changes to this builder do not reach the result."""
         if config is not None and not isinstance(config, CompileConfig):
             raise GraphStateException(
-                f"compile takes a CompileConfig, not {type(config).__name__}. Make one with CompileConfig.builder().build()."
+                f"compile takes a CompileConfig, not {type(config).__name__}. Use CompileConfig.builder().build()."
             )
         self.validate_graph()
         return CompiledGraph(self, CompileConfig() if config is None else config)
@@ -235,7 +237,7 @@ class StateGraph(JavaNamed):
             self._default_serializer = JacksonStateSerializer().including(self._define_state().annotations())
         return self._serializer or self._default_serializer  # type: ignore[return-value]
 
-    def get_state_factory(self) -> Callable[[Mapping[str, Any]], OverAllState]:
+    def get_state_factory(self) -> Callable[[dict[str, Any]], OverAllState]:
         """The function with which the serializer makes a state from its values."""
         return self.get_state_serializer().state_factory()
 
@@ -249,6 +251,9 @@ class StateGraph(JavaNamed):
         from saa_graph.diagram import draw
 
         return draw(self, type, title, print_conditional_edges)
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
+        return self.get_graph()._repr_mimebundle_()
 
     def _own_serializer(self) -> PlainTextStateSerializer | None:
         return self._serializer or self._default_serializer

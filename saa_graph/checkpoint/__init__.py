@@ -1,0 +1,55 @@
+"""Checkpoints, and the savers that keep them."""
+
+from typing import TYPE_CHECKING
+
+from saa_graph.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from saa_graph.checkpoint.checkpoint import Checkpoint
+    from saa_graph.checkpoint.java_import import import_java_thread
+    from saa_graph.checkpoint.memory import HasVersions, MemorySaver, VersionedMemorySaver
+    from saa_graph.checkpoint.saver import BaseCheckpointSaver
+    from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
+    from saa_graph.checkpoint.savers.files import FileSystemSaver
+    from saa_graph.checkpoint.savers.locate import saver_from_url
+    from saa_graph.checkpoint.savers.mongo import MongoSaver
+    from saa_graph.checkpoint.savers.mysql import MysqlSaver
+    from saa_graph.checkpoint.savers.postgres import PostgresSaver
+    from saa_graph.checkpoint.savers.redis import RedisSaver
+    from saa_graph.checkpoint.savers.sqlite import SqliteSaver
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            ".checkpoint": ("Checkpoint",),
+            ".java_import": ("import_java_thread",),
+            ".memory": ("HasVersions", "MemorySaver", "VersionedMemorySaver"),
+            ".saver": ("BaseCheckpointSaver",),
+            ".saver_config": ("SaverConfig", "SaverConstant"),
+            ".savers.files": ("FileSystemSaver",),
+            ".savers.locate": ("saver_from_url",),
+            ".savers.mongo": ("MongoSaver",),
+            ".savers.mysql": ("MysqlSaver",),
+            ".savers.postgres": ("PostgresSaver",),
+            ".savers.redis": ("RedisSaver",),
+            ".savers.sqlite": ("SqliteSaver",),
+        },
+    )
+
+__all__ = [
+    "BaseCheckpointSaver",
+    "Checkpoint",
+    "FileSystemSaver",
+    "HasVersions",
+    "MemorySaver",
+    "MongoSaver",
+    "MysqlSaver",
+    "PostgresSaver",
+    "RedisSaver",
+    "SaverConfig",
+    "SaverConstant",
+    "SqliteSaver",
+    "VersionedMemorySaver",
+    "import_java_thread",
+    "saver_from_url",
+]

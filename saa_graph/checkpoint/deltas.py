@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from operator import is_
 from typing import Any, NamedTuple, TypeAlias
 
@@ -102,6 +102,15 @@ class Chain:
                 changes.extend((key, APPEND, 0, segment) for segment in slot.segments[1:])
         return changes
 
+    def restart(self, codec: Codec) -> list[Change]:
+        """Starts a new chain with the same state, and returns its first delta's changes."""
+        changes, before = self.whole(codec), self._stored
+        self.apply(0, changes, codec)
+        for key, slot in before.items():
+            if type(slot) is _StoredList:
+                self._stored[key].items = slot.items
+        return changes
+
     def frozen(self) -> list[tuple[str, Any, int]]:
         """What `decode` needs to rebuild this state later, however the chain moves on."""
         return [
@@ -118,19 +127,24 @@ class Chain:
                 known += values[key][len(known) : slot.count]
 
     def changes(
-        self, values: Mapping[str, Any], touched: Iterable[str] | None, append_keys: Collection[str], codec: Codec
+        self,
+        values: Mapping[str, Any],
+        touched: Iterable[str] | None,
+        appends: Callable[[str], bool] | None,
+        codec: Codec,
     ) -> list[Change]:
         """What turns the stored state into `values`. See `Track.write` for the keys that are looked at."""
         slots = self._stored
         if touched is None or self.depth < 0:
-            touched, append_keys = {**slots, **values}, ()
+            touched, appends = {**slots, **values}, None
         changes: list[Change] = []
         for key in touched:
             value, slot = values.get(key, _ABSENT), slots.get(key, _ABSENT)
             if type(value) is list:
-                items = value.copy() if key not in append_keys else value
+                is_trusted = appends is not None and appends(key)
+                items = value if is_trusted else value.copy()
                 count = len(items)
-                if type(slot) is not _StoredList or not _starts_with(items, slot, key, key in append_keys, codec):
+                if type(slot) is not _StoredList or not _starts_with(items, slot, key, is_trusted, codec):
                     changes.append((key, LIST, count, codec.dump(key, items[:count])))
                 elif count > slot.count:
                     tail = items[slot.count : count]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from saa_graph.checkpoint.checkpoint import Checkpoint
+from saa_graph.checkpoint.copying import clone
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.errors import ConcurrentRunException, MissingCheckpointException
 from saa_graph.runnable_config import Namespace
@@ -36,7 +37,7 @@ def namespace_of(track: str) -> Namespace:
     return tuple(segment.replace("%2F", "/").replace("%25", "%") for segment in track.split("/")[1:])
 
 
-def child_segment(node_id: str, visit: str, index: int) -> str:
+def child_segment(node_id: str, visit: str, index: int | str) -> str:
     """Names the child that a visit of a node starts. A visit is named after the checkpoint that it starts from."""
     return f"{node_id}:{visit}#{index}"
 
@@ -127,17 +128,24 @@ class Track(ABC):
         notes: Mapping[str, Any],
         values: Mapping[str, Any],
         touched: Iterable[str] | None = None,
-        append_keys: Collection[str] = (),
+        appends: Callable[[str], bool] | None = None,
     ) -> str:
         """Adds an entry if nobody else has written to the thread, and returns its id.
 
-        Since the entry last read or written, only the `touched` keys can have changed, and the older items under
-        `append_keys` have not. With `touched=None` everything is looked at.
+        Since the entry last read or written, only the `touched` keys can have changed, and the older items of a key
+        that `appends` have not. With `touched=None` everything is looked at.
         """
 
     @abstractmethod
     def differs(self, values: Mapping[str, Any]) -> bool:
         """Whether the values differ from those of the entry last read or written."""
+
+    def pack(self, name: str, value: Any) -> Any:
+        """A value as this track's serializer stores it, for an entry that another graph's serializer writes."""
+        return value
+
+    def unpack(self, name: str, packed: Any) -> Any:
+        return clone(packed)
 
 
 class Journal(ABC):

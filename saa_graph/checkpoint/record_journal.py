@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from saa_graph.checkpoint.codecs import COPIES, Codec, text_codec
+from saa_graph.checkpoint.copying import clone
 from saa_graph.checkpoint.deltas import Chain, Delta, decode
 from saa_graph.checkpoint.journal import TAKEOVERS, Entry, Journal, Rewinds, SerializerSource, Track, last_kept
 from saa_graph.checkpoint.record_format import damaged, from_bytes, to_bytes
@@ -162,19 +163,18 @@ class RecordTrack(Track):
         notes: Mapping[str, Any],
         values: Mapping[str, Any],
         touched: Iterable[str] | None = None,
-        append_keys: Collection[str] = (),
+        appends: Callable[[str], bool] | None = None,
         record_id: str | None = None,
     ) -> str:
         codec = self._codec
         if codec is None:
             codec = self._codec = self._codec_for(notes)
         chain = self._chain
-        changes = chain.changes(values, touched, append_keys, codec)
+        changes = chain.changes(values, touched, appends, codec)
         chain.apply(chain.depth + 1, changes, codec)
-        if chain.depth and chain.is_wasteful(codec):
-            changes = chain.whole(codec)
-            chain.apply(0, changes, codec)
         chain.remember(values, changes)
+        if chain.depth and chain.is_wasteful(codec):
+            changes = chain.restart(codec)
         try:
             delta = Delta(chain.depth, node, next, notes, codec.name, changes)
             return self._journal.append(self._name, delta, record_id)
@@ -182,5 +182,14 @@ class RecordTrack(Track):
             self._chain = Chain()
             raise
 
+    def pack(self, name: str, value: Any) -> Any:
+        codec = self._codec_for({})
+        return value if codec is COPIES else [codec.name, codec.dump(name, value)]
+
+    def unpack(self, name: str, packed: Any) -> Any:
+        return self._codec_for({}, packed[0]).load(name, packed[1]) if self._journal.saver.is_durable else clone(packed)
+
     def differs(self, values: Mapping[str, Any]) -> bool:
-        return self._chain.depth < 0 or bool(self._chain.changes(values, None, (), self._codec or self._codec_for({})))
+        return self._chain.depth < 0 or bool(
+            self._chain.changes(values, None, None, self._codec or self._codec_for({}))
+        )

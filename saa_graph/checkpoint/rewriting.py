@@ -21,11 +21,6 @@ def prune(journal: RecordJournal, keep_last: int) -> int:
     root = tracks.pop(ROOT, [])
     kept = root[-keep_last:]
     views = [(record.seq, delta.notes) for record, delta in kept]
-    for record, delta in tracks.get(PAUSES, [])[-1:]:
-        if "at" in delta.notes and root and record.seq > root[-1][0].seq:
-            # The thread stands at an old checkpoint, which a fork has not yet got past.
-            kept = [pair for pair in root[:-keep_last] if pair[0].id == delta.notes["at"]] + kept
-            views.append((record.seq, delta.notes))
     if len(kept) == len(root):
         return 0
     wanted = {ROOT: {record.seq for record, _ in kept}}
@@ -73,7 +68,9 @@ def replace_checkpoint(journal: RecordJournal, track: str, checkpoint_id: str, e
     old = next((record for record, _ in reversed(records) if record.id == checkpoint_id), None)
     if old is None:
         raise journal.missing(checkpoint_id)
-    delta = Delta(0, entry.node, entry.next, entry.notes, codec.name, Chain().changes(entry.values(), None, (), codec))
+    delta = Delta(
+        0, entry.node, entry.next, entry.notes, codec.name, Chain().changes(entry.values(), None, None, codec)
+    )
     journal.replace(
         [
             journal.record(old.seq, entry.id, track, delta),

@@ -96,7 +96,7 @@ class BaseCheckpointSaver(JavaNamed, ABC):
     def _lacks(self, method: str) -> CheckpointStoreException:
         return CheckpointStoreException(f"{type(self).__name__} has no {method}(). Implement it in that class.")
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Frees the connections and files that the saver opened itself."""
 
     def __enter__(self) -> Self:
@@ -131,7 +131,7 @@ class BaseCheckpointSaver(JavaNamed, ABC):
     def _may_block(self) -> bool:
         return True
 
-    def _serve(self, serializer: Callable[[], PlainTextStateSerializer]) -> None:  # noqa: B027
+    def _serve(self, serializer: Callable[[], PlainTextStateSerializer]) -> None:
         """Tells the saver of a graph that writes to it, through a method that gives the graph's serializer."""
 
     def _serializers(self) -> builtins.list[PlainTextStateSerializer]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -146,7 +146,7 @@ class _WholeStateTrack(Track):
         notes: Mapping[str, Any],
         values: Mapping[str, Any],
         touched: Iterable[str] | None = None,
-        append_keys: Collection[str] = (),
+        appends: Callable[[str], bool] | None = None,
     ) -> str:
         entry = Entry("", 0, node, next, notes, clone(dict(values)))
         state, engine_data = entry.state(), entry.engine_data()

@@ -161,7 +161,7 @@ class AsyncCommandAction(JavaNamed, ABC):
     nodeAsync = node_async
 
 
-class _Adapter(Wrapper, AsyncNodeAction, AsyncNodeActionWithConfig, AsyncEdgeAction, AsyncCommandAction):
+class _Adapter(Wrapper, AsyncNodeAction, AsyncNodeActionWithConfig, AsyncEdgeAction, AsyncCommandAction):  # type: ignore[misc]
     """For callers of `apply`. A graph runs the action inside, so a blocking one still needs no event loop."""
 
     async def apply(self, state: OverAllState, config: RunnableConfig | None = None, /) -> Any:

@@ -47,7 +47,7 @@ class Paths:
         if source in inside:
             loops = [start for start in starts if source in self._walk([start], join)]
             raise UnjoinableFork(
-                f"The branches that leave {source!r} cannot be joined: {listed(loops)} can lead back to {source!r} "
+                f"The branches of {source!r} cannot be joined: {listed(loops)} can lead back to {source!r} "
                 "before they all meet. Let every branch end at one node, and loop back from there."
             )
         return self._lines(source, [start for start in starts if start != join], join)
@@ -109,7 +109,7 @@ class Paths:
             order = tuple(head for head in TopologicalSorter(waits_for).static_order() if head in meetings)
         except CycleError as cycle:
             raise UnjoinableFork(
-                f"The branches that leave {source!r} cannot be joined: {listed(cycle.args[1][1:])} lead to one another, "
+                f"The branches of {source!r} cannot be joined: {listed(cycle.args[1][1:])} lead to one another, "
                 "so none can wait for the rest. Keep a loop inside one branch, or move it after the join."
             ) from None
         return ForkShape(join, order, head_of, {head: frozenset(targets) for head, targets in leads_to.items()})

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Node(JavaNamed):
-    """A node: its id, and a function that makes its action from the `CompileConfig`. Nodes are equal if their ids are."""
+    """A node: its id, and a function that makes its action from the `CompileConfig`. Equal ids make equal nodes."""
 
     _retry: RetryPolicy | None = None
     _timeout: float | None = None

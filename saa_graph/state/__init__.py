@@ -1,0 +1,79 @@
+"""The state that nodes share: values, strategies, schemas and messages."""
+
+from typing import TYPE_CHECKING
+
+from saa_graph.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from saa_graph.state.chat_response import ChatResponse
+    from saa_graph.state.key_strategy_factory import KeyStrategyFactory, KeyStrategyFactoryBuilder
+    from saa_graph.state.messages import (
+        AssistantMessage,
+        Message,
+        RemoveMessage,
+        SystemMessage,
+        ToolCall,
+        ToolResponseMessage,
+        UserMessage,
+        add_messages,
+    )
+    from saa_graph.state.over_all_state import HumanFeedback, OverAllState, OverAllStateBuilder, OverAllStateFactory
+    from saa_graph.state.strategies import (
+        AppendStrategy,
+        KeyStrategy,
+        MergeStrategy,
+        RemoveByHash,
+        ReplaceAllWith,
+        ReplaceStrategy,
+    )
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            ".chat_response": ("ChatResponse",),
+            ".key_strategy_factory": ("KeyStrategyFactory", "KeyStrategyFactoryBuilder"),
+            ".messages": (
+                "AssistantMessage",
+                "Message",
+                "RemoveMessage",
+                "SystemMessage",
+                "ToolCall",
+                "ToolResponseMessage",
+                "UserMessage",
+                "add_messages",
+            ),
+            ".over_all_state": ("HumanFeedback", "OverAllState", "OverAllStateBuilder", "OverAllStateFactory"),
+            ".strategies": (
+                "AppendStrategy",
+                "KeyStrategy",
+                "MergeStrategy",
+                "RemoveByHash",
+                "ReplaceAllWith",
+                "ReplaceStrategy",
+            ),
+        },
+    )
+
+__all__ = [
+    "AppendStrategy",
+    "AssistantMessage",
+    "ChatResponse",
+    "HumanFeedback",
+    "KeyStrategy",
+    "KeyStrategyFactory",
+    "KeyStrategyFactoryBuilder",
+    "MergeStrategy",
+    "Message",
+    "OverAllState",
+    "OverAllStateBuilder",
+    "OverAllStateFactory",
+    "RemoveByHash",
+    "RemoveMessage",
+    "ReplaceAllWith",
+    "ReplaceStrategy",
+    "SystemMessage",
+    "ToolCall",
+    "ToolResponseMessage",
+    "UserMessage",
+    "add_messages",
+]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from types import UnionType
 from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypeVar, overload
 
 import attrs
@@ -93,17 +94,15 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         key_strategies: Mapping[str, StrategyLike] | None = None,
         resume: bool = False,
     ) -> None:
-        if isinstance(data, bool):
-            data, resume = None, data
-        self._data = {} if data is None else dict(data)
-        self._resume = resume
+        self._data = {} if data is None or isinstance(data, bool) else dict(data)
+        self._resume = data if isinstance(data, bool) else resume
         if key_strategies is not None:
             self._rules = INPUT_RULES.registering(key_strategies)
 
     @overload
     def value(self, key: str) -> Optional[Any]: ...
     @overload
-    def value(self, key: str, default: type[T], /) -> Optional[T]: ...  # type: ignore[overload-overlap]
+    def value(self, key: str, default: type[T], /) -> Optional[T]: ...
     @overload
     def value(self, key: str, default: None) -> Any: ...
     @overload
@@ -116,7 +115,7 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         found = self.get(key)
         if default is _NOT_GIVEN:
             return Optional(found)
-        if isinstance(default, type) or hasattr(default, "__origin__"):
+        if isinstance(default, (type, UnionType)) or hasattr(default, "__origin__"):
             from saa_graph.state.conversion import value_as
 
             return Optional(None if found is None else value_as(key, found, default))

@@ -92,17 +92,17 @@ class StateRules:
         strategy = self.reducer(key)
         return strategy is not None and strategy.appends
 
-    def check_key(self, key: object, writer: str) -> None:
+    def check_key(self, key: object, node_id: str) -> None:
         """Refuses a key that no write may have."""
         if not isinstance(key, str):
-            raise GraphRunnerException(f"{writer} wrote a key of type {type(key).__name__}. State keys are strings.")
-        if key.startswith(ENGINE_KEY):
-            raise GraphRunnerException(f"{writer} wrote the key {key!r}, which the engine reserves. Rename it.")
-        if self.declared is not None and key not in self.declared:
-            raise GraphRunnerException(
-                f"{writer} wrote the key {key!r}, which the state schema does not declare. "
-                + suggestion(key, sorted(self.declared))
-            )
+            problem = f"a key of type {type(key).__name__}. State keys are strings."
+        elif key.startswith(ENGINE_KEY):
+            problem = f"the key {key!r}, which the engine reserves. Rename it."
+        elif self.declared is not None and key not in self.declared:
+            problem = f"the key {key!r}, which the state schema does not declare. {suggestion(key, self.keys())}"
+        else:
+            return
+        raise GraphRunnerException(f"Node {node_id!r} wrote {problem}")
 
     def store(self, data: dict[str, Any], key: str, value: Any) -> None:
         """Sets a key to the result of its strategy. None removes it, unless its type allows None."""

@@ -36,7 +36,7 @@ class KeyStrategy(JavaNamed, ABC):
 
     def apply_all(self, old_value: Any, writes: Sequence[Any], /) -> Any:
         """The key's value after several writes. It leaves `old_value` alone, as outputs and branches share that."""
-        value = _unshared(old_value)
+        value = unshared(old_value)
         for write in writes:
             value = self.apply(value, write)
         return value
@@ -57,7 +57,7 @@ class KeyStrategy(JavaNamed, ABC):
 StrategyLike: TypeAlias = KeyStrategy | Callable[[Any, Any], Any]
 
 
-def _unshared(value: Any) -> Any:
+def unshared(value: Any) -> Any:
     return value.copy() if isinstance(value, (list, dict, set)) else value
 
 
@@ -135,7 +135,8 @@ class AppendStrategy(KeyStrategy):
 
     def apply_all(self, old_value: Any, writes: Sequence[Any], /) -> Any:
         """A new list with the items of all writes at its end."""
-        writes = [write for write in writes if write is not None and write is not old_value]
+        own_list = old_value if isinstance(old_value, list) else None
+        writes = [write for write in writes if write is not None and write is not own_list]
         if not writes:
             return old_value
         items = [] if old_value is None else _items_of(old_value)
@@ -206,7 +207,7 @@ class FunctionStrategy(KeyStrategy):
     def apply(self, old_value: Any, new_value: Any, /) -> Any:
         """What the function returns."""
         if old_value is None and self._skips_first:
-            return _unshared(new_value)
+            return unshared(new_value)
         return self.function(old_value, new_value)
 
     def apply_all(self, old_value: Any, writes: Sequence[Any], /) -> Any:

@@ -1,0 +1,140 @@
+"""Changes a saved state by hand. History only grows: an edit is a new checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from saa_graph.errors import GraphRunnerException, listed, suggestion
+from saa_graph.model.commands import Command, ParentCommand
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.drivers import Driver
+from saa_graph.runtime.inspecting import SavedSubgraph, SavedThread
+from saa_graph.runtime.routing import route
+from saa_graph.runtime.run import Run
+from saa_graph.runtime.session import Session
+from saa_graph.runtime.visit import ParentJump, Visit, current_visit
+from saa_graph.state.action_state import ActionState, SavedState, owner_of
+from saa_graph.state.rules import StateRules
+
+_EDITOR = "update_state"
+
+
+async def update_state(
+    session: Session, driver: Driver, values: Mapping[str, Any] | None, as_node: str | None
+) -> RunnableConfig:
+    if values is not None and not isinstance(values, Mapping):
+        raise GraphRunnerException(f"update_state takes a mapping of values, not {type(values).__name__}.")
+    thread, config = SavedThread(session), session.config
+    run = await session.with_store(driver, thread.require, config._namespace, config._check_point_id)
+    if as_node is None:
+        await session.with_store(driver, _edit, thread, run, (values or {},))
+    else:
+        await _edit_as_node(run, driver, values or {}, as_node)
+    return config._pointing_at(run.namespace, run.checkpoint_id, None if as_node is None else run.next)
+
+
+def edit(run: Run, *updates: Mapping[str, Any]) -> None:
+    """Edits a root that has been loaded already."""
+    _edit(SavedThread(run.session, run), run, updates)
+
+
+def go_to(run: Run, command: Command[Any]) -> None:
+    """Moves a root that has been loaded already to another node."""
+    names = run.plan.steps[next(iter(run.plan.steps))].names.flat
+    node_id = command.goto_node() or ""
+    if command.graph() is not None:
+        raise ParentCommand(command)
+    if node_id not in names and node_id not in run.plan.node_ids():
+        raise GraphRunnerException(
+            f"The run cannot go to {node_id!r}, which is not a node. {suggestion(node_id, names)}"
+        )
+    run.next, run.sends, run.is_unsaved = names.get(node_id, node_id), None, True
+    run.save_step(())
+
+
+def _written(run: Run, updates: tuple[Mapping[str, Any], ...]) -> ActionState:
+    state = run.new_state(_EDITOR)
+    for values in updates:
+        if isinstance(run, SavedSubgraph) and not run.has_own_graph:
+            _refuse_unknown_strategies(run, values)
+            state._rules = StateRules(run.rules.table)
+        if isinstance(owner_of(values), SavedState):
+            # A snapshot's values went through their strategies before.
+            state._set(values)
+        else:
+            state._write(values)
+    if not isinstance(run, SavedSubgraph) or run.has_own_graph:
+        run.program.definition.validate(state, [key for key in state._touched if key in state._data])
+    return state
+
+
+def _refuse_unknown_strategies(run: SavedSubgraph, values: Mapping[str, Any]) -> None:
+    if unknown := [key for key in values if key in run.notes.get("reduces", ()) and run.rules.reducer(key) is None]:
+        raise GraphRunnerException(
+            f"The subgraph at {run.namespace!r} has strategies for {listed(unknown)}, but is not compiled in this "
+            "process. Compile it and keep a reference to it, then edit again."
+        )
+
+
+def _edit(thread: SavedThread, run: Run, updates: tuple[Mapping[str, Any], ...]) -> None:
+    state = _written(run, updates)
+    children = thread.unfinished_children(run)
+    run.commit(state)
+    run.save_amendment(edited=True)
+    for child in children:
+        _pass_down(thread, child, state)
+
+
+def _pass_down(thread: SavedThread, child: Run, edit: ActionState) -> None:
+    """Lets an edit reach an unfinished child on the keys that they share. It does not become the child's write."""
+    assert child.log is not None
+    children = thread.unfinished_children(child)
+    state = child.new_state(_EDITOR)
+    reduced = {key for key, _ in edit._writes if edit._rules.reducer(key) is not None}
+    shared = {key for key in edit._touched if child.is_branch or _shares(child, key)}
+    state._write_all(
+        {
+            key: [value for each, value in edit._writes if each == key]
+            for key in shared & reduced
+            if child.rules.reducer(key)
+        }
+    )
+    state._data = data = state._data.copy()
+    for key in shared.difference(state._touched):
+        child.rules.store(data, key, edit._data.get(key))
+        state._touched[key] = None
+        if edit._rules.reducer(key) is None:
+            # The edit is newer than whatever the child wrote there.
+            child.log.by_key.pop(key, None)
+    child.data = data
+    child.save_changes_in_place()
+    for grandchild in children:
+        _pass_down(thread, grandchild, state)
+
+
+def _shares(child: Run, key: str) -> bool:
+    if isinstance(child, SavedSubgraph) and not child.has_own_graph:
+        return key in child.data
+    return child.program.definition.accepts(key)
+
+
+async def _edit_as_node(run: Run, driver: Driver, values: Mapping[str, Any], as_node: str) -> None:
+    """Routes on from a node as if it had just written these values."""
+    steps = {step.label: step for step in run.plan.steps.values()}
+    if as_node not in steps or (isinstance(run, SavedSubgraph) and not run.has_own_graph):
+        raise GraphRunnerException(
+            f"as_node names {as_node!r}, which is not a node. {suggestion(as_node, run.plan.node_ids())}"
+        )
+    run.driver, run.watchers = driver, None
+    visit = Visit(run, steps[as_node], _written(run, (values,)), driver)
+    token = current_visit.set(None)
+    try:
+        run.next, run.sends, _ = await route(visit, None)
+    except ParentJump as jump:
+        raise ParentCommand(jump.command) from None
+    finally:
+        current_visit.reset(token)
+    run.commit(visit.state)
+    run.gate, run.is_unsaved = None, True
+    await run.session.with_store(driver, run.save_step, ())

@@ -1,0 +1,166 @@
+"""Reads a thread: rebuilds its runs from their checkpoints, without running anything."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from saa_graph.checkpoint.journal import Entry, Track, checkpoint_behind, namespace_of, track_name
+from saa_graph.constants import END, START
+from saa_graph.errors import MissingCheckpointException
+from saa_graph.runnable_config import Namespace
+from saa_graph.runtime.branches import BRANCH_MARK, Branch, Fork
+from saa_graph.runtime.drivers import SyncDriver
+from saa_graph.runtime.lifetime import Lifetime
+from saa_graph.runtime.outputs import StateSnapshot
+from saa_graph.runtime.pauses import shown
+from saa_graph.runtime.resuming import load_pauses, load_root
+from saa_graph.runtime.run import Run
+from saa_graph.runtime.session import Session
+from saa_graph.runtime.write_log import WriteLog
+from saa_graph.state.action_state import SavedState
+
+
+class SavedSubgraph(Run):
+    """A subgraph read back. If this process lacks its graph, the nearest graph around it stands in."""
+
+    def __init__(self, session: Session, namespace: Namespace, track: Track, entry: Entry) -> None:
+        lineage = session.lineage_of(entry.notes["graphs"])
+        program = lineage[-1] if lineage else session.program
+        super().__init__(session, program, SyncDriver(Lifetime()), session.config)
+        self.has_own_graph = program.fingerprint == entry.notes["graphs"][-1]
+        self.namespace, self.lineage, self.track = namespace, lineage, track
+        self.path = namespace_of(entry.notes["call"]) if "call" in entry.notes else namespace
+        self.notes = {name: note for name, note in entry.notes.items() if name in ("graphs", "reduces", "call", "name")}
+        self.log = WriteLog(None)
+        self.restore(entry)
+
+
+class SavedThread:
+    def __init__(self, session: Session, root: Run | None = None) -> None:
+        self.session = session
+        self.root = root or Run(session, session.program, SyncDriver(Lifetime()), session.config)
+        self._subgraphs: dict[tuple[Namespace, str], list[SavedSubgraph]] | None = None
+
+    def locate(self, namespace: Namespace, checkpoint_id: str | None) -> Run | None:
+        """The run at a namespace, as of one of its checkpoints or the newest."""
+        if load_root(self.root, None if namespace else checkpoint_id) is None:
+            return None
+        return self._child(namespace, checkpoint_id) if namespace else self.root
+
+    def require(self, namespace: Namespace, checkpoint_id: str | None) -> Run:
+        run = self.locate(namespace, checkpoint_id)
+        if run is None:
+            place = f"the namespace {namespace!r} of " if namespace else ""
+            raise MissingCheckpointException(
+                f"There is no checkpoint for {place}{self.session.thread_label()}. Run the graph first, or check the id."
+            )
+        return run
+
+    def _track(self, namespace: Namespace) -> Track:
+        session = self.session
+        return session.opened().track(
+            track_name(namespace),
+            lambda notes: session.program.serializer_along(session.lineage_of(notes.get("graphs", ()))),
+        )
+
+    def _child(self, namespace: Namespace, checkpoint_id: str | None = None) -> Run | None:
+        if namespace[-1].rpartition("#")[2].startswith(BRANCH_MARK) and (
+            branch := self._branch(namespace, checkpoint_id)
+        ):
+            return branch
+        track = self._track(namespace)
+        entry = track.newest(self.session.rewinds) if checkpoint_id is None else track.find(checkpoint_id)
+        return (
+            None if entry is None or "branch" in entry.notes else SavedSubgraph(self.session, namespace, track, entry)
+        )
+
+    def _branch(self, namespace: Namespace, checkpoint_id: str | None) -> Branch | None:
+        """A branch holds only its writes, so its parent is rebuilt as it was at the fork."""
+        outer, segment = namespace[:-1], namespace[-1]
+        parent = self._child(outer) if outer else self.root
+        if parent is not None and f":{parent.visit}#" not in segment:
+            earlier = checkpoint_behind(segment)
+            try:
+                parent = SavedThread(self.session).locate(outer, earlier)
+            except MissingCheckpointException:
+                return None
+            if parent is not None:
+                parent.visit = segment.rpartition(":")[2].partition("#")[0]
+        lines = self._lines(parent) if parent is not None else []
+        branch = next((line for line in lines if line.namespace == namespace), None)
+        if branch is None or branch.track is None:
+            return None
+        if checkpoint_id not in (None, branch.checkpoint_id):
+            if (entry := branch.track.find(checkpoint_id or "")) is None:
+                return None
+            branch.restore(entry)
+        branch.look_back()
+        return branch
+
+    def _lines(self, run: Run) -> list[Branch]:
+        step = run.plan.steps.get(run.next)
+        is_known = not isinstance(run, SavedSubgraph) or run.has_own_graph
+        if step is None or step.source is None or not is_known or (step.source.router and run.sends is None):
+            return []
+        run.may_have_children = True
+        return Fork(run, step).loaded_lines()
+
+    def unfinished_children(self, run: Run) -> list[Run]:
+        lines: list[Run] = [line for line in self._lines(run) if not line.is_finished()]
+        if self._subgraphs is None:
+            self._subgraphs = self._find_subgraphs()
+        return lines + list(self._subgraphs.get((run.path, run.visit), ()))
+
+    def _find_subgraphs(self) -> dict[tuple[Namespace, str], list[SavedSubgraph]]:
+        """The unfinished subgraphs under the root's visit, by the run and the visit that called them."""
+        found: dict[tuple[Namespace, str], list[SavedSubgraph]] = {}
+        for name in sorted(
+            self.session.opened().tracks_written_after(self.root.visit_began), key=lambda each: (len(each), each)
+        ):
+            namespace = namespace_of(name)
+            if not namespace:
+                continue
+            track = self._track(namespace)
+            entry = track.newest(self.session.rewinds)
+            if entry is not None and entry.next != END and "branch" not in entry.notes:
+                child = SavedSubgraph(self.session, namespace, track, entry)
+                visit = child.path[-1].rpartition(":")[2].rpartition("#")[0]
+                found.setdefault((child.path[:-1], visit), []).append(child)
+        return found
+
+    def snapshot(self, run: Run) -> StateSnapshot:
+        """With its pending pauses and unfinished children, unless the thread has moved on since."""
+        if self.root.is_unsaved:
+            return StateSnapshot(run.node or START, SavedState(run.data, run.rules), run.checkpoint_config())
+        load_pauses(self.root)
+        return self._snapshot(run)
+
+    def _snapshot(self, run: Run) -> StateSnapshot:
+        has_work_left = run.next != END
+        children = tuple(map(self._snapshot, self.unfinished_children(run))) if has_work_left else ()
+        state = SavedState(run.data, run.rules)
+        here = track_name(run.path)
+        pending = [
+            each
+            for each in self.session.pauses.pending.values()
+            if not here or each.key.startswith((here + " ", here + "/"))
+        ]
+        state._interruptions = tuple(shown(self.session, question, state) for question in pending)
+        return StateSnapshot(run.node or START, state, run.checkpoint_config(), children)
+
+    def history(self, namespace: Namespace, limit: int | None, before: str | None) -> list[StateSnapshot]:
+        newest = self.locate(namespace, None)
+        if newest is None:
+            return []
+        snapshots = []
+        for entry in self._track(namespace).history(limit, before):
+            if entry.id == newest.checkpoint_id:
+                snapshots.append(self.snapshot(newest))
+            else:
+                config = self.session.config._pointing_at(namespace, entry.id, entry.next)
+                snapshots.append(StateSnapshot(entry.node or START, partial(_state_at, newest, entry), config))
+        return snapshots
+
+
+def _state_at(newest: Run, entry: Entry) -> SavedState:
+    return SavedState(newest.view_at(entry), newest.rules)

@@ -1,0 +1,222 @@
+"""The stream of a run. Nothing runs until it is read, and closing it stops the run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from contextvars import copy_context
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Protocol
+
+from saa_graph.errors import GraphRunnerException
+from saa_graph.runtime.async_generator import IteratingGenerator
+from saa_graph.runtime.drivers import AsyncDriver, Driver, Group
+from saa_graph.runtime.lifetime import Lifetime, Stopped
+from saa_graph.runtime.outbox import Outbox, TurnTakingDriver
+from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
+from saa_graph.state.action_state import SavedState
+
+if TYPE_CHECKING:
+    from asyncio import Task
+
+_CLOSING_SECONDS = 15.0
+"""Longer than any grace that the run's own parts take."""
+
+
+class Call(Protocol):
+    """A run that has not started yet."""
+
+    @property
+    def lifetime(self) -> Lifetime | None: ...
+    @property
+    def result_value(self) -> object: ...
+    async def run(self, driver: Driver, outbox: Outbox | None = None) -> SavedState: ...
+    async def invoke(self, driver: Driver) -> SavedState: ...
+
+
+class _Flow:
+    """A streamed run. It holds no reference to its generator, so that dropping the generator can stop it."""
+
+    def __init__(self, call: Call, outbox: Outbox) -> None:
+        self.call, self.outbox = call, outbox
+        self.lifetime = Lifetime(call.lifetime)
+        self.is_finished = False
+        self.result: SavedState | None = None
+        self.raised: BaseException | None = None
+
+    async def run(self, driver: Driver) -> None:
+        try:
+            self.result = await self.call.run(driver, self.outbox)
+        except BaseException as raised:
+            self.raised = raised
+        self.is_finished = True
+        self.outbox.wake()
+
+
+class _InTurns:
+    """Runs a flow on the consumer's thread, in a context of its own."""
+
+    def __init__(self, flow: _Flow) -> None:
+        self._flow = flow
+        self._coroutine: Coroutine[Any, Any, None] = flow.run(TurnTakingDriver(flow.lifetime, flow.outbox))
+        self._send = self._coroutine.send
+        self._run_in_context = copy_context().run
+        self._turn = Lock()
+        self._has_started = False
+
+    def next(self) -> NodeOutput | None:
+        flow = self._flow
+        with self._turn:
+            while not flow.lifetime.is_over:
+                if flow.outbox.items and (output := flow.outbox.take()) is not None:
+                    return output
+                if flow.is_finished:
+                    return None
+                self._has_started = True
+                try:  # noqa: SIM105
+                    self._run_in_context(self._send, None)
+                except StopIteration:
+                    pass
+            self._unwind()
+            return None
+
+    def close(self) -> None:
+        # While another thread has the turn, that thread sees that the lifetime is over.
+        if self._turn.acquire(blocking=False):
+            try:
+                self._unwind()
+            finally:
+                self._turn.release()
+
+    def _unwind(self) -> None:
+        if not self._has_started:
+            self._coroutine.close()
+        while self._has_started and not self._flow.is_finished:
+            try:  # noqa: SIM105
+                self._run_in_context(self._coroutine.throw, Stopped())
+            except StopIteration:
+                pass
+
+
+class _AsTask:
+    """Runs a flow as a task, so that a node's cancel scopes and context variables never touch the consumer."""
+
+    def __init__(self, flow: _Flow) -> None:
+        import asyncio
+
+        self._flow = flow
+        self._driver = driver = AsyncDriver(flow.lifetime)
+        flow.outbox.loop = driver.loop
+        self._group = Group(driver)
+        self._group.start(flow.run, on_loop=True)
+        self._consumer = asyncio.current_task()
+        if self._consumer is not None:
+            self._consumer.add_done_callback(self._stop_if_cancelled)
+            flow.lifetime.on_end(self._forget_consumer)
+
+    def _stop_if_cancelled(self, consumer: Task[Any]) -> None:
+        if consumer.cancelled():
+            self._flow.lifetime.end()
+
+    def _forget_consumer(self) -> None:
+        self._flow.outbox.wake()
+        if self._consumer is not None and not self._driver.loop.is_closed():
+            self._driver.loop.call_soon_threadsafe(self._consumer.remove_done_callback, self._stop_if_cancelled)
+
+    async def next(self) -> NodeOutput | None:
+        flow, outbox = self._flow, self._flow.outbox
+        try:
+            while not flow.lifetime.is_over:
+                if (output := outbox.take()) is not None or flow.is_finished:
+                    return output
+                signal = outbox.sleeper = self._driver.signal()
+                if not outbox.items and not flow.lifetime.is_over:
+                    await signal.sleep(None)
+        except GeneratorExit:
+            raise
+        except BaseException:
+            await self.close()
+            raise
+        await self.close()
+        return None
+
+    async def close(self) -> None:
+        self._flow.lifetime.end()
+        if not self._flow.is_finished:
+            await self._group.stop(_CLOSING_SECONDS)
+
+
+class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
+    """The outputs of a run, for `for`, `async for` or Java's `next()`. A step starts only when its output is asked for.
+
+    Closing it, leaving its `with` block, dropping it or cancelling its reader stops the run, which can be resumed.
+    """
+
+    _runner: _InTurns | _AsTask | None = None
+    _flow: _Flow | None = None
+
+    def __init__(self, call: Callable[[], Call], outbox: Outbox) -> None:
+        self._call, self._outbox = call, outbox
+        self._is_closed = False
+
+    def _started(self, kind: type[_InTurns | _AsTask]) -> Any:
+        if self._runner is not None:
+            raise GraphRunnerException("This stream is being read in the other way. Keep to `for`, or to `async for`.")
+        self._flow = _Flow(self._call(), self._outbox)
+        self._runner = kind(self._flow)
+        return self._runner
+
+    def __next__(self) -> NodeOutput:
+        runner = self._runner
+        if type(runner) is not _InTurns:
+            if self._is_closed:
+                raise StopIteration
+            runner = self._started(_InTurns)
+        output = runner.next()
+        if output is None:
+            raise StopIteration(self._conclude())
+        return output
+
+    async def __anext__(self) -> NodeOutput:
+        runner = self._runner
+        if type(runner) is not _AsTask:
+            if self._is_closed:
+                raise StopAsyncIteration
+            runner = self._started(_AsTask)
+        output = await runner.next()
+        if output is None:
+            raise StopAsyncIteration(self._conclude())
+        return output
+
+    def _conclude(self) -> object:
+        flow = self._flow
+        assert flow is not None
+        was_stopped, raised, flow.raised = flow.lifetime.is_over, flow.raised, None
+        flow.lifetime.end()
+        if flow.call.lifetime is not None and flow.call.lifetime.is_over and not self._is_closed:
+            raise Stopped
+        if raised is not None and (not was_stopped or isinstance(raised, (KeyboardInterrupt, SystemExit))):
+            raise raised
+        if flow.result is not None:
+            self._result_value = flow.call.result_value or flow.result.data()
+        return self._result_value
+
+    def interruptions(self) -> list[InterruptionMetadata]:
+        """The pauses that the run ended at, once the stream has ended."""
+        return [] if self._flow is None or self._flow.result is None else self._flow.result.interruptions()
+
+    def close(self) -> None:
+        """Stops the run and its children, and closes their generators. Any thread may call it."""
+        self._is_closed = True
+        if self._flow is not None:
+            self._flow.lifetime.end()
+        if isinstance(self._runner, _InTurns):
+            self._runner.close()
+
+    async def aclose(self) -> None:
+        """`close`, and waits until the run has stopped."""
+        self.close()
+        if isinstance(self._runner, _AsTask):
+            await self._runner.close()
+
+    def __del__(self) -> None:
+        self.close()

@@ -1,0 +1,163 @@
+"""Finds where a thread stands, and claims its pause for a run that goes on from there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from saa_graph.checkpoint.journal import PAUSES, ROOT, Entry, forked_visit
+from saa_graph.constants import END
+from saa_graph.errors import ConcurrentRunException, GraphRunnerException, MissingCheckpointException, listed
+from saa_graph.model.commands import Command
+from saa_graph.runtime.pauses import CALL, GATE, HUMAN, Question, as_feedback, feedback_fields, gate_question, track_for
+from saa_graph.runtime.run import Run
+from saa_graph.state.over_all_state import HumanFeedback
+
+
+class Resume(NamedTuple):
+    """A request to go on, with whatever the caller brought."""
+
+    command: Command[Any] | None = None
+    feedback: HumanFeedback | None = None
+    edits: tuple[Mapping[str, Any], ...] = ()
+
+    def is_reply(self) -> bool:
+        return self.feedback is not None or (self.command is not None and self.command.is_answer())
+
+
+def load_root(run: Run, checkpoint_id: str | None, is_reply: bool = False) -> Entry | None:
+    """Restores the root from the newest checkpoint, or forks it from an older one."""
+    session = run.session
+    run.track = track = session.track(ROOT)
+    journal, entry = session.opened(), track.newest()
+    is_fork = checkpoint_id is not None and (entry is None or entry.id != checkpoint_id)
+    if is_fork:
+        assert checkpoint_id is not None
+        newest, run.track = entry, session.track(ROOT)
+        entry = run.track.find(checkpoint_id)
+        if entry is None or newest is None:
+            raise journal.missing(checkpoint_id)
+        if is_reply:
+            if _visit_of(entry) != _visit_of(newest):
+                raise _answered_already(run)
+            run.track, entry, is_fork = track, newest, False
+    if entry is None:
+        return None
+    run.restore(entry)
+    rewinds = entry.notes.get("rewinds", [])
+    if is_fork:
+        run.is_unsaved = True
+        if "visit" not in entry.notes:
+            run.visit, run.visit_began = forked_visit(entry.id), journal.seq
+        if any(name != ROOT for name in journal.tracks_written_after(entry.seq)):
+            rewinds = [*rewinds, [entry.seq, journal.seq]]
+    if rewinds:
+        session.rewinds, run.notes = rewinds, {"rewinds": rewinds}
+    return entry
+
+
+def _visit_of(entry: Entry) -> str:
+    return entry.notes.get("visit", entry.id)  # type: ignore[no-any-return]
+
+
+def require_root(run: Run, checkpoint_id: str | None, is_reply: bool = False) -> Entry:
+    entry = load_root(run, checkpoint_id, is_reply)
+    if entry is None:
+        raise MissingCheckpointException(
+            f"There is no checkpoint for {run.session.thread_label()}. Start it with inputs, or check the thread id."
+        )
+    return entry
+
+
+def load_pauses(run: Run) -> None:
+    pauses = run.session.pauses
+    pauses.load(run.session, run.visit, run.session.rewinds)
+    if pauses.visit is None and run.gate is not None:
+        pauses.pending = {GATE: gate_question(run.visit, run.gate)}
+
+
+def take_replies(run: Run, entry: Entry, resume: Resume) -> bool:
+    """Matches what the caller brought to what is pending, in memory only. Says whether anything was taken up."""
+    session, pauses = run.session, run.session.pauses
+    is_here = pauses.visit is not None
+    if resume.is_reply() and pauses.is_claimed and (is_here or not pauses.pending):
+        raise _answered_already(run)
+    questions = [each for each in pauses.pending.values() if each.kind != GATE]
+    if resume.command is not None and resume.command.is_answer():
+        replies = _addressed(run, resume.command, questions)
+    else:
+        replies = [(each, None) for each in pauses.pending.values() if each.kind == GATE]
+        if resume.feedback is not None:
+            pauses.feedback = session.track(PAUSES).pack("the feedback", feedback_fields(resume.feedback))
+            pauses.has_unspent_feedback = not questions
+            replies += [(_only(run, questions), resume.feedback)] if questions else []
+        elif entry.notes.get("edited") and entry.seq > pauses.seq:
+            # Java's third form: the person has edited the state, and that is their answer.
+            replies += [(each, HumanFeedback()) for each in questions if each.kind == HUMAN]
+    for question, answer in replies:
+        pauses.answers[question.key] = _packed(run, question, answer)
+        del pauses.pending[question.key]
+    if resume.feedback is not None:
+        session.feedback = resume.feedback
+    elif pauses.feedback is not None:
+        session.feedback = as_feedback(session.track(PAUSES).unpack("the feedback", pauses.feedback))
+    pauses.visit, run.gate, session.resume = run.visit, None, True
+    return bool(replies) or resume.is_reply()
+
+
+def claim(run: Run, took_replies: bool) -> None:
+    """The conditional write that lets this run, and no other, go on."""
+    session = run.session
+    if run.is_unsaved:
+        # A fork leaves the thread as it is until it has something to save.
+        session.opened().take_over()
+    elif took_replies and (run.next != END or session.pauses.answers):
+        session.pauses.is_claimed = True
+        session.pauses.save(session, run.visit)
+    elif run.next != END:
+        session.opened().take_over()
+
+
+def _addressed(run: Run, command: Command[Any], questions: list[Question]) -> list[tuple[Question, Any]]:
+    if command._answers is None:
+        return [(_only(run, questions), command._resume)]
+    by_id = {question.id: question for question in run.session.pauses.pending.values()}
+    unknown = [id for id in command._answers if id not in by_id]
+    if unknown or not command._answers:
+        raise GraphRunnerException(
+            f"No pause with the id {listed(unknown)} is pending in {run.session.thread_label()}. "
+            f"The pending ones are: {listed(by_id)}."
+        )
+    return [(by_id[id], answer) for id, answer in command._answers.items()]
+
+
+def _only(run: Run, questions: list[Question]) -> Question:
+    thread = run.session.thread_label()
+    if not questions:
+        raise GraphRunnerException(
+            f"An answer was given, but no question is pending in {thread}. "
+            "To go on from a static interrupt or a failure, pass None as the inputs."
+        )
+    if len(questions) > 1:
+        raise GraphRunnerException(
+            f"One answer was given, but {len(questions)} questions are pending in {thread}. "
+            f"Answer by id with Command(answers={{id: answer}}): {listed(each.id for each in questions)}."
+        )
+    return questions[0]
+
+
+def _packed(run: Run, question: Question, answer: Any) -> Any:
+    if question.kind == GATE:
+        return None
+    if question.kind != CALL:
+        answer = feedback_fields(answer)
+    elif isinstance(answer, HumanFeedback):
+        answer = dict(answer.data() or {})
+    return track_for(run.session, question).pack("the answer", answer)
+
+
+def _answered_already(run: Run) -> ConcurrentRunException:
+    return ConcurrentRunException(
+        f"No question is pending in {run.session.thread_label()}: its pause has been answered already. Read its state "
+        "to see where it stands; if the run that took the answer has died, go on with None as the inputs."
+    )

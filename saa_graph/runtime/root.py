@@ -1,0 +1,194 @@
+"""A run that a caller starts: from its inputs to its result, its pause or its failure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.constants import END, START
+from saa_graph.errors import GraphException, GraphRunnerException
+from saa_graph.model.commands import Command, ParentCommand
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.drivers import AsyncDriver, Driver
+from saa_graph.runtime.editing import edit, go_to
+from saa_graph.runtime.lifetime import Lifetime
+from saa_graph.runtime.machine import run_graph
+from saa_graph.runtime.outbox import Outbox
+from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
+from saa_graph.runtime.pauses import Paused
+from saa_graph.runtime.program import Program
+from saa_graph.runtime.resuming import Resume, claim, load_pauses, load_root, require_root, take_replies
+from saa_graph.runtime.run import Run
+from saa_graph.runtime.session import Session
+from saa_graph.runtime.slots import Slots
+from saa_graph.runtime.visit import ParentJump
+from saa_graph.state.action_state import ActionState, SavedState
+from saa_graph.state.over_all_state import OverAllState
+
+
+def as_resume(inputs: object, config: RunnableConfig) -> Resume | None:
+    """What the caller brought, if these inputs go on with the thread and do not start it anew."""
+    if type(inputs) is dict and not config._metadata:
+        return None
+    if inputs is None:
+        return Resume()
+    if isinstance(inputs, Command):
+        return Resume(inputs, None, (inputs.update(),))
+    if not isinstance(inputs, Mapping):
+        raise GraphRunnerException(
+            f"A run's inputs are a mapping, a Command, or None to resume; not {type(inputs).__name__}."
+        )
+    if isinstance(inputs, OverAllState) and (inputs.is_resume() or config.is_resume()):
+        edits = inputs._edits if isinstance(inputs, SavedState) else []
+        return Resume(None, inputs.human_feedback(), tuple({key: value} for key, value in edits))
+    return Resume(None, None, (inputs,)) if config.is_resume() else None
+
+
+class RootCall:
+    lifetime: Lifetime | None = None
+    """What the run ends with, apart from its caller."""
+    _holds_claim = False
+    result_value: object = None
+    """What Java's generator ends with, if that is not the state."""
+
+    def __init__(
+        self,
+        program: Program,
+        saver: BaseCheckpointSaver | None,
+        inputs: Any,
+        resume: Resume | None,
+        config: RunnableConfig,
+    ) -> None:
+        self._session = Session(program, saver, config)
+        self._inputs, self._resume = inputs, resume
+
+    async def run(self, driver: Driver, outbox: Outbox | None = None) -> SavedState:
+        session = self._session
+        config = session.config
+        if config._check_point_id is not None or config._namespace:
+            config = config._pointing_at((), None, config._next_node)
+        run = Run(session, session.program, driver, config)
+        if outbox is not None:
+            run.outbox, run.owns_outbox, run.shows_steps = outbox, True, True
+        if config._max_concurrency is not None:
+            run.branch_slots = Slots(config._max_concurrency)
+        try:
+            if self._resume is not None:
+                await session.with_store(driver, self._go_on, run, self._resume)
+                inputs = None
+            else:
+                inputs = await self._start(run)
+            if run.watchers is None:
+                await self._run_to_a_stop(run, inputs)
+            else:
+                await run.watchers.traced(
+                    "graph", run.program.name or "", run, partial(self._run_to_a_stop, run, inputs)
+                )
+        except Paused:
+            return await self._paused(run)
+        except BaseException as raised:
+            await self._failed(run, raised)
+            if isinstance(raised, ParentJump):
+                raise ParentCommand(raised.command) from None
+            raise
+        finally:
+            session.anchor = None
+            if session.journal is not None:
+                # Nodes that were left behind must not write any more.
+                session.journal.is_closed = True
+        result = self._result(run)
+        if outbox is not None:
+            await run.emit(NodeOutput(END, result))
+        return result
+
+    invoke = run
+
+    def _checkpoint_id(self) -> str | None:
+        """A config that points into a child stands for its thread."""
+        config = self._session.config
+        return None if config._namespace else config._check_point_id
+
+    async def _start(self, run: Run) -> ActionState:
+        session, definition = self._session, run.program.definition
+        if session.saver is None or await session.with_store(run.driver, load_root, run, self._checkpoint_id()) is None:
+            run.data = definition.seeds()
+        run.gate = run.sends = None
+        state = run.new_state(START)
+        definition.take_inputs(state, self._inputs)
+        if isinstance(self._inputs, OverAllState) and not isinstance(self._inputs, ActionState):
+            session.feedback, session.interrupt_message = (
+                self._inputs.human_feedback(),
+                self._inputs.interrupt_message(),
+            )
+        return state
+
+    def _go_on(self, run: Run, resume: Resume) -> None:
+        session = self._session
+        entry = require_root(run, self._checkpoint_id(), resume.is_reply())
+        load_pauses(run)
+        took_replies = take_replies(run, entry, resume)
+        if any(resume.edits):
+            edit(run, *resume.edits)
+        if resume.command is not None and resume.command.goto_node() is not None:
+            go_to(run, resume.command)
+        claim(run, took_replies)
+        self._holds_claim = session.pauses.is_claimed
+        if run.is_unsaved:
+            forked_visit = run.visit
+            session.anchor = lambda: run.save_amendment() if run.is_unsaved and run.visit == forked_visit else None
+
+    async def _run_to_a_stop(self, run: Run, inputs: ActionState | None) -> None:
+        session = self._session
+        try:
+            await run_graph(run, inputs)
+        except Paused:
+            # The root's own static interrupt follows from its checkpoint.
+            if session.journal is not None and run.gate is None:
+                await session.with_store(run.driver, self._record_questions, run, False)
+            raise
+        if run.program.releases_thread and session.journal is not None:
+            self.result_value = await session.with_store(run.driver, session.journal.release)
+
+    def _record_questions(self, run: Run, keeps_unanswered: bool) -> None:
+        pauses = self._session.pauses
+        kept = pauses.pending if keeps_unanswered and pauses.visit == run.visit else {}
+        pauses.pending = kept | {
+            question.key: question for question, _ in pauses.in_order() if run.visit in question.key
+        }
+        pauses.is_claimed = False
+        pauses.save(self._session, run.visit)
+
+    async def _paused(self, run: Run) -> SavedState:
+        result = self._result(run)
+        pending = [shown for question, shown in self._session.pauses.in_order() if run.visit in question.key]
+        result._interruptions = tuple(pending)
+        self.result_value = _java_result(pending[0])
+        for pause in pending:
+            if run.watchers is not None:
+                await run.watchers.tell("on_interrupt", run, pause.node())
+            if not pause.is_static() and run.outbox is not None:
+                run.outbox.put(pause)
+        return result
+
+    async def _failed(self, run: Run, raised: BaseException) -> None:
+        """Keeps the questions that other branches asked, and lets the next answer in."""
+        session = self._session
+        if session.journal is None or isinstance(raised, GeneratorExit):
+            return
+        if self._holds_claim or (session.pauses.asked and not run.is_unsaved):
+            driver = AsyncDriver(Lifetime()) if run.driver.is_async else run.driver
+            try:
+                await session.with_store(driver, self._record_questions, run, True)
+            except GraphException:
+                return  # Another run has the thread, or the saver is what failed.
+
+    def _result(self, run: Run) -> SavedState:
+        result = SavedState(run.program.definition.visible(run.data), run.rules)
+        result._interrupt_message = self._session.interrupt_message
+        return result
+
+
+def _java_result(pause: InterruptionMetadata) -> object:
+    return pause.node() if pause.is_static() else pause

@@ -1,0 +1,221 @@
+"""One line of execution, be it the root, a branch or a subgraph: where it stands, and how that is saved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from saa_graph.checkpoint.copying import clone
+from saa_graph.checkpoint.journal import Entry, Track, track_name
+from saa_graph.constants import END, ENGINE_KEY, START
+from saa_graph.runnable_config import Namespace, RunnableConfig
+from saa_graph.runtime.drivers import Driver
+from saa_graph.runtime.outputs import NodeOutput, StateSnapshot
+from saa_graph.runtime.program import Program
+from saa_graph.runtime.write_log import WriteLog
+from saa_graph.state.action_state import ActionState, SavedState, Writes
+from saa_graph.state.over_all_state import state_over
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from saa_graph.runtime.outbox import Outbox
+    from saa_graph.runtime.session import Session
+    from saa_graph.runtime.slots import Slots
+
+_SENDS = ENGINE_KEY + "sends"
+_WROTE = ENGINE_KEY + "wrote:"
+
+
+def writes_in(entry: Entry) -> dict[str, list[Any]]:
+    return {key.removeprefix(_WROTE): writes for key, writes in entry.values().items() if key.startswith(_WROTE)}
+
+
+class Run:
+    is_branch = False
+
+    # Where it stands.
+    node: str | None = None
+    next: str = START
+    visit = "0"
+    """Names the coming step, and so its children and questions. It outlasts edits, pauses and restarts."""
+    gate: str | None = None
+    """The node whose static interrupt holds the run here."""
+    sends: list[list[Any]] | None = None
+    """If a router forked: the first node of each branch, with its `Send`'s data or None."""
+    arrivals: tuple[str, ...] = ()
+    """Nodes of an enclosing fork that a fork of its own has reached."""
+    iterations = 0
+    has_reported_failure = False
+
+    # Its place among the others.
+    path: Namespace = ()
+    """Names this very call. It differs from the namespace only under a `PER_THREAD` subgraph."""
+    namespace: Namespace = ()
+    order: tuple[int, ...] = ()
+    lineage: tuple[Program, ...] = ()
+    """The subgraphs from the root's child down to this run's."""
+    memory_path: Namespace = ()
+    stops: frozenset[str] = frozenset({END})
+    log: WriteLog | None = None
+
+    # Its checkpoints.
+    track: Track | None = None
+    checkpoint_id: str | None = None
+    notes: Mapping[str, Any] = {}
+    """What all its checkpoints say."""
+    visit_began = 0
+    """A sequence number that all children of the visit come after."""
+    is_unsaved = False
+    may_have_children = False
+    """Whether the saver can hold children of the coming step already."""
+    _saved_sends = False
+
+    # Its outputs, and where its nodes run.
+    outbox: Outbox | None = None
+    owns_outbox = False
+    """Whether it is the run that is being streamed, so that its START and END are shown too."""
+    shows_steps = False
+    is_paced = True
+    """Whether it waits for the stream's consumer. It cannot while the consumer's thread is busy with it."""
+    executor: Executor | None = None
+    slots: Slots | None = None
+    """What bounds its own nodes under `max_concurrency`."""
+    branch_slots: Slots | None = None
+    """What bounds the nodes of its branches."""
+    thread_slots: Slots | None = None
+    """What bounds its blocking nodes otherwise."""
+    has_limits = False
+
+    def __init__(self, session: Session, program: Program, driver: Driver, config: RunnableConfig) -> None:
+        self.session = session
+        self.program = program
+        self.plan = program.plan
+        self.watchers = program.watchers
+        self.transient_keys = program.transient_keys
+        self.rules = program.definition.rules
+        self.driver = driver
+        self.config = config
+        self.data: dict[str, Any] = {}
+
+    def fingerprints(self) -> list[str]:
+        return [program.fingerprint for program in self.lineage]
+
+    def key_for(self, node_id: str, slot: str) -> str:
+        return f"{track_name(self.path)} {self.visit} {node_id} {slot}"
+
+    def new_state(self, node_id: str) -> ActionState:
+        return ActionState(self.data, self.rules, self.session, node_id)
+
+    def commit(self, state: ActionState) -> None:
+        if self.log is not None:
+            self.log.record(self.data, state)
+        self.data, self.rules = state._data, state._rules
+
+    def gate_between(self, node: str | None, next: str, passed: str | None) -> str | None:
+        """The node to pause at, given the flattened subgraph, if any, whose `interrupt_after` the route has passed."""
+        if passed is not None and next != END:
+            return passed
+        gate = self.plan.gate(node, next)
+        # A pause before the node where branches meet is for whoever runs that node.
+        return None if gate == next != node and next in self.stops else gate
+
+    def may_go_to(self, node_id: str) -> bool:
+        return True
+
+    def own_data(self) -> dict[str, Any]:
+        """The part of the state that its checkpoints hold."""
+        return self.data
+
+    def save_step(self, touched: Iterable[str]) -> None:
+        """Saves the step just taken, which starts a new visit. Where the run stops, every value is looked at."""
+        is_thorough = self.gate is not None or self.is_unsaved or self.next in self.stops
+        self.visit = self._write(self._position_notes(), None if is_thorough else touched)
+        self.visit_began, self.may_have_children = self.session.opened().seq, False
+
+    def save_amendment(self, **notes: Any) -> None:
+        """Saves a change of the state that is no step, so the visit goes on."""
+        self._write({**self._position_notes(), "visit": self.visit, "since": self.visit_began, **notes}, None)
+
+    def save_changes_in_place(self) -> None:
+        """Saves what nodes changed in place since the last checkpoint, if anything."""
+        if self.track is not None and (self.is_unsaved or (self.checkpoint_id and self.track.differs(self._values()))):
+            self.save_amendment()
+
+    def _position_notes(self) -> Mapping[str, Any]:
+        notes = self.notes
+        if self.gate is not None and (self.path or self.gate != self.plan.gate(self.node, self.next)):
+            notes = {**notes, "gate": self.gate}
+        return {**notes, "arrivals": list(self.arrivals)} if self.arrivals else notes
+
+    def _write(self, notes: Mapping[str, Any], touched: Iterable[str] | None) -> str:
+        assert self.track is not None
+        if self.log is None and self.sends is None and not self._saved_sends and not self.transient_keys:
+            values, appends = self.data, self.rules.appends
+        else:
+            values, appends = self._values(), self._appends
+            if touched is not None:
+                touched = [*touched, _SENDS, *[_WROTE + key for key in touched]]
+            self._saved_sends = self.sends is not None
+        self.checkpoint_id = self.track.write(self.node, self.next, notes, values, touched, appends)
+        self.is_unsaved = False
+        return self.checkpoint_id
+
+    def _appends(self, key: str) -> bool:
+        return key != _SENDS and self.rules.appends(key.removeprefix(_WROTE))
+
+    def _values(self) -> dict[str, Any]:
+        values = self._lasting(self.own_data())
+        if self.log is not None:
+            values |= {_WROTE + key: writes for key, writes in self._lasting(self.log.by_key).items()}
+        if self.sends is not None:
+            values[_SENDS] = [[node_id, data and self._lasting(data)] for node_id, data in self.sends]
+        return values
+
+    def _lasting(self, values: dict[str, Any]) -> dict[str, Any]:
+        transient = self.transient_keys
+        return {key: value for key, value in values.items() if key not in transient} if transient else values.copy()
+
+    def restore(self, entry: Entry) -> None:
+        """Takes its place from a checkpoint. No strategy is applied."""
+        values, notes = entry.values(), entry.notes
+        self.data, self.sends = entry.state(), values.get(_SENDS)
+        self.node, self.next, self.checkpoint_id = entry.node, entry.next or END, entry.id
+        self.visit, self.visit_began = notes.get("visit", entry.id), notes.get("since", entry.seq)
+        self.gate = notes.get("gate") or (None if self.path else self.plan.gate(self.node, self.next))
+        self.arrivals = tuple(notes.get("arrivals", ()))
+        self.may_have_children, self._saved_sends = True, self.sends is not None
+        if self.log is not None:
+            self.log.by_key = writes_in(entry)
+            self.log.measure(self.data, self.rules)
+
+    def view_at(self, entry: Entry) -> dict[str, Any]:
+        """The state that it had at another of its checkpoints."""
+        return entry.state()
+
+    def checkpoint_config(self) -> RunnableConfig:
+        return self.config._pointing_at(self.namespace, self.checkpoint_id, self.next)
+
+    def output(self, node_id: str, writes: Writes) -> NodeOutput:
+        output: NodeOutput
+        if self.outbox is not None and self.outbox.takes_snapshots and self.track is not None:
+            state = SavedState(clone(self._lasting(self.data)), self.rules)
+            output = StateSnapshot(node_id, state, self.checkpoint_config())
+        else:
+            output = NodeOutput(node_id, state_over(self.data, self.rules))
+        output._writes, output._namespace, output._is_sub_graph = writes, self.namespace, bool(self.lineage)
+        return output
+
+    async def emit(self, output: NodeOutput) -> None:
+        """Hands over an output, and lets the run go on only when the consumer asks for the next."""
+        if self.outbox is not None:
+            self.outbox.put(output)
+            if self.is_paced:
+                await self.driver.catch_up(self.outbox)
+
+    def start_child(self, child: Run, segment: str, index: int) -> None:
+        """Gives a branch or a subgraph its place under this run."""
+        child.path, child.namespace = (*self.path, segment), (*self.namespace, segment)
+        child.order = (*self.order, index)
+        child.may_have_children = self.may_have_children
+        child.outbox, child.is_paced = self.outbox, self.is_paced

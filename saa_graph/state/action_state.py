@@ -1,0 +1,191 @@
+"""The states that the engine hands out, which remember what is done to them."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from saa_graph.optional import Optional
+from saa_graph.state.over_all_state import HumanFeedback, OverAllState
+from saa_graph.state.read_only import ReadOnlyDict
+from saa_graph.state.rules import StateRules
+from saa_graph.state.strategies import AppendStrategy, KeyStrategy, MergeStrategy, ReplaceAllWith
+
+Writes: TypeAlias = list[tuple[str, Any]]
+Streams: TypeAlias = list[tuple[str, Iterator[Any] | AsyncIterator[Any]]]
+
+_PLAIN_TYPES = frozenset({str, int, float, bool, list, dict, tuple})
+
+
+class RunFlags:
+    """What all states of one run have in common."""
+
+    resume = False
+    feedback: HumanFeedback | None = None
+    interrupt_message: str | None = None
+
+
+def _shared(name: str) -> Any:
+    return property(lambda self: getattr(self._flags, name), lambda self, value: setattr(self._flags, name, value))
+
+
+class SavedState(OverAllState):
+    """The state of a snapshot or a result. Handed back to a graph, it stands for what was written to it."""
+
+    def __init__(self, data: dict[str, Any], rules: StateRules, by_child: dict[str, list[Any]] | None = None) -> None:
+        self._data, self._rules = data, rules
+        self._edits: Writes = []
+        self._by_child = by_child
+        """The writes of the child run that this is the result of."""
+
+    def _write(self, values: Mapping[str, Any]) -> None:
+        super()._write(values)
+        self._edits += [(key, value) for key, value in values.items() if self._rules.knows(key)]
+
+
+def owner_of(values: object) -> object:
+    """The state behind `state.data()`, and anything else as it is."""
+    return values.owner if type(values) is ReadOnlyDict and values.owner is not None else values
+
+
+class ActionState(OverAllState):
+    """The state of one step. It records the step's writes, and the keys it read, whose values it may have changed."""
+
+    _resume = _shared("resume")
+    _feedback = _shared("feedback")
+    _interrupt_message = _shared("interrupt_message")
+
+    _defers = False
+    """Whether writes to keys with a strategy are only recorded, as nobody will read this state again."""
+
+    def __init__(self, data: dict[str, Any], rules: StateRules, flags: RunFlags, node_id: str) -> None:
+        self._data = data
+        self._rules = rules
+        self._flags = flags
+        self._node_id = node_id
+        self._touched: dict[str, Any] = {}
+        self._writes: Writes = []
+
+    def get(self, key: str, default: Any = None) -> Any:
+        self._touched[key] = None
+        return self._data.get(key, default)
+
+    def __getitem__(self, key: str) -> Any:
+        self._touched[key] = None
+        return self._data[key]
+
+    def data(self) -> Mapping[str, Any]:
+        self._touched.update(self._data)
+        return ReadOnlyDict(self._data, self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OverAllState, (dict(self._data),)
+
+    def _copy(self) -> ActionState:
+        copy = ActionState(self._data, self._rules, self._flags, self._node_id)
+        # What a failed attempt changed in place stays changed.
+        copy._touched = self._touched
+        copy._writes = self._writes.copy()
+        return copy
+
+    def _write(self, values: Mapping[str, Any], streams: Streams | None = None) -> None:
+        """Applies an update. With `streams`, its iterators are put there instead."""
+        if type(values) is not dict and self._write_state(owner_of(values)):
+            return
+        rules, data = self._rules, self._data.copy()
+        for key, value in values.items():
+            if type(value) not in _PLAIN_TYPES:
+                if type(value) is Optional:
+                    value = value.or_else(None)
+                if streams is not None and isinstance(value, (Iterator, AsyncIterator)):
+                    streams.append((key, value))
+                    continue
+            if key in rules.plain_keys and value is not None:
+                data[key] = value
+                self._touched[key] = None
+                self._writes.append((key, value))
+            else:
+                self._apply(data, key, (value,), is_new=True)
+        self._data = data
+
+    def _write_all(self, writes: Mapping[str, Sequence[Any]]) -> None:
+        """Applies writes that a branch or a subgraph recorded."""
+        data = self._data.copy()
+        for key, values in writes.items():
+            self._apply(data, key, values, is_new=False)
+        self._data = data
+
+    def _apply(self, data: dict[str, Any], key: str, values: Sequence[Any], is_new: bool) -> None:
+        rules = self._rules
+        rules.check_key(key, self._node_id)
+        self._touched[key] = None
+        strategy, old = rules.reducer(key), data.get(key)
+        if strategy is None:
+            values = values[-1:]
+            rules.store(data, key, values[0])
+        else:
+            if isinstance(old, (list, dict, set)) and type(strategy) is not MergeStrategy:
+                values = [value for value in values if value is not old]
+            if is_new:
+                values = [strategy.prepare(value) for value in values]
+            if values and not self._defers:
+                rules.store(data, key, _reduce(strategy, key, old, values))
+        self._writes += [(key, value) for value in values]
+
+    def _write_state(self, source: object) -> bool:
+        """Takes a state as an update, if it is one that stands for less than its values."""
+        if isinstance(source, ActionState):
+            return source._touched is self._touched
+        if not isinstance(source, SavedState) or source._by_child is None:
+            return False
+        rules = self._rules
+        self._write_all(
+            {
+                key: [source.get(key)] if rules.reducer(key) is None else values
+                for key, values in source._by_child.items()
+                if rules.allows(key)
+            }
+        )
+        for key, value in source._edits:
+            if rules.allows(key) and (rules.reducer(key) is not None or key not in source._by_child):
+                self._write({key: value})
+        return True
+
+    def _set(self, values: Mapping[str, Any]) -> None:
+        """Sets values without their strategies, and without recording writes."""
+        self._data = {**self._data, **values}
+        self._touched.update(values)
+
+    def _replace_data(self, data: dict[str, Any]) -> None:
+        for key in {**self._data, **data}:
+            value = data.get(key)
+            if value is not self._data.get(key):
+                is_list = isinstance(self._rules.reducer(key), AppendStrategy)
+                self._writes.append((key, ReplaceAllWith(value or []) if is_list else value))
+                self._touched[key] = None
+        self._data = data
+
+
+def _reduce(strategy: KeyStrategy, key: str, old: Any, values: Sequence[Any]) -> Any:
+    try:
+        return strategy.apply_all(old, values)
+    except Exception as error:
+        error.add_note(f"Raised by the strategy of key {key!r}.")
+        raise
+
+
+def combined(writes: Writes, rules: StateRules) -> dict[str, Any]:
+    """Writes as one update. Several to one key become the single write that has the same effect."""
+    by_key: dict[str, list[Any]] = {}
+    for key, value in writes:
+        by_key.setdefault(key, []).append(value)
+    return {key: _as_one(rules.reducer(key), values) for key, values in by_key.items()}
+
+
+def _as_one(strategy: KeyStrategy | None, values: list[Any]) -> Any:
+    if strategy is None or len(values) == 1:
+        return values[-1]
+    if strategy.appends and (isinstance(strategy, AppendStrategy) or all(type(value) is list for value in values)):
+        groups = [value if isinstance(value, (list, tuple, set, frozenset)) else [value] for value in values]
+        return [item for group, value in zip(groups, values, strict=True) if value is not None for item in group]
+    return strategy.apply_all(values[0], values[1:])

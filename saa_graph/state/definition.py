@@ -1,0 +1,127 @@
+"""What a graph says about its state: strategies, schemas, and the keys that go in and come out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, TypeAlias
+
+from saa_graph.errors import GraphRunnerException, GraphStateException, listed, suggestion
+from saa_graph.state.action_state import ActionState, SavedState, owner_of
+from saa_graph.state.over_all_state import INPUT_RULES, OverAllState
+from saa_graph.state.rules import StateRules
+from saa_graph.state.schema import StateSchema, is_schema
+
+KeySelection: TypeAlias = type | Iterable[str]
+"""An input or output schema: a typed class, or names of keys."""
+
+
+class StateDefinition:
+    def __init__(
+        self,
+        factory: Callable[[], object] | None,
+        state_schema: type | None,
+        input_schema: KeySelection | None,
+        output_schema: KeySelection | None,
+    ) -> None:
+        self.schema = None if state_schema is None else StateSchema(state_schema)
+        self._input_schema, self.input_keys = _selection("input_schema", input_schema)
+        output, self.output_keys = _selection("output_schema", output_schema)
+        self._schemas = [schema for schema in (output, self._input_schema, self.schema) if schema is not None]
+        self._state_factory: Any = None
+        self.rules = self._rules_from(factory)
+        self.inner_schemas: list[StateSchema] = []
+
+    def _rules_from(self, factory: Callable[[], object] | None) -> StateRules:
+        made = {} if factory is None else factory()
+        if isinstance(made, OverAllState):
+            self._state_factory, made = factory, made.key_strategies()
+        if not isinstance(made, Mapping):
+            raise GraphStateException(
+                f"The graph's key strategy factory returned {type(made).__name__}. Return a dict of strategies by key."
+            )
+        annotated = {key: strategy for schema in self._schemas for key, strategy in schema.strategies.items()}
+        if self.schema is None:
+            return StateRules(annotated).registering(made).registering(INPUT_RULES.table)
+        declared = frozenset(key for schema in self._schemas for key in schema.keys)
+        nullable = frozenset(key for schema in self._schemas for key in schema.nullable)
+        rules = StateRules(annotated, (), declared, nullable).registering(made)
+        for key in sorted({*(self.input_keys or ()), *(self.output_keys or ())}):
+            if not rules.knows(key):
+                raise GraphStateException(f"The state has no key {key!r}. {suggestion(key, rules.keys())}")
+        return rules
+
+    def adopt(self, inner: StateDefinition) -> None:
+        """Takes in the keys of a flattened subgraph."""
+        self.rules = self.rules.adopting(inner.rules)
+        self.inner_schemas += [*inner._schemas, *inner.inner_schemas]
+
+    def annotations(self) -> list[Any]:
+        """The types that the schemas name."""
+        return [annotation for schema in self._schemas + self.inner_schemas for annotation in schema.annotations]
+
+    def seeds(self) -> dict[str, Any]:
+        """The values that a new thread starts with."""
+        return {key: value for schema in self.inner_schemas + self._schemas for key, value in schema.seeds().items()}
+
+    def accepts(self, key: str) -> bool:
+        return self.rules.allows(key) if self.input_keys is None else key in self.input_keys
+
+    def accepted(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        if self.input_keys is None and self.schema is None:
+            return dict(values)
+        return {key: value for key, value in values.items() if self.accepts(key)}
+
+    def visible(self, values: dict[str, Any]) -> dict[str, Any]:
+        keys = self.output_keys
+        return values if keys is None else {key: value for key, value in values.items() if key in keys}
+
+    def take_inputs(self, state: ActionState, inputs: Mapping[str, Any]) -> None:
+        """Writes a run's inputs. The values of a state that the engine made were reduced before, so they are set."""
+        source = owner_of(inputs)
+        given = self.accepted(inputs)
+        if self._state_factory is not None:
+            given = {**self._state_factory(), **given}
+        if isinstance(source, OverAllState) and source._rules is not state._rules and self.schema is None:
+            state._rules = state._rules if isinstance(source, ActionState) else state._rules.adopting(source._rules)
+        if isinstance(source, (ActionState, SavedState)):
+            state._set(given)
+        else:
+            if self.schema is None and self.input_keys is None:
+                _refuse_strangers(given, state._rules)
+            state._write(given)
+        if self._schemas:
+            self.validate(state, given)
+            if (entry := self._input_schema or self.schema) is not None:
+                entry.require_complete(state._data)
+
+    def validate(self, state: ActionState, given: Collection[str]) -> None:
+        """Checks the given keys against their types, and puts structured values in place of dicts."""
+        for schema in (self._input_schema, self.schema):
+            if schema is not None:
+                state._set(schema.validated(state._data, given))
+
+
+def _refuse_strangers(inputs: Mapping[str, Any], rules: StateRules) -> None:
+    for key in inputs:
+        if not isinstance(key, str) or rules.knows(key):
+            return
+    if inputs and (len(rules.table) > 1 or rules.table.matchers):
+        raise GraphRunnerException(
+            f"None of the input keys {listed(inputs)} is registered in the graph's key strategy factory. "
+            + suggestion(next(iter(inputs)), rules.keys())
+        )
+
+
+def _selection(name: str, given: KeySelection | None) -> tuple[StateSchema | None, frozenset[str] | None]:
+    if given is None:
+        return None, None
+    if isinstance(given, type) and is_schema(given):
+        schema = StateSchema(given)
+        return schema, schema.keys
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        keys = frozenset(given)
+        if all(isinstance(key, str) for key in keys):
+            return None, keys
+    raise GraphStateException(
+        f"{name} must be a TypedDict, an attrs class, a dataclass, a pydantic model or a list of key names."
+    )
