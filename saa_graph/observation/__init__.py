@@ -1,0 +1,29 @@
+"""Watches runs: OpenTelemetry spans and metrics, log lines, and progress in a terminal."""
+
+from saa_graph.observation.conventions import (
+    DefaultGraphEdgeObservationConvention,
+    DefaultGraphNodeObservationConvention,
+    DefaultGraphObservationConvention,
+    GraphEdgeObservationContext,
+    GraphEdgeObservationConvention,
+    GraphNodeObservationContext,
+    GraphNodeObservationConvention,
+    GraphObservationContext,
+    GraphObservationConvention,
+)
+from saa_graph.observation.lifecycle_listener import GraphObservationLifecycleListener
+from saa_graph.observation.registry import ObservationRegistry
+
+__all__ = [
+    "DefaultGraphEdgeObservationConvention",
+    "DefaultGraphNodeObservationConvention",
+    "DefaultGraphObservationConvention",
+    "GraphEdgeObservationContext",
+    "GraphEdgeObservationConvention",
+    "GraphNodeObservationContext",
+    "GraphNodeObservationConvention",
+    "GraphObservationContext",
+    "GraphObservationConvention",
+    "GraphObservationLifecycleListener",
+    "ObservationRegistry",
+]

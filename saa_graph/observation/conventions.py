@@ -1,0 +1,148 @@
+"""What an observation knows, and the conventions that turn it into names and attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+
+from saa_graph.naming import JavaNamed
+from saa_graph.runnable_config import RunnableConfig
+
+KeyValues: TypeAlias = Mapping[str, str | bool | int | float]
+
+GRAPH = "spring.ai.alibaba.graph"
+
+
+class ObservationContext(JavaNamed):
+    """One run of a graph, a node or a condition, as a convention sees it when it starts."""
+
+    _kind: ClassVar[str]
+    _prefix: ClassVar[str]
+
+    def __init__(self, name: str, graph_name: str, state: Mapping[str, Any], config: RunnableConfig) -> None:
+        self._name, self._graph_name, self._state, self._config = name, graph_name, state, config
+
+    def get_name(self) -> str:
+        """The graph's name, the node's id, or the id of the condition's source."""
+        return self._name
+
+    def get_graph_name(self) -> str:
+        """The graph's name; `graph-execution` if it has none, as in Java."""
+        return self._graph_name
+
+    def get_state(self) -> Mapping[str, Any]:
+        """The state's values, read-only."""
+        return self._state
+
+    def get_config(self) -> RunnableConfig:
+        """The run's config."""
+        return self._config
+
+    getName = get_name
+    getGraphName = get_graph_name
+    getState = get_state
+    getConfig = get_config
+
+
+class GraphObservationContext(ObservationContext):
+    """A run of a graph or of a compiled subgraph."""
+
+    _kind, _prefix = "graph", GRAPH
+
+
+class GraphNodeObservationContext(ObservationContext):
+    """A visit to a node, with all its attempts."""
+
+    _kind, _prefix = "graph_node", f"{GRAPH}.node"
+
+    def get_node_name(self) -> str:
+        """The node's id."""
+        return self._name
+
+    def get_event(self) -> str:
+        """Always `execution`, as in Java."""
+        return "execution"
+
+    getNodeName = get_node_name
+    getEvent = get_event
+
+
+class GraphEdgeObservationContext(ObservationContext):
+    """A call of a conditional edge's router."""
+
+    _kind, _prefix = "graph_edge", f"{GRAPH}.edge"
+
+    def get_graph_edge_name(self) -> str:
+        """The id of the edge's source."""
+        return self._name
+
+    getGraphEdgeName = get_graph_edge_name
+
+
+ContextT = TypeVar("ContextT", bound=ObservationContext)
+
+
+class ObservationConvention(JavaNamed, Generic[ContextT]):
+    """Names observations and gives them attributes. Subclass one of the three kinds and override what you need."""
+
+    _context_type: ClassVar[type[ObservationContext]]
+    _name: str | None = None
+
+    def __init__(self, name: str | None = None) -> None:
+        self._name = name
+
+    def supports_context(self, context: ObservationContext, /) -> bool:
+        """Whether this convention applies. By default it does to all observations of its kind."""
+        return isinstance(context, self._context_type)
+
+    def get_name(self) -> str:
+        """The counter's name. The histogram's is this with `.duration` added."""
+        return self._name or self._context_type._prefix
+
+    def get_contextual_name(self, context: ContextT, /) -> str:
+        """The span's name."""
+        return f"{self.get_name()}.{context.get_name()}"
+
+    def get_low_cardinality_key_values(self, context: ContextT, /) -> KeyValues:
+        """Attributes of both the span and the metrics. Each must have only a few possible values."""
+        return {"spring.ai.alibaba.kind": context._kind, f"{context._prefix}.name": context.get_name()}
+
+    def get_high_cardinality_key_values(self, context: ContextT, /) -> KeyValues:
+        """Attributes of the span alone: by default the thread id and the namespace, where there is one."""
+        config = context.get_config()
+        values = {"thread_id": config.thread_id().or_else(""), "namespace": "|".join(config.namespace())}
+        return {f"{GRAPH}.{key}": value for key, value in values.items() if value}
+
+    supportsContext = supports_context
+    getName = get_name
+    getContextualName = get_contextual_name
+    getLowCardinalityKeyValues = get_low_cardinality_key_values
+    getHighCardinalityKeyValues = get_high_cardinality_key_values
+
+
+class GraphObservationConvention(ObservationConvention[GraphObservationContext]):
+    """The convention for graphs: `spring.ai.alibaba.graph`, unless given another name."""
+
+    _context_type = GraphObservationContext
+
+
+class GraphNodeObservationConvention(ObservationConvention[GraphNodeObservationContext]):
+    """The convention for nodes: `spring.ai.alibaba.graph.node`, unless given another name."""
+
+    _context_type = GraphNodeObservationContext
+
+    def get_low_cardinality_key_values(self, context: GraphNodeObservationContext, /) -> KeyValues:
+        """The kind, the node's id and Java's event."""
+        return {**super().get_low_cardinality_key_values(context), f"{GRAPH}.event": context.get_event()}
+
+
+class GraphEdgeObservationConvention(ObservationConvention[GraphEdgeObservationContext]):
+    """The convention for conditions: `spring.ai.alibaba.graph.edge`, unless given another name."""
+
+    _context_type = GraphEdgeObservationContext
+
+
+# Java has an interface and a default class for each kind. Here one class is both.
+DefaultGraphObservationConvention = GraphObservationConvention
+DefaultGraphNodeObservationConvention = GraphNodeObservationConvention
+DefaultGraphEdgeObservationConvention = GraphEdgeObservationConvention

@@ -1,0 +1,94 @@
+"""Java's way to turn observation on: a listener that holds the registry."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from saa_graph.errors import GraphStateException
+from saa_graph.observation.outcomes import outcome_of
+from saa_graph.observation.registry import ObservationRegistry
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.listeners import GraphLifecycleListener
+from saa_graph.runtime.pauses import Paused
+
+if TYPE_CHECKING:
+    from saa_graph.observation.recorder import Kind, Observation, Recorder
+
+
+class GraphObservationLifecycleListener(GraphLifecycleListener):
+    """Added to a `CompileConfig`, it does the same as setting its registry there; both together record once.
+
+    Called by your own listener instead, it records what its callbacks hear: the nodes, and a run from `on_start`.
+    """
+
+    def __init__(self, registry: ObservationRegistry) -> None:
+        if not isinstance(registry, ObservationRegistry):
+            raise GraphStateException(
+                f"GraphObservationLifecycleListener got a {type(registry).__name__}. Pass ObservationRegistry.create()."
+            )
+        self._recorder = registry._tracer()
+
+    def on_start(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> None:
+        """Opens the graph's span."""
+        self._open("graph", "", state, config)
+
+    def before(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, cur_time: int, /) -> None:
+        """Opens the node's span, and makes it current."""
+        self._open("node", node_id, state, config)
+
+    def after(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, cur_time: int, /) -> None:
+        """Ends the node's span."""
+        node = self._innermost(config)
+        if node is None or node.kind != "node":
+            return
+        # The engine calls this in a `finally` block, and `on_error` only afterwards.
+        raised = None if sys.exception() is node.ambient_error else sys.exception()
+        node.end(state, raised)
+        if raised is not None and outcome_of(raised) != "failed":
+            self._end_all(state, config, raised)
+
+    def on_error(self, node_id: str, state: Mapping[str, Any], error: BaseException, config: RunnableConfig, /) -> None:
+        """Ends the spans that the run has open, as failed."""
+        self._end_all(state, config, error)
+
+    def on_interrupt(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> None:
+        """Ends the spans that the run has open, as paused."""
+        self._end_all(state, config, Paused())
+
+    def on_complete(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> None:
+        """Ends the spans that the run has open."""
+        self._end_all(state, config, None)
+
+    def _tracer(self) -> Recorder | None:
+        return self._recorder
+
+    def _open(self, kind: Kind, name: str, state: Mapping[str, Any], config: RunnableConfig) -> None:
+        if self._recorder is None:
+            return
+        graph_name = None
+        for each in self._recorder.open_observations():
+            if not _is_same_run(each, config):
+                break
+            if each.kind == kind and not each.is_from_callback and self._recorder.shares_providers_with(each.recorder):
+                return
+            graph_name = each.context.get_graph_name()
+        observation = self._recorder.start(kind, name, graph_name, state, config)
+        observation.is_from_callback, observation.ambient_error = True, sys.exception()
+
+    def _innermost(self, config: RunnableConfig) -> Observation | None:
+        """The innermost observation, if a callback opened it for this run."""
+        found = None if self._recorder is None else next(self._recorder.open_observations(), None)
+        return found if found is not None and found.is_from_callback and _is_same_run(found, config) else None
+
+    def _end_all(self, state: Mapping[str, Any], config: RunnableConfig, raised: BaseException | None) -> None:
+        while (observation := self._innermost(config)) is not None:
+            observation.end(state, raised)
+            if observation.kind == "graph":
+                return
+
+
+def _is_same_run(observation: Observation, config: RunnableConfig) -> bool:
+    own = observation.context.get_config()
+    return own.thread_id() == config.thread_id() and own.namespace() == config.namespace()

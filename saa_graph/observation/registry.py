@@ -1,0 +1,82 @@
+"""Says where a graph's spans and metrics go."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, final
+
+from saa_graph.errors import GraphStateException, require_positive
+from saa_graph.naming import JavaNamed
+from saa_graph.observation.conventions import ObservationConvention
+
+if TYPE_CHECKING:
+    from opentelemetry.metrics import MeterProvider
+    from opentelemetry.trace import TracerProvider
+
+    from saa_graph.observation.recorder import Recorder
+
+
+@final
+class ObservationRegistry(JavaNamed):
+    """Micrometer's registry, on OpenTelemetry. Make one with `create` and set it on the `CompileConfig`."""
+
+    NOOP: ClassVar[ObservationRegistry]
+    """The default. It records nothing and costs nothing."""
+
+    def __init__(self, _recorder: Recorder | None) -> None:
+        self._recorder = _recorder
+
+    @staticmethod
+    def create(
+        tracer_provider: TracerProvider | None = None,
+        meter_provider: MeterProvider | None = None,
+        *,
+        conventions: Iterable[ObservationConvention[Any]] = (),
+        record_state: bool = False,
+        max_state_length: int = 4096,
+    ) -> ObservationRegistry:
+        """A registry on these providers, by default OpenTelemetry's global ones, which may be set later.
+
+        The first of `conventions` that supports an observation names it. With `record_state`, the state before and
+        after reaches spans as `gen_ai.prompt` and `gen_ai.completion`, cut to `max_state_length` characters.
+        """
+        from saa_graph.observation.recorder import Recorder
+
+        _require_provider("tracer_provider", tracer_provider, "get_tracer", "TracerProvider")
+        _require_provider("meter_provider", meter_provider, "get_meter", "MeterProvider")
+        require_positive("max_state_length", max_state_length)
+        state_length = max_state_length if record_state else None
+        return ObservationRegistry(Recorder(tracer_provider, meter_provider, _checked(conventions), state_length))
+
+    def is_noop(self) -> bool:
+        """Whether this is `NOOP`."""
+        return self._recorder is None
+
+    def _tracer(self) -> Recorder | None:
+        return self._recorder
+
+    def __repr__(self) -> str:
+        return "ObservationRegistry.NOOP" if self.is_noop() else "ObservationRegistry.create(...)"
+
+    isNoop = is_noop
+
+
+ObservationRegistry.NOOP = ObservationRegistry(None)
+
+
+def _require_provider(name: str, provider: object, method: str, kind: str) -> None:
+    if provider is not None and (isinstance(provider, type) or not hasattr(provider, method)):
+        raise GraphStateException(
+            f"{name} got a {type(provider).__name__}. Pass an OpenTelemetry {kind}, or None for the global one."
+        )
+
+
+def _checked(conventions: Iterable[ObservationConvention[Any]]) -> tuple[ObservationConvention[Any], ...]:
+    given = tuple(conventions) if isinstance(conventions, Iterable) else (conventions,)
+    for each in given:
+        if not isinstance(each, ObservationConvention) or not hasattr(each, "_context_type"):
+            raise GraphStateException(
+                f"conventions holds a {type(each).__name__}. Pass instances of GraphObservationConvention, "
+                "GraphNodeObservationConvention or GraphEdgeObservationConvention."
+            )
+    return given
