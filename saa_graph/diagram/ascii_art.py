@@ -1,0 +1,169 @@
+"""A picture as plain text: the shapes in one column, and the arrows that skip or go back in lanes to its left."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import attrs
+
+from saa_graph.diagram.picture import Arrow, Kind, Picture, Shape
+from saa_graph.diagram.text import lines_of, padded, width_of
+
+_MAX_LANES = 10
+"""More cannot be followed by eye. An arrow that finds no lane names its target instead."""
+_INLINE = {Kind.START: "(  )", Kind.END: "(  )", Kind.CONDITION: "<  >", Kind.FORK: "[[  ]]"}
+_SPINE = "  "
+
+
+@attrs.define(eq=False)
+class _Row:
+    text: str
+    depth: int
+    """How many subgraphs are around it."""
+    is_border: bool = False
+    lanes: dict[int, str] = attrs.Factory(dict)
+    link: tuple[int, str] | None = None
+    """The lane that this row is joined to, and the line's last character."""
+
+
+@attrs.frozen
+class _Jump:
+    arrow: Arrow
+    row: int
+
+
+def render(picture: Picture) -> str:
+    column = _Column(picture)
+    lane_count = _route(column)
+    title = [*lines_of(picture.title), ""] if picture.title else []
+    return "\n".join([*title, *_printed(column.rows, lane_count), ""])
+
+
+class _Column:
+    """The rows of a picture, and the arrows in it that do not simply lead to the shape below."""
+
+    def __init__(self, picture: Picture) -> None:
+        self.rows: list[_Row] = []
+        self.row_of: dict[Shape, int] = {}
+        self.jumps: dict[Shape, list[_Jump]] = defaultdict(list)
+        self._leaving: dict[Shape, list[Arrow]] = defaultdict(list)
+        for arrow in picture.arrows:
+            self._leaving[arrow.source].append(arrow)
+        self._add_graph(picture.root, 0)
+
+    def _add_graph(self, graph: Shape, depth: int) -> None:
+        order = self._in_flow_order(graph)
+        for shape, below in zip(order, [*order[1:], None], strict=True):
+            if shape.kind is Kind.SUBGRAPH:
+                self._add_subgraph(shape, depth + 1)
+            else:
+                self._add_shape(shape, depth)
+            if below is not None:
+                self._add_arrows(shape, below, depth)
+
+    def _in_flow_order(self, graph: Shape) -> list[Shape]:
+        """Reverse postorder: only a loop's arrow points up, and a branch's nodes stay together."""
+        seen, order = {graph.exit}, list[Shape]()
+        for first in graph.members:
+            finished, path = [], [] if first in seen else [(first, self._leaving[first].copy())]
+            seen.add(first)
+            while path:
+                shape, arrows = path[-1]
+                if not arrows:
+                    finished.append(shape)
+                    path.pop()
+                elif (target := arrows.pop().target) not in seen:
+                    seen.add(target)
+                    path.append((target, self._leaving[target].copy()))
+            order += reversed(finished)
+        return [*order, graph.exit]
+
+    def _add_subgraph(self, shape: Shape, depth: int) -> None:
+        self.rows.append(_Row(f"{' '.join(shape.lines())} ", depth, is_border=True))
+        self._add_graph(shape, depth)
+        self.rows.append(_Row("", depth, is_border=True))
+
+    def _add_shape(self, shape: Shape, depth: int) -> None:
+        if brackets := _INLINE.get(shape.kind):
+            half = len(brackets) // 2
+            self.row_of[shape] = len(self.rows)
+            lines = [" ".join([brackets[:half] + shape.name + brackets[half:], *shape.lines()[1:]])]
+        else:
+            width = max(map(width_of, shape.lines()))
+            rule, is_command = "-" * (width + 2), shape.kind is Kind.COMMAND
+            top, bottom = (f"/{rule}\\", f"\\{rule}/") if is_command else (f"+{rule}+",) * 2
+            self.row_of[shape] = len(self.rows) + 1
+            lines = [top, *(f"| {padded(line, width)} |" for line in shape.lines()), bottom]
+        self.rows += [_Row(line, depth) for line in lines]
+
+    def _add_arrows(self, shape: Shape, below: Shape, depth: int) -> None:
+        arrows = self._leaving[shape]
+        straight = next((arrow for arrow in arrows if arrow.target is below), None)
+        for arrow in arrows:
+            if arrow is not straight:
+                self.jumps[arrow.target].append(_Jump(arrow, len(self.rows)))
+                self.rows.append(_Row(f"--+ {_caption(arrow)}".rstrip(), depth))
+        if straight is None:
+            self.rows.append(_Row("", depth))
+        else:
+            line = ":" if straight.is_conditional else "|"
+            self.rows += [_Row(f"{_SPINE}{line} {_caption(straight)}".rstrip(), depth), _Row(f"{_SPINE}v", depth)]
+
+
+def _caption(arrow: Arrow) -> str:
+    return "" if arrow.label is None else " ".join(lines_of(arrow.label))
+
+
+def _route(column: _Column) -> int:
+    """Gives all jumps to one shape a lane, the shortest nearest to the shapes, and returns how many lanes it used."""
+    rows, lane_count = column.rows, 0
+
+    def span(target: Shape) -> range:
+        ends = [column.row_of[target.entry], *(jump.row for jump in column.jumps[target])]
+        return range(min(ends), max(ends) + 1)
+
+    def is_free(lane: int, numbers: range) -> bool:
+        return not any(lane in rows[number].lanes for number in numbers)
+
+    for target in sorted(column.jumps, key=lambda target: len(span(target))):
+        numbers, jumps = span(target), column.jumps[target]
+        lane = next((lane for lane in range(_MAX_LANES) if is_free(lane, numbers)), None)
+        if lane is None:
+            for jump in jumps:
+                rows[jump.row].text = _reference(jump.arrow)
+            continue
+        lane_count = max(lane_count, lane + 1)
+        for number in numbers:
+            rows[number].lanes[lane] = "|"
+        for number, tip in [(column.row_of[target.entry], ">"), *((jump.row, "-") for jump in jumps)]:
+            rows[number].lanes[lane], rows[number].link = "+", (lane, tip)
+    return lane_count
+
+
+def _reference(arrow: Arrow) -> str:
+    caption = "" if arrow.label is None else f" {_caption(arrow)} --"
+    return f"{_SPINE}+--{caption}> {' '.join(lines_of(arrow.target.name))}"
+
+
+def _printed(rows: list[_Row], lane_count: int) -> list[str]:
+    deepest = max(row.depth for row in rows)
+    width = max((width_of(row.text) for row in rows if row.depth), default=0)
+    lines = []
+    for row in rows:
+        filler = "=" if row.is_border else " "
+        inset = filler * 2 * (deepest - row.depth)
+        left = "# " * row.depth + inset
+        text = row.text
+        if row.is_border:
+            left = "# " * (row.depth - 1) + "#=" + inset
+            text = padded(f" {text}" if text else "", width + 1, filler) + inset + "=#" + " #" * (row.depth - 1)
+        elif row.depth:
+            text = padded(text, width + 1) + inset + " #" * row.depth
+        lanes = "".join(row.lanes.get(lane, " ") + " " for lane in reversed(range(lane_count)))
+        margin = lanes + (" " if lanes else "") + left
+        if row.link is not None:
+            lane, tip = row.link
+            corner = 2 * (lane_count - 1 - lane)
+            margin = margin[:corner] + margin[corner:-1].replace(" ", "-") + tip
+        lines.append((margin + text).rstrip())
+    return lines

@@ -1,0 +1,136 @@
+"""Makes the picture of a graph: from its builder as it is now, or from the plan that it was compiled to."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import attrs
+
+from saa_graph.constants import END, START, parallel_node_id
+from saa_graph.diagram.picture import Kind, Picture, Shape, Tone
+from saa_graph.model.actions import InterruptableAction
+from saa_graph.model.nodes import ActionNode, CommandNode, Node, SubCompiledGraphNode, SubStateGraphNode
+from saa_graph.model.plan import Names, Plan, Step
+from saa_graph.runtime.human_node import HumanNode
+
+if TYPE_CHECKING:
+    from saa_graph.state_graph import StateGraph
+
+
+@attrs.frozen
+class Places:
+    """Where one plan's steps are in a picture, and those of the compiled subgraphs in it."""
+
+    shapes: dict[str, Shape]
+    subgraphs: dict[str, Places] = attrs.Factory(dict)
+
+
+def add_builder(picture: Picture, graph: Shape, builder: StateGraph) -> None:
+    """Draws a graph that may be unfinished, so nothing is validated and no user's code is called."""
+    shapes = {node.id(): _add_node(picture, graph, node) for node in builder.nodes.elements}
+    shapes |= {START: graph.entry, END: graph.exit}
+
+    def shape_of(node_id: str) -> Shape:
+        if node_id not in shapes:
+            shapes[node_id] = picture.add(graph, Kind.NODE, node_id)
+            shapes[node_id].note("not added")
+        return shapes[node_id]
+
+    for edge in builder.edges.elements:
+        source, targets = shape_of(edge.source_id()), edge.targets()
+        if targets and (condition := targets[0].value()) is not None:
+            routes = {label: (node_id, shape_of(node_id)) for label, node_id in condition.mappings().items()}
+            picture.add_routes(graph, source, routes)
+        else:
+            picture.add_edges(graph, source, [shape_of(target.id() or END) for target in targets])
+
+
+def _add_node(picture: Picture, graph: Shape, node: Node) -> Shape:
+    if isinstance(node, SubStateGraphNode):
+        shape = picture.add(graph, Kind.SUBGRAPH, node.id())
+        add_builder(picture, shape, node.sub_graph())
+    elif isinstance(node, SubCompiledGraphNode):
+        shape = picture.add(graph, Kind.SUBGRAPH, node.id())
+        _add_child(picture, shape, node._compiled_graph._program.plan)
+    else:
+        shape = picture.add(graph, Kind.COMMAND if isinstance(node, CommandNode) else Kind.NODE, node.id())
+        if isinstance(node, ActionNode):
+            _note_question(shape, node._resolved.source)
+    return shape
+
+
+def _add_child(picture: Picture, shape: Shape, plan: Plan) -> Places:
+    shape.note("compiled")
+    return add_plan(picture, shape, plan)
+
+
+def _note_question(shape: Shape, action: object) -> None:
+    if isinstance(action, (HumanNode, InterruptableAction)):
+        shape.note("may ask", Tone.INTERRUPT)
+
+
+def add_plan(picture: Picture, graph: Shape, plan: Plan) -> Places:
+    reader = _PlanReader(picture, graph, plan)
+    steps = [step for step in plan.steps.values() if step.source is None]
+    for step in steps[1:]:
+        reader.add_step(step)
+    for step in steps:
+        reader.add_edge(step)
+    reader.note_interrupts()
+    return reader.places
+
+
+class _PlanReader:
+    def __init__(self, picture: Picture, graph: Shape, plan: Plan) -> None:
+        self._picture, self._plan = picture, plan
+        self._graphs: dict[Names, Shape] = {plan.steps[START].names: graph}
+        self._shapes = {START: graph.entry, END: graph.exit}
+        self.places = Places(self._shapes)
+
+    def add_step(self, step: Step) -> None:
+        if step.names not in self._graphs:
+            self._open_subgraph(step)
+        elif not step.is_junction:
+            child = None if step.work is None else step.work.graph
+            kind = Kind.COMMAND if step.work is None else Kind.NODE if child is None else Kind.SUBGRAPH
+            shape = self._shapes[step.id] = self._picture.add(self._graphs[step.names], kind, step.id)
+            if child is not None:
+                self.places.subgraphs[step.id] = _add_child(self._picture, shape, child._program.plan)
+            elif step.work is not None:
+                _note_question(shape, step.work.action.source)
+
+    def _open_subgraph(self, entry: Step) -> None:
+        """A flattened subgraph's exit stands for all of it, since its edge and its interrupt are the whole's."""
+        assert entry.names.outer is not None
+        exit = self._plan.steps[entry.names.flat[END]]
+        subgraph = self._picture.add(self._graphs[entry.names.outer], Kind.SUBGRAPH, exit.label)
+        self._graphs[entry.names] = self._shapes[exit.id] = subgraph
+        self._shapes[entry.id] = subgraph.entry
+        self._shapes.setdefault(exit.label, subgraph)
+
+    def add_edge(self, step: Step) -> None:
+        graph, source = self._graphs[step.names], self._shapes[step.id]
+        if step.router is not None:
+            own_ids = step.names.flat
+            routes = {
+                label: (label if own_ids.get(label) == target else target, self._target(step, target))
+                for label, target in step.mappings.items()
+            }
+            self._shapes[parallel_node_id(step.label)] = self._picture.add_routes(graph, source, routes)
+        elif step.target is not None:
+            fork = self._plan.steps.get(step.target)
+            targets = [step.target] if fork is None or fork.source is None else fork.starts
+            shapes = [self._target(step, target) for target in targets]
+            self._shapes[parallel_node_id(step.label)] = self._picture.add_edges(graph, source, shapes)
+
+    def _target(self, source: Step, step_id: str) -> Shape:
+        """The member of the source's own graph that an edge to this step leads to."""
+        if step_id == source.names.flat[END]:
+            return self._graphs[source.names].exit
+        step = self._plan.steps[step_id]
+        return self._graphs[step.names] if step.is_junction else self._shapes[step_id]
+
+    def note_interrupts(self) -> None:
+        for when, step_ids in (("before", self._plan.pauses_before), ("after", self._plan.pauses_after)):
+            for step_id in step_ids:
+                self._shapes[step_id].note(f"interrupt {when}", Tone.INTERRUPT)
