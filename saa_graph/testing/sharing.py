@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import multiprocessing
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any
 
 import pytest
 
 from saa_graph import BaseCheckpointSaver as Saver
-from saa_graph import Command, ConcurrentRunException, OverAllState
+from saa_graph import Command, ConcurrentRunException, GraphRunnerException, OverAllState
 from saa_graph import RunnableConfig as Config
 from saa_graph.testing.support import (
     Call,
@@ -57,6 +57,18 @@ class SharedStorageContract(ContractFixtures):
         with pytest.raises(ConcurrentRunException):
             call(line(work=overtaken).compile(saving_to(saver).build()), "invoke", {}, config)
         assert rival.get_state(config).state()["log"] == ["won"]
+
+    def test_one_of_two_simultaneous_answers_is_taken(
+        self, saver: Saver, second_saver: Saver, config: Config, call: Call
+    ) -> None:
+        ran: list[str] = []
+        graphs = {"a": nested_question(saver, ran), "b": nested_question(second_saver, ran)}
+        call(graphs["a"], "invoke", {}, config)
+        with ThreadPoolExecutor(2) as pool:
+            runs = {name: pool.submit(call, graphs[name], "invoke", Command(resume=name), config) for name in graphs}
+        (winner,) = (name for name, run in runs.items() if not isinstance(run.exception(), GraphRunnerException))
+        assert graphs["a"].get_state(config).state()["log"] == answered_log(winner)
+        assert ran.count("join") == 1
 
     def test_a_pause_from_another_process_resumes(
         self, saver: Saver, open_saver: Callable[[], Saver], config: Config, thread_id: str

@@ -54,6 +54,17 @@ def test_a_killed_run_resumes_and_repeats_at_most_one_step(place, saver, seed):
 
 @needs_sigkill
 @pytest.mark.parametrize("seed", range(KILLS // 2))
+def test_killed_branches_each_repeat_at_most_one_step(place, saver, seed):
+    rng = random.Random(seed)
+    ran = reports_until_killed(rng, rng.randint(1, 25), workers.branch_until_killed, place, "t")
+    time.sleep(0.05)
+    state = workers.branching(saver, ran.append).invoke(None, config_for("t")).get()
+    assert state["log"] == [name for branch in workers.BRANCHES for name in branch]
+    assert all(len([name for name in ran if name in branch]) <= len(branch) + 1 for branch in workers.BRANCHES)
+
+
+@needs_sigkill
+@pytest.mark.parametrize("seed", range(KILLS // 2))
 def test_a_kill_while_pruning_loses_no_turn(place, saver, seed):
     rng = random.Random(seed)
     turns = reports_until_killed(rng, rng.randint(1, 5), workers.prune_until_killed, place, "t")[-1]

@@ -1,9 +1,13 @@
 """What the tests run in other processes."""
 
 import signal
+from itertools import pairwise
+from threading import Lock
 
 from saa_graph import END, START, AppendStrategy, CheckpointStoreException, ConcurrentRunException, StateGraph
-from saa_graph.testing.support import config_for, line, saving_to
+from saa_graph.testing.support import config_for, line, new_graph, saving_to
+
+BRANCHES = [[f"{branch}{step}" for step in range(10)] for branch in "abc"]
 
 
 def counter(saver, steps, on_step=lambda number: None, padding=0):
@@ -26,6 +30,33 @@ def entry(number, padding):
 def count_until_killed(place, thread_id, steps, padding, pipe):
     """Reports each step as it starts, and waits for the signal if it gets to the end."""
     counter(place.saver(), steps, pipe.send, padding).invoke({}, config_for(thread_id))
+    signal.pause()
+
+
+def branching(saver, on_step):
+    """Runs `BRANCHES` side by side, the first in a subgraph. Each node logs its name."""
+
+    def reported(name):
+        return lambda state: on_step(name) or {"log": name}
+
+    graph, branches = new_graph(), [{name: reported(name) for name in names} for names in BRANCHES]
+    branches[0] = {"child": line(**branches[0]).compile()}
+    for branch in branches:
+        for name, action in branch.items():
+            graph.add_node(name, action)
+        for source, target in pairwise([START, *branch, END]):
+            graph.add_edge(source, target)
+    return graph.compile(saving_to(saver).build())
+
+
+def branch_until_killed(place, thread_id, pipe):
+    lock = Lock()
+
+    def report(name):
+        with lock:
+            pipe.send(name)
+
+    branching(place.saver(), report).invoke({}, config_for(thread_id))
     signal.pause()
 
 
