@@ -75,6 +75,7 @@ class StateGraph(JavaNamed):
         self._schemas = (given.get("schema"), input_schema, output_schema)
         # Read now, while the function that may hold their postponed annotations' names is still running.
         self._read_schemas = [StateSchema(each) for each in self._schemas if isinstance(each, type) and is_schema(each)]
+        self._types = _types_named_by(self._read_schemas)
         self.nodes = StateGraph.Nodes()
         self.edges = StateGraph.Edges()
 
@@ -234,7 +235,7 @@ class StateGraph(JavaNamed):
         if self._serializer is None and self._default_serializer is None:
             from saa_graph.serializer.jackson import JacksonStateSerializer
 
-            self._default_serializer = JacksonStateSerializer().including(self._define_state().annotations())
+            self._default_serializer = JacksonStateSerializer().including(self._define_state().types)
         return self._serializer or self._default_serializer  # type: ignore[return-value]
 
     def get_state_factory(self) -> Callable[[dict[str, Any]], OverAllState]:
@@ -259,7 +260,7 @@ class StateGraph(JavaNamed):
         return self._serializer or self._default_serializer
 
     def _define_state(self) -> StateDefinition:
-        return StateDefinition(self._factory, *self._schemas)
+        return StateDefinition(self._factory, *self._schemas, types=self._types)
 
     addNode = add_node
     addEdge = add_edge
@@ -280,6 +281,14 @@ class _FunctionStateFactory(OverAllStateFactory):
 
     def create(self) -> OverAllState:
         return self._function()
+
+
+def _types_named_by(schemas: list[StateSchema]) -> list[type]:
+    if not schemas:
+        return []
+    from saa_graph.serializer.reachable import reachable_classes
+
+    return reachable_classes(annotation for schema in schemas for annotation in schema.annotations)
 
 
 def _sorted_by_role(parts: Iterable[Any]) -> dict[str, Any]:

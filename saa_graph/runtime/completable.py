@@ -16,7 +16,7 @@ U = TypeVar("U")
 
 
 class CompletableFuture(JavaNamed, Generic[T]):
-    """A result that may still be coming. Await it, or block on it with `get`. A failure that nobody looks at is logged."""
+    """A result to await, or to block on with `get`. A failure that nobody looks at is logged."""
 
     def __init__(self) -> None:
         from concurrent.futures import Future

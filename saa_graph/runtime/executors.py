@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
 from contextvars import Context, copy_context
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -45,7 +45,7 @@ def _open(parcel: Callable[[], Any]) -> Any:
 
 
 class _Parcel:
-    """Calls the action as it is. Only an executor that pickles it gets the `_RemoteCall`, so none needs telling apart."""
+    """Calls the action as it is. Pickled, it becomes a `_RemoteCall`, so executors need no telling apart."""
 
     def __init__(self, visit: Visit, action: Action) -> None:
         self._visit, self._action, self._context = visit, action, copy_context()
@@ -171,6 +171,6 @@ def _without_state(item: Any) -> Any:
     return StreamingOutput(item.chunk(), item.node(), None, item.chat_response()) if is_chunk else item
 
 
-def _replay(items: list[Any], returned: Any) -> Iterator[Any]:
+def _replay(items: list[Any], returned: Any) -> Generator[Any, None, Any]:
     yield from items
     return returned

@@ -50,9 +50,9 @@ class SavedThread:
     def require(self, namespace: Namespace, checkpoint_id: str | None) -> Run:
         run = self.locate(namespace, checkpoint_id)
         if run is None:
-            place = f"the namespace {namespace!r} of " if namespace else ""
+            place = (f"the namespace {namespace!r} of " if namespace else "") + self.session.thread_label()
             raise MissingCheckpointException(
-                f"There is no checkpoint for {place}{self.session.thread_label()}. Run the graph first, or check the id."
+                f"There is no checkpoint for {place}. Run the graph first, or check the id."
             )
         return run
 

@@ -36,6 +36,7 @@ async def _call(visit: Visit, work: Work, is_router: bool) -> Any:
     run, action, driver = visit.run, work.action, visit.driver
     choice = None
     result: Any
+    update: Any
     try:
         if work.hook is not None:
             await _ask_hook(visit, work)

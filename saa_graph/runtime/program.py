@@ -59,7 +59,7 @@ class Program:
         base, widened = self._own_serializer() or parents or _default_serializer(), self._widened
         if widened is None or widened[0] is not base:
             including = getattr(base, "including", None)
-            widened = self._widened = (base, including(self.definition.annotations()) if including else base)
+            widened = self._widened = (base, including(self.definition.types) if including else base)
         return widened[1]
 
     def serializer_along(self, lineage: Iterable[Program]) -> PlainTextStateSerializer:

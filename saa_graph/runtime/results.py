@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
 
 from saa_graph.errors import GraphRunnerException
@@ -26,10 +26,10 @@ def update_and_choice(result: Any, node_id: str, is_router: bool) -> tuple[Mappi
         return None, list(result) if isinstance(result, Iterator) else _in_order(result)
     if result is None or isinstance(result, Mapping):
         return result, None
-    hint = "To stream, return {key: generator}." if hasattr(result, "__next__") or hasattr(result, "__anext__") else ""
-    raise GraphRunnerException(
-        f"Node {node_id!r} returned {type(result).__name__}. Return a mapping of updates, a Command or None. {hint}".strip()
-    )
+    remedy = "Return a mapping of updates, a Command or None."
+    if isinstance(result, (Iterator, AsyncIterator)):
+        remedy += " To stream, return {key: generator}."
+    raise GraphRunnerException(f"Node {node_id!r} returned {type(result).__name__}. {remedy}")
 
 
 def _in_order(labels: Any) -> Any:

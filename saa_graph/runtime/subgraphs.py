@@ -37,8 +37,8 @@ class ChildCall:
     ) -> None:
         if inputs is not None and not isinstance(inputs, Mapping):
             raise GraphRunnerException(
-                f"A graph invoked inside node {visit.step.id!r} takes a mapping, not {type(inputs).__name__}. It is resumed "
-                "with its parent; to run it apart from the parent, give it a thread id of its own."
+                f"A graph invoked inside node {visit.step.id!r} takes a mapping, not {type(inputs).__name__}. "
+                "It is resumed with its parent; to run it apart, give it a thread id of its own."
             )
         self._visit, self._program, self._config, self._is_node = visit, program, config, is_node
         self._inputs: Mapping[str, Any] = {} if inputs is None else inputs

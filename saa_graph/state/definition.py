@@ -22,14 +22,17 @@ class StateDefinition:
         state_schema: type | None,
         input_schema: KeySelection | None,
         output_schema: KeySelection | None,
+        types: Iterable[type],
     ) -> None:
+        self.types = list(types)
+        """The classes that the schemas name, which a serializer must know."""
         self.schema = None if state_schema is None else StateSchema(state_schema)
         self._input_schema, self.input_keys = _selection("input_schema", input_schema)
         output, self.output_keys = _selection("output_schema", output_schema)
         self._schemas = [schema for schema in (output, self._input_schema, self.schema) if schema is not None]
         self._state_factory: Any = None
         self.rules = self._rules_from(factory)
-        self.inner_schemas: list[StateSchema] = []
+        self._inner_schemas: list[StateSchema] = []
 
     def _rules_from(self, factory: Callable[[], object] | None) -> StateRules:
         made = {} if factory is None else factory()
@@ -53,15 +56,12 @@ class StateDefinition:
     def adopt(self, inner: StateDefinition) -> None:
         """Takes in the keys of a flattened subgraph."""
         self.rules = self.rules.adopting(inner.rules)
-        self.inner_schemas += [*inner._schemas, *inner.inner_schemas]
-
-    def annotations(self) -> list[Any]:
-        """The types that the schemas name."""
-        return [annotation for schema in self._schemas + self.inner_schemas for annotation in schema.annotations]
+        self.types += inner.types
+        self._inner_schemas += [*inner._schemas, *inner._inner_schemas]
 
     def seeds(self) -> dict[str, Any]:
         """The values that a new thread starts with."""
-        return {key: value for schema in self.inner_schemas + self._schemas for key, value in schema.seeds().items()}
+        return {key: value for schema in self._inner_schemas + self._schemas for key, value in schema.seeds().items()}
 
     def accepts(self, key: str) -> bool:
         return self.rules.allows(key) if self.input_keys is None else key in self.input_keys
