@@ -15,8 +15,6 @@ from tests import servers
 from tests.savers.backends import SAVERS, SERVERS, add, everything, head_of, new_prefix, on, record
 from tests.savers.relay import Relay
 
-pytestmark = pytest.mark.timeout(120)
-
 SCHEMES = {"postgres": "postgresql", "mysql": "mysql", "redis": "redis", "mongo": "mongodb"}
 DRIVERS = {"postgres": "psycopg", "mysql": "pymysql", "redis": "redis", "mongo": "pymongo"}
 

@@ -10,7 +10,7 @@ from saa_graph.checkpoint.savers import FileSystemSaver
 from saa_graph.checkpoint.savers.file_lock import locked
 from saa_graph.checkpoint.savers.thread_file import ThreadFile
 from saa_graph.errors import CheckpointStoreException
-from saa_graph.runnable_config import RunnableConfig
+from saa_graph.testing.support import config_for, line, saving_to
 from tests.savers.backends import add, everything, head_of, record
 
 
@@ -104,10 +104,30 @@ def test_a_file_under_another_threads_name_is_an_error(place, store):
 def test_delete_file_removes_even_a_damaged_thread(place, saver, store):
     add(store, "t", "")
     file_of(place).write_bytes(b"ruined")
-    config = RunnableConfig.builder().thread_id("t").build()
+    config = config_for("t")
     assert saver.delete_file(config) is True
     assert saver.deleteFile(config) is False
     assert saver.list_threads() == []
+
+
+def test_release_keeps_numbered_copies_until_the_thread_is_deleted(place, saver):
+    config = config_for("t")
+    graph = line(work=None).compile(saving_to(saver).release_thread(True).build())
+    for note in ("first", "second"):
+        graph.invoke({"note": note}, config)
+    assert saver.release(config).checkpoints() == [] == saver.list_threads()
+    copies = [place._replace(location=path).saver() for path in sorted(Path(place.location, "released").iterdir())]
+    assert [copy.get(config).get().get_state()["note"] for copy in copies] == ["first", "second"]
+    assert saver.delete_thread("t")
+    assert list(Path(place.location).rglob("*.thread")) == []
+
+
+def test_a_release_that_fails_keeps_the_thread_and_no_copy(place, saver, store):
+    records = add(store, "t", "", body=b"no checkpoint")
+    with pytest.raises(CheckpointStoreException, match="damaged"):
+        saver.release(config_for("t"))
+    assert everything(store, "t") == records
+    assert list(Path(place.location).rglob("*.thread")) == [file_of(place)]
 
 
 def test_other_files_in_the_folder_are_ignored(place, saver, store):

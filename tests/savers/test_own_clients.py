@@ -1,5 +1,6 @@
 """Savers on clients, connections and pools that their user made and set up."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -86,6 +87,23 @@ def test_a_users_open_transaction_is_left_alone(place, store, closing, kind):
         add({"postgres": PostgresSaver, "mysql": MysqlSaver}[kind](connection, prefix=place.prefix)._store, "t", "")
     connection.rollback()
     assert closing(place.saver()).list_threads() == []
+
+
+@on("postgres", "mysql")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
+def test_a_forked_child_may_not_use_its_parents_connection(place, closing, kind):
+    connect = connect_mysql if kind == "mysql" else servers.driver("psycopg").connect
+    saver = place._replace(location=closing(connect(place.location))).saver()
+    if (child := os.fork()) == 0:
+        try:
+            with pytest.raises(CheckpointStoreException, match="forked"):
+                saver.list_threads()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0
+    assert saver.list_threads() == []
 
 
 @on("redis")

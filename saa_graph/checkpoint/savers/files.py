@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import islice, takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from saa_graph.checkpoint.record_saver import RecordSaver
-from saa_graph.checkpoint.saver import thread_id_of
+from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
 from saa_graph.checkpoint.savers.checks import (
     DEFAULT_PREFIX,
     DEFAULT_TIMEOUT,
@@ -28,16 +29,21 @@ from saa_graph.checkpoint.store import CheckpointStore, Head, Record
 from saa_graph.errors import CheckpointStoreException
 
 if TYPE_CHECKING:
+    from saa_graph.checkpoint.record_journal import RecordJournal
     from saa_graph.runnable_config import RunnableConfig
     from saa_graph.serializer.base import PlainTextStateSerializer
 
 T = TypeVar("T")
 
+_RELEASED = "released"
 _UNSAFE_IN_NAMES = re.compile(r"[^a-z0-9]+")
 
 
 class FileSystemSaver(RecordSaver):
-    """Keeps each thread's checkpoints in a file in `folder`, which threads and processes can share."""
+    """Keeps each thread's checkpoints in a file in `folder`, which threads and processes can share.
+
+    As in Java, `release` keeps a copy of the file. A thread's first is in `released/v1`, which a saver can open.
+    """
 
     def __init__(
         self,
@@ -53,6 +59,15 @@ class FileSystemSaver(RecordSaver):
     def delete_file(self, config: RunnableConfig) -> bool:
         """Deletes the thread's file, even a damaged one, and says whether there was one."""
         return self._files.delete(thread_id_of(config))
+
+    def delete_thread(self, thread_id: str) -> bool:
+        """Removes a thread and its released copies, and says whether there was anything to remove."""
+        had_copies = self._files.delete_copies(thread_id)
+        return super().delete_thread(thread_id) or had_copies
+
+    def _release(self, journal: RecordJournal) -> BaseCheckpointSaver.Tag:
+        with self._files.copied(journal.thread_id):
+            return super()._release(journal)
 
     deleteFile = delete_file
 
@@ -90,15 +105,47 @@ class FileStore(CheckpointStore):
                 if (thread.head() if thread else None) != expected:
                     return False
             if contents is None:
-                self._remove(self._path(name))
+                _remove(self._path(name))
             else:
-                self._write_whole(self._path(name), contents)
+                _write_whole(self._path(name), contents)
         return True
 
     def delete(self, thread_id: str) -> bool:
         name = self._name(thread_id)
         with self._locked(name):
-            return self._remove(self._path(name))
+            return _remove(self._path(name))
+
+    @contextmanager
+    def copied(self, thread_id: str) -> Iterator[None]:
+        """Keeps a copy of a thread's file, if it has one, as its next version. The copy goes if the block fails."""
+        name, copy = self._name(thread_id), None
+        with self._locked(name):
+            if os.path.exists(self._path(name)):
+                copy = self._copy_path(name, max(self._versions(name), default=0) + 1)
+                os.makedirs(os.path.dirname(copy), exist_ok=True)
+                _write_whole(copy, Path(self._path(name)).read_bytes())
+        try:
+            yield
+        except BaseException:
+            if copy is not None:
+                with suppress(OSError):
+                    os.remove(copy)
+            raise
+
+    def delete_copies(self, thread_id: str) -> bool:
+        name = self._name(thread_id)
+        with self._locked(name):
+            removed = [_remove(self._copy_path(name, version)) for version in self._versions(name)]
+        return any(removed)
+
+    def _versions(self, name: str) -> list[int]:
+        folder = self._path(_RELEASED)
+        entries = os.listdir(folder) if os.path.isdir(folder) else []
+        versions = (int(entry[1:]) for entry in entries if re.fullmatch("v[0-9]+", entry))
+        return [version for version in versions if os.path.exists(self._copy_path(name, version))]
+
+    def _copy_path(self, name: str, version: int) -> str:
+        return os.path.join(self._folder, _RELEASED, f"v{version}", name)
 
     def fetch(self, thread_id: str, namespace: str, first: int, last: int, limit: int | None = None) -> list[Record]:
         def read(thread: ThreadFile) -> list[Record]:
@@ -171,37 +218,40 @@ class FileStore(CheckpointStore):
                 raise damaged(path, "it holds another thread than its name says")
             yield thread
 
-    def _write_whole(self, path: str, contents: bytes) -> None:
-        draft = f"{path}.new"
-        try:
-            with open(draft, "wb") as file:
-                file.write(contents)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, path)
-        except BaseException:
-            with suppress(OSError):
-                os.remove(draft)
-            raise
-        self._sync_folder()
 
-    def _remove(self, path: str) -> bool:
-        with suppress(FileNotFoundError):
-            os.remove(f"{path}.new")  # A crash may have left one.
-        try:
-            os.remove(path)
-        except FileNotFoundError:
-            return False
-        self._sync_folder()
-        return True
+def _write_whole(path: str, contents: bytes) -> None:
+    draft = f"{path}.new"
+    try:
+        with open(draft, "wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.remove(draft)
+        raise
+    _sync_folder_of(path)
 
-    def _sync_folder(self) -> None:
-        if sys.platform != "win32":  # Windows cannot open a folder.
-            descriptor = os.open(self._folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+
+def _remove(path: str) -> bool:
+    with suppress(FileNotFoundError):
+        os.remove(f"{path}.new")  # A crash may have left one.
+    try:
+        os.remove(path)
+    except FileNotFoundError:
+        return False
+    _sync_folder_of(path)
+    return True
+
+
+def _sync_folder_of(path: str) -> None:
+    if sys.platform != "win32":  # Windows cannot open a folder.
+        descriptor = os.open(os.path.dirname(path), os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _unusable(path: str, error: OSError) -> CheckpointStoreException:
