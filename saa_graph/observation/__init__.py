@@ -13,6 +13,7 @@ from saa_graph.observation.conventions import (
 )
 from saa_graph.observation.lifecycle_listener import GraphObservationLifecycleListener
 from saa_graph.observation.registry import ObservationRegistry
+from saa_graph.observation.reporting import LoggingListener, ProgressListener
 
 __all__ = [
     "DefaultGraphEdgeObservationConvention",
@@ -25,5 +26,7 @@ __all__ = [
     "GraphObservationContext",
     "GraphObservationConvention",
     "GraphObservationLifecycleListener",
+    "LoggingListener",
     "ObservationRegistry",
+    "ProgressListener",
 ]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from saa_graph.errors import GraphStateException
-from saa_graph.observation.outcomes import outcome_of
+from saa_graph.observation.outcomes import outcome_of, raised_since
 from saa_graph.observation.registry import ObservationRegistry
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.listeners import GraphLifecycleListener
@@ -43,8 +43,7 @@ class GraphObservationLifecycleListener(GraphLifecycleListener):
         node = self._innermost(config)
         if node is None or node.kind != "node":
             return
-        # The engine calls this in a `finally` block, and `on_error` only afterwards.
-        raised = None if sys.exception() is node.ambient_error else sys.exception()
+        raised = raised_since(node.handled_before)
         node.end(state, raised)
         if raised is not None and outcome_of(raised) != "failed":
             self._end_all(state, config, raised)
@@ -75,7 +74,7 @@ class GraphObservationLifecycleListener(GraphLifecycleListener):
                 return
             graph_name = each.context.get_graph_name()
         observation = self._recorder.start(kind, name, graph_name, state, config)
-        observation.is_from_callback, observation.ambient_error = True, sys.exception()
+        observation.is_from_callback, observation.handled_before = True, sys.exception()
 
     def _innermost(self, config: RunnableConfig) -> Observation | None:
         """The innermost observation, if a callback opened it for this run."""

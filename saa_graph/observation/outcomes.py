@@ -1,5 +1,6 @@
 """Tells how a graph, a node or a condition ended."""
 
+import sys
 from typing import Literal, TypeAlias
 
 from saa_graph.runtime.pauses import Paused
@@ -14,3 +15,11 @@ def outcome_of(raised: BaseException | None) -> Outcome:
     if isinstance(raised, Paused):
         return "paused"
     return "failed" if isinstance(raised, Exception) else "stopped"
+
+
+def raised_since(handled_before: BaseException | None) -> BaseException | None:
+    """For a listener's `after`: what ends the node, given what `sys.exception()` was in its `before`.
+
+    The engine calls `after` in a `finally` block, and `on_error` only later.
+    """
+    return None if sys.exception() is handled_before else sys.exception()

@@ -128,7 +128,7 @@ class Observation:
 
     is_from_callback = False
     """Whether a listener's callback opened it, and not the engine."""
-    ambient_error: BaseException | None = None
+    handled_before: BaseException | None = None
     """The exception that was being handled when a callback opened it."""
 
     def __init__(self, recorder: Recorder, kind: Kind, context: ObservationContext, description: _Description) -> None:

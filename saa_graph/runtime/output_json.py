@@ -1,4 +1,4 @@
-"""The public JSON form of outputs. It is for showing, so unlike the serializer it takes any value and may lose detail."""
+"""The public JSON form of outputs. Unlike the serializer, it takes any value and may lose detail."""
 
 from __future__ import annotations
 
@@ -45,11 +45,6 @@ def output_as_dict(output: NodeOutput, *, state: bool | None = None) -> dict[str
         form["interruptions"] = [output_as_dict(each, state=False) for each in output.interruptions()]
         form["subgraphs"] = [output_as_dict(each, state=state) for each in output.subgraphs()]
     return form
-
-
-def output_as_json(output: NodeOutput, *, state: bool | None = None) -> str:
-    """`output_as_dict` as one line of standard JSON."""
-    return json.dumps(output_as_dict(output, state=state), ensure_ascii=False, separators=(",", ":"))
 
 
 def shortened_json(value: object, max_length: int) -> str:
@@ -128,10 +123,10 @@ def _object(items: Iterable[tuple[Any, Any]], ancestors: set[int]) -> dict[str, 
     result: dict[str, Any] = {}
     for key, value in items:
         shown = _readable(key, ancestors)
-        name = unique = shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
-        if unique in result:
-            unique = f"{name} <{len(result) + 1}>"
-        result[unique] = _readable(value, ancestors)
+        name = shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
+        while name in result:
+            name += f" <{len(result) + 1}>"
+        result[name] = _readable(value, ancestors)
     return result
 
 
