@@ -46,18 +46,20 @@ class _StoredList:
 class Chain:
     """The stored form of a state, as of the last delta applied."""
 
-    __slots__ = ("depth", "_stored", "_cost", "_next_check")
+    __slots__ = ("depth", "_stored", "has_lists", "cost", "cost_limit")
 
     def __init__(self) -> None:
         self.depth = -1
         self._stored: dict[str, Any] = {}
-        self._cost = 0
-        self._next_check = _FREE_COST
+        self.has_lists = False
+        self.cost = 0
+        self.cost_limit = _FREE_COST
+        """Up to this cost of reading it, the chain is not worth checking for waste."""
 
     def apply(self, depth: int, changes: list[Change], codec: Codec) -> None:
         """Moves on by one delta."""
         if depth == 0:
-            self._stored, self._cost, self._next_check = {}, 0, _FREE_COST
+            self._stored, self.cost, self.cost_limit = {}, 0, _FREE_COST
         self.depth = depth
         slots, cost = self._stored, _RECORD_COST
         for key, operation, count, stored in changes:
@@ -67,26 +69,24 @@ class Chain:
                 slots[key].segments.append(stored)
                 slots[key].count += count
             elif operation == LIST:
-                slots[key] = _StoredList([stored], count, None)
+                slots[key], self.has_lists = _StoredList([stored], count, None), True
             else:
                 del slots[key]
                 continue
             cost += codec.size(stored)
-        self._cost += cost
+        self.cost += cost
 
     def is_wasteful(self, codec: Codec) -> bool:
         """Whether reading the chain costs several times what its state does, so that a new one should start.
 
         Reads thus stay proportional to the state, and the fresh starts to what was written between them.
         """
-        if self._cost <= self._next_check:
-            return False
         live = sum(
             sum(map(codec.size, slot.segments)) if type(slot) is _StoredList else codec.size(slot)
             for slot in self._stored.values()
         )
-        self._next_check = _MAX_WASTE * live + _FREE_COST
-        return self._cost > self._next_check
+        self.cost_limit = _MAX_WASTE * live + _FREE_COST
+        return self.depth > 0 and self.cost > self.cost_limit
 
     def whole(self, codec: Codec) -> list[Change]:
         """The state as changes to nothing."""

@@ -55,8 +55,9 @@ class RecordJournal(Journal):
             seq = self.seq + 1
             if record_id is None:
                 record_id = self.new_id(seq)
-            record = self.record(seq, record_id, track, delta)
-            if self.is_closed or not self.store.append(self.thread_id, self.head, record):
+            if self.is_closed or not self.store.append(
+                self.thread_id, self.head, self.record(seq, record_id, track, delta)
+            ):
                 raise self.conflict()
             self.head, self.seq = Head(seq, record_id), seq
             return record_id
@@ -172,8 +173,9 @@ class RecordTrack(Track):
         chain = self._chain
         changes = chain.changes(values, touched, appends, codec)
         chain.apply(chain.depth + 1, changes, codec)
-        chain.remember(values, changes)
-        if chain.depth and chain.is_wasteful(codec):
+        if chain.has_lists:
+            chain.remember(values, changes)
+        if chain.cost > chain.cost_limit and chain.is_wasteful(codec):
             changes = chain.restart(codec)
         try:
             delta = Delta(chain.depth, node, next, notes, codec.name, changes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import attrs
 
@@ -11,7 +11,12 @@ from saa_graph.errors import GraphRunnerException
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
 
-_Target = TypeVar("_Target")
+if TYPE_CHECKING:
+    import typing_extensions
+
+    _Target = typing_extensions.TypeVar("_Target", default=Any)
+else:
+    _Target = TypeVar("_Target")
 
 
 class _NoAnswer:

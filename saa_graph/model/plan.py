@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from types import FunctionType
+from types import FunctionType, MappingProxyType
 from typing import TYPE_CHECKING, Any
+
+import attrs
 
 from saa_graph.constants import END, INTERRUPTED
 from saa_graph.model.actions import InterruptableAction
@@ -14,6 +16,9 @@ from saa_graph.model.retry import RetryPolicy
 
 if TYPE_CHECKING:
     from saa_graph.compiled_graph import CompiledGraph
+
+
+_NO_MAPPINGS: Mapping[Any, str] = MappingProxyType({})
 
 
 class Names:
@@ -41,25 +46,24 @@ class Work:
         """Whether an executor may run it."""
 
 
+@attrs.define(eq=False, repr=False)
 class Step:
     """A node, START, a parallel step, or a junction: the entry or exit of a flattened subgraph, which only routes."""
 
+    id: str
+    names: Names
+    label: str
+    """The id that users know it by."""
     work: Work | None = None
     target: str | None = None
     """Where its plain edge leads. Several plain edges lead to a parallel step."""
     router: Work | None = None
-    mappings: Mapping[Any, str] = {}
-    is_junction = False
+    mappings: Mapping[Any, str] = _NO_MAPPINGS
+    is_junction: bool = False
     starts: tuple[str, ...] = ()
     """For a parallel step, the nodes that its branches can start with."""
     source: Step | None = None
     """For a parallel step, the step whose edges fork."""
-
-    def __init__(self, id: str, names: Names, label: str | None = None) -> None:
-        self.id = id
-        self.names = names
-        self.label = id if label is None else label
-        """The id that users know it by."""
 
 
 class Plan:

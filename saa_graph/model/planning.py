@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def make_plan(graph: StateGraph, config: CompileConfig) -> tuple[Plan, StateDefinition]:
     planner = _Planner(config)
     names = Names(None)
-    definition = planner.add_graph(graph, "", planner.add(Step(START, names)), END)
+    definition = planner.add_graph(graph, "", planner.add(Step(START, names, START)), END)
     plan = Plan(planner.steps, planner.members)
     for fork in planner.declared_forks:
         plan.shape(fork)
@@ -54,7 +54,7 @@ class _Planner:
                 first, sources[node._id] = self._add_subgraph(node, flat_id, names, definition)
                 names.flat[node._id] = first.id
             else:
-                step = sources[node._id] = self.add(Step(flat_id, names))
+                step = sources[node._id] = self.add(Step(flat_id, names, flat_id))
                 names.flat[node._id] = flat_id
                 if (action := node._action(self._config)) is not None:
                     child = node._compiled_graph if isinstance(node, SubCompiledGraphNode) else None
@@ -67,9 +67,8 @@ class _Planner:
         self, node: SubStateGraphNode, flat_id: str, names: Names, definition: StateDefinition
     ) -> tuple[Step, Step]:
         already = len(self.steps)
-        entry = self.add(Step(f"{flat_id}-{START}", Names(names)))
-        exit = self.add(Step(f"{flat_id}-{END}", names, label=flat_id))
-        entry.is_junction = exit.is_junction = True
+        entry = self.add(Step(f"{flat_id}-{START}", Names(names), f"{flat_id}-{START}", is_junction=True))
+        exit = self.add(Step(f"{flat_id}-{END}", names, flat_id, is_junction=True))
         definition.adopt(self.add_graph(node.sub_graph(), flat_id + "-", entry, exit.id))
         self.members[entry.id] = frozenset(list(self.steps)[already:])
         self._subgraphs[flat_id] = (entry, exit)
@@ -93,9 +92,8 @@ class _Planner:
             self.declared_forks.append(fork)
 
     def _add_fork(self, source: Step, starts: Iterable[str]) -> Step:
-        fork = self.add(Step(parallel_node_id(source.label), source.names))
-        fork.source, fork.starts = source, tuple(dict.fromkeys(starts))
-        return fork
+        fork_id = parallel_node_id(source.label)
+        return self.add(Step(fork_id, source.names, fork_id, source=source, starts=tuple(dict.fromkeys(starts))))
 
     def place_interrupts(self, plan: Plan) -> None:
         before, after = set[str](), set[str]()

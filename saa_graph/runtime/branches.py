@@ -1,52 +1,46 @@
-"""A parallel step: starts its branches, lets them meet, and merges their writes in declared order."""
+"""The lines of a parallel step: what each one sees, and when those that meet may start."""
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextvars import copy_context
-from functools import partial
-from threading import Lock
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from saa_graph.checkpoint.copying import clone
 from saa_graph.checkpoint.journal import Entry, child_segment, track_name
 from saa_graph.constants import END
-from saa_graph.errors import ConcurrentRunException, GraphRunnerException
+from saa_graph.errors import GraphRunnerException
 from saa_graph.model.plan import Step
-from saa_graph.runtime.drivers import Driver, Group, complete
-from saa_graph.runtime.pauses import Paused
 from saa_graph.runtime.run import Run, writes_in
 from saa_graph.runtime.slots import Slots
-from saa_graph.runtime.visit import ParentJump, Visit
 from saa_graph.runtime.write_log import WriteLog
 from saa_graph.state.action_state import ActionState
 
 BRANCH_MARK = "b"
 
-_MAX_THREADS = 256
+MAX_THREADS = 256
 """For the blocking nodes of one fork, unless `max_concurrency` says otherwise."""
-_OTHER_FAILURES_NOTED = 5
 
 
 class Branch(Run):
     """A line of a fork. It sees the state at the fork and the writes of its own line, and saves only those writes."""
 
-    is_branch = True
+    __slots__ = ("shape", "head", "after", "is_own_line", "raised", "_inherited")
+
     log: WriteLog
-    raised: BaseException | None = None
 
     def __init__(self, fork: Fork, index: int, head: str, sent: Mapping[str, Any] | None, after: list[Branch]) -> None:
         parent = fork.parent
-        super().__init__(parent.session, parent.program, parent.driver, parent.config)
-        parent.start_child(self, child_segment(head, parent.visit, f"{BRANCH_MARK}{index}"), index)
-        self.config = parent.config._pointing_at(self.namespace, None, None)
+        segment = child_segment(head, parent.visit, f"{BRANCH_MARK}{index}")
+        config = parent.config._pointing_at((*parent.namespace, segment), None, None)
+        super().__init__(parent.session, parent.program, parent.driver, config)
+        parent.start_child(self, segment, index)
+        self.is_branch = True
+        self.raised: BaseException | None = None
         self.lineage, self.memory_path, self.notes = parent.lineage, parent.memory_path, fork.notes
         self.watchers, self.transient_keys, self.rules = parent.watchers, parent.transient_keys, parent.rules
         self.shows_steps, self.executor = fork.shows_steps, fork.executor
         self.slots = self.branch_slots = parent.branch_slots
         self.thread_slots, self.has_limits = fork.thread_slots, bool(self.slots or fork.thread_slots)
-        self.track = parent.track and parent.session.track(track_name(self.namespace), self.lineage)
         self.log = WriteLog(None)
         self.shape, self.head, self.after = fork.shape, head, after
         """`after` holds the lines that arrived at its head, and theirs."""
@@ -57,8 +51,9 @@ class Branch(Run):
         self.next = head
         self.gate = self.gate_between(None, head, None) if self.plan.has_gates else None
 
-    def own_data(self) -> dict[str, Any]:
-        return {}
+    def open_track(self, parent: Run) -> None:
+        if parent.track is not None:
+            self.track = self.session.track(track_name(self.namespace), self.lineage)
 
     def may_go_to(self, node_id: str) -> bool:
         shape, own_head = self.shape, self.shape.head_of.get(self.head)
@@ -84,7 +79,7 @@ class Branch(Run):
 
     def _view(self, own_writes: Mapping[str, list[Any]]) -> dict[str, Any]:
         state = ActionState(self._inherited, self.rules, self.session, self.head)
-        state._write_all(_by_key(self.after))
+        state._write_all(writes_by_key(self.after))
         state._write_all(own_writes)
         return state._data
 
@@ -98,7 +93,7 @@ class Branch(Run):
             self.save_step(())
 
 
-def _by_key(lines: Iterable[Branch]) -> dict[str, list[Any]]:
+def writes_by_key(lines: Iterable[Branch]) -> dict[str, list[Any]]:
     writes: dict[str, list[Any]] = {}
     for line in lines:
         for key, values in line.log.by_key.items():
@@ -123,7 +118,7 @@ class Fork:
             outbox is not None and outbox.shows_branches and (outbox.shows_subgraphs or parent.shows_steps)
         )
         self.executor = parent.config.parallel_executor(step.source.label).or_else(parent.executor)
-        self.thread_slots = Slots(_MAX_THREADS) if parent.driver.is_async and parent.branch_slots is None else None
+        self.thread_slots = Slots(MAX_THREADS) if parent.driver.is_async and parent.branch_slots is None else None
         starts = [[head, None] for head in step.starts] if parent.sends is None else parent.sends
         self.lines = [Branch(self, index, head, sent, []) for index, (head, sent) in enumerate(starts)]
         self._meetings = [meeting for meeting in shape.meetings if meeting not in parent.stops]
@@ -131,7 +126,8 @@ class Fork:
         self._arrived: dict[str, list[Branch]] = {meeting: [] for meeting in self._meetings}
         self._awaited = dict.fromkeys(self._meetings, 0)
         self._ranks: dict[str, tuple[int, int]] = {}
-        if self._meetings:
+        self.has_meetings = bool(self._meetings)
+        if self.has_meetings:
             self._count_arrivals()
 
     def _count_arrivals(self) -> None:
@@ -173,107 +169,11 @@ class Fork:
     def loaded_lines(self) -> list[Branch]:
         """The lines as they were saved, without running any."""
         for line in self.lines:
+            line.open_track(self.parent)
             line.load()
             if line.is_finished():
                 self.finish(line)
-        return sorted(self.lines, key=self._rank)
+        return self.in_declared_order()
 
-    async def run(self, visit: Visit, advance: Callable[[Run], Awaitable[None]]) -> str:
-        """Runs every line as far as it gets, so that as much as possible is saved. Returns the node that follows."""
-        await _Scheduler(self, advance).run()
-        lines = sorted(self.lines, key=self._rank) if self._meetings else self.lines
-        _raise_first([line.raised for line in lines if line.raised is not None])
-        await self._merge(visit.state, lines)
-        reached = {node_id for line in lines for node_id in (line.next, *line.arrivals)}
-        parent, join = self.parent, self.shape.join
-        parent.arrivals = tuple(sorted({*parent.arrivals, *(reached & parent.stops - {END, join})}))
-        return join if join in reached or not lines else END
-
-    async def _merge(self, state: ActionState, lines: list[Branch]) -> None:
-        for line in lines:
-            if line.rules is not self.parent.rules:
-                state._rules = state._rules.adopting(line.rules)
-        state._touched.update(state._data)
-        for key, writes in _by_key(lines).items():
-            try:
-                state._write_all({key: writes})
-            except Exception:
-                # Left as finished, these would fail every resume in the same way.
-                for line in lines:
-                    if key in line.log.by_key:
-                        await self.parent.session.with_store(self.parent.driver, line.start_over)
-                raise
-
-
-def _raise_first(raised: list[BaseException]) -> None:
-    """A failure goes before a pause, and a pause before a jump; among equals, the first declared."""
-    if not raised:
-        return
-    kinds = (ConcurrentRunException, Exception, Paused, ParentJump)
-    first = min(
-        raised, key=lambda each: next((place for place, kind in enumerate(kinds) if isinstance(each, kind)), -1)
-    )
-    others = [each for each in raised if each is not first and isinstance(each, Exception)]
-    for other in others[:_OTHER_FAILURES_NOTED]:
-        where = " ".join(getattr(other, "__notes__", ())[-1:])
-        first.add_note(f"Another branch failed too, with {type(other).__name__}. {where}".strip())
-    raise first
-
-
-class _Scheduler:
-    """Gives each line a task of its own or, without an event loop, a turn on one of a bounded number of threads."""
-
-    def __init__(self, fork: Fork, advance: Callable[[Run], Awaitable[None]]) -> None:
-        self._fork, self._advance = fork, advance
-        parent = fork.parent
-        self._group = Group(parent.driver)
-        self._is_async = parent.driver.is_async
-        self._spare_threads = parent.config._max_concurrency or _MAX_THREADS
-        self._waiting: deque[Branch] = deque()
-        self._lock = Lock()
-
-    async def run(self) -> None:
-        try:
-            self._start(list(self._fork.lines))
-        except BaseException:
-            await self._group.stop()
-            raise
-        await self._group.join()
-
-    def _start(self, lines: list[Branch]) -> None:
-        if self._is_async:
-            for line in lines:
-                self._group.start(partial(self._run_line, line), on_loop=True)
-            return
-        with self._lock:
-            self._waiting += lines
-        for _ in lines:
-            with self._lock:
-                if not self._waiting or not self._spare_threads:
-                    return
-                self._spare_threads -= 1
-            self._group.start(self._take_turns, on_loop=False)
-
-    async def _take_turns(self, driver: Driver) -> None:
-        while True:
-            with self._lock:
-                if not self._waiting or driver.lifetime.is_over:
-                    self._spare_threads += 1
-                    return
-                line = self._waiting.popleft()
-            # What one line sets in its context must not reach the next on this thread.
-            copy_context().run(complete, self._run_line(line, driver))
-
-    async def _run_line(self, line: Branch, driver: Driver) -> None:
-        line.driver = driver
-        try:
-            if line.may_have_children:
-                await line.session.with_store(driver, line.load)
-            elif line.after:
-                line.look_back()
-            await self._advance(line)
-            with self._lock:
-                freed = self._fork.finish(line)
-            self._start(freed)
-        except BaseException as raised:
-            line.raised = raised
+    def in_declared_order(self) -> list[Branch]:
+        return sorted(self.lines, key=self._rank) if self.has_meetings else self.lines

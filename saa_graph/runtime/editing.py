@@ -14,7 +14,7 @@ from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.visit import ParentJump, Visit, current_visit
-from saa_graph.state.action_state import ActionState, SavedState, owner_of
+from saa_graph.state.action_state import ActionState, is_state_of
 from saa_graph.state.rules import StateRules
 
 _EDITOR = "update_state"
@@ -59,8 +59,7 @@ def _written(run: Run, updates: tuple[Mapping[str, Any], ...]) -> ActionState:
         if isinstance(run, SavedSubgraph) and not run.has_own_graph:
             _refuse_unknown_strategies(run, values)
             state._rules = StateRules(run.rules.table)
-        if isinstance(owner_of(values), SavedState):
-            # A snapshot's values went through their strategies before.
+        if is_state_of(values, run.config._thread_id):
             state._set(values)
         else:
             state._write(values)

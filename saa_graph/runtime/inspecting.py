@@ -131,14 +131,14 @@ class SavedThread:
     def snapshot(self, run: Run) -> StateSnapshot:
         """With its pending pauses and unfinished children, unless the thread has moved on since."""
         if self.root.is_unsaved:
-            return StateSnapshot(run.node or START, SavedState(run.data, run.rules), run.checkpoint_config())
+            return StateSnapshot(run.node or START, run.saved_state(run.data), run.checkpoint_config())
         load_pauses(self.root)
         return self._snapshot(run)
 
     def _snapshot(self, run: Run) -> StateSnapshot:
         has_work_left = run.next != END
         children = tuple(map(self._snapshot, self.unfinished_children(run))) if has_work_left else ()
-        state = SavedState(run.data, run.rules)
+        state = run.saved_state(run.data)
         here = track_name(run.path)
         pending = [
             each
@@ -163,4 +163,4 @@ class SavedThread:
 
 
 def _state_at(newest: Run, entry: Entry) -> SavedState:
-    return SavedState(newest.view_at(entry), newest.rules)
+    return newest.saved_state(newest.view_at(entry))

@@ -10,8 +10,8 @@ from contextlib import suppress
 from saa_graph.constants import END, INTERRUPTED, START
 from saa_graph.errors import GraphRunnerException, MaxIterationsException, suggestion
 from saa_graph.model.plan import Step
-from saa_graph.runtime.branches import Fork
 from saa_graph.runtime.lifetime import Stopped
+from saa_graph.runtime.parallel_step import run_fork
 from saa_graph.runtime.pauses import GATE, Paused
 from saa_graph.runtime.performing import perform
 from saa_graph.runtime.routing import route
@@ -93,7 +93,7 @@ async def _take(visit: Visit) -> None:
         if step.work is not None:
             goto = await perform(visit, step.work)
         elif step.source is not None:
-            goto = await Fork(run, step).run(visit, advance)
+            goto = await run_fork(visit, advance)
         if goto is None and step.id in run.plan.pauses_before_edge:
             next, sends, gate = INTERRUPTED, None, None
         else:

@@ -24,7 +24,7 @@ from saa_graph.runtime.run import Run
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.slots import Slots
 from saa_graph.runtime.visit import ParentJump
-from saa_graph.state.action_state import ActionState, SavedState
+from saa_graph.state.action_state import ActionState, SavedState, is_state_of
 from saa_graph.state.over_all_state import OverAllState
 
 
@@ -116,7 +116,8 @@ class RootCall:
             run.data = definition.seeds()
         run.gate = run.sends = None
         state = run.new_state(START)
-        definition.take_inputs(state, self._inputs)
+        is_own_state = type(self._inputs) is not dict and is_state_of(self._inputs, session.config._thread_id)
+        definition.take_inputs(state, self._inputs, is_own_state and run.checkpoint_id is not None)
         if isinstance(self._inputs, OverAllState) and not isinstance(self._inputs, ActionState):
             session.feedback, session.interrupt_message = (
                 self._inputs.human_feedback(),
@@ -185,7 +186,7 @@ class RootCall:
                 return  # Another run has the thread, or the saver is what failed.
 
     def _result(self, run: Run) -> SavedState:
-        result = SavedState(run.program.definition.visible(run.data), run.rules)
+        result = run.saved_state(run.program.definition.visible(run.data))
         result._interrupt_message = self._session.interrupt_message
         return result
 

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
+
+import attrs
 
 from saa_graph.checkpoint.copying import clone
 from saa_graph.checkpoint.journal import Entry, Track, track_name
 from saa_graph.constants import END, ENGINE_KEY, START
+from saa_graph.model.plan import Plan
 from saa_graph.runnable_config import Namespace, RunnableConfig
 from saa_graph.runtime.drivers import Driver
 from saa_graph.runtime.outputs import NodeOutput, StateSnapshot
 from saa_graph.runtime.program import Program
+from saa_graph.runtime.watchers import Watchers
 from saa_graph.runtime.write_log import WriteLog
 from saa_graph.state.action_state import ActionState, SavedState, Writes
 from saa_graph.state.over_all_state import state_over
+from saa_graph.state.rules import StateRules
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -23,6 +29,7 @@ if TYPE_CHECKING:
     from saa_graph.runtime.session import Session
     from saa_graph.runtime.slots import Slots
 
+_NO_NOTES: Mapping[str, Any] = MappingProxyType({})
 _SENDS = ENGINE_KEY + "sends"
 _WROTE = ENGINE_KEY + "wrote:"
 
@@ -31,13 +38,23 @@ def writes_in(entry: Entry) -> dict[str, list[Any]]:
     return {key.removeprefix(_WROTE): writes for key, writes in entry.values().items() if key.startswith(_WROTE)}
 
 
+@attrs.define(eq=False, repr=False)
 class Run:
-    is_branch = False
+    session: Session
+    program: Program
+    driver: Driver
+    config: RunnableConfig
+    plan: Plan = attrs.field(init=False)
+    rules: StateRules = attrs.field(init=False)
+    watchers: Watchers | None = attrs.field(init=False)
+    transient_keys: frozenset[str] = attrs.field(init=False)
 
     # Where it stands.
+    data: dict[str, Any] = attrs.field(factory=dict)
+    """Replaced and never changed, so outputs and children can share it."""
     node: str | None = None
     next: str = START
-    visit = "0"
+    visit: str = "0"
     """Names the coming step, and so its children and questions. It outlasts edits, pauses and restarts."""
     gate: str | None = None
     """The node whose static interrupt holds the run here."""
@@ -45,10 +62,11 @@ class Run:
     """If a router forked: the first node of each branch, with its `Send`'s data or None."""
     arrivals: tuple[str, ...] = ()
     """Nodes of an enclosing fork that a fork of its own has reached."""
-    iterations = 0
-    has_reported_failure = False
+    iterations: int = 0
+    has_reported_failure: bool = False
 
     # Its place among the others.
+    is_branch: bool = False
     path: Namespace = ()
     """Names this very call. It differs from the namespace only under a `PER_THREAD` subgraph."""
     namespace: Namespace = ()
@@ -62,21 +80,21 @@ class Run:
     # Its checkpoints.
     track: Track | None = None
     checkpoint_id: str | None = None
-    notes: Mapping[str, Any] = {}
+    notes: Mapping[str, Any] = _NO_NOTES
     """What all its checkpoints say."""
-    visit_began = 0
+    visit_began: int = 0
     """A sequence number that all children of the visit come after."""
-    is_unsaved = False
-    may_have_children = False
+    is_unsaved: bool = False
+    may_have_children: bool = False
     """Whether the saver can hold children of the coming step already."""
-    _saved_sends = False
+    _saved_sends: bool = False
 
     # Its outputs, and where its nodes run.
     outbox: Outbox | None = None
-    owns_outbox = False
+    owns_outbox: bool = False
     """Whether it is the run that is being streamed, so that its START and END are shown too."""
-    shows_steps = False
-    is_paced = True
+    shows_steps: bool = False
+    is_paced: bool = True
     """Whether it waits for the stream's consumer. It cannot while the consumer's thread is busy with it."""
     executor: Executor | None = None
     slots: Slots | None = None
@@ -85,18 +103,12 @@ class Run:
     """What bounds the nodes of its branches."""
     thread_slots: Slots | None = None
     """What bounds its blocking nodes otherwise."""
-    has_limits = False
+    has_limits: bool = False
 
-    def __init__(self, session: Session, program: Program, driver: Driver, config: RunnableConfig) -> None:
-        self.session = session
-        self.program = program
-        self.plan = program.plan
-        self.watchers = program.watchers
-        self.transient_keys = program.transient_keys
-        self.rules = program.definition.rules
-        self.driver = driver
-        self.config = config
-        self.data: dict[str, Any] = {}
+    def __attrs_post_init__(self) -> None:
+        program = self.program
+        self.plan, self.rules = program.plan, program.definition.rules
+        self.watchers, self.transient_keys = program.watchers, program.transient_keys
 
     def fingerprints(self) -> list[str]:
         return [program.fingerprint for program in self.lineage]
@@ -123,14 +135,11 @@ class Run:
     def may_go_to(self, node_id: str) -> bool:
         return True
 
-    def own_data(self) -> dict[str, Any]:
-        """The part of the state that its checkpoints hold."""
-        return self.data
-
     def save_step(self, touched: Iterable[str]) -> None:
         """Saves the step just taken, which starts a new visit. Where the run stops, every value is looked at."""
+        notes = self.notes if self.gate is None and not self.arrivals else self._position_notes()
         is_thorough = self.gate is not None or self.is_unsaved or self.next in self.stops
-        self.visit = self._write(self._position_notes(), None if is_thorough else touched)
+        self.visit = self._write(notes, None if is_thorough else touched)
         self.visit_began, self.may_have_children = self.session.opened().seq, False
 
     def save_amendment(self, **notes: Any) -> None:
@@ -155,7 +164,7 @@ class Run:
         else:
             values, appends = self._values(), self._appends
             if touched is not None:
-                touched = [*touched, _SENDS, *[_WROTE + key for key in touched]]
+                touched = [*touched, _SENDS, *map(_WROTE.__add__, touched)]
             self._saved_sends = self.sends is not None
         self.checkpoint_id = self.track.write(self.node, self.next, notes, values, touched, appends)
         self.is_unsaved = False
@@ -165,9 +174,11 @@ class Run:
         return key != _SENDS and self.rules.appends(key.removeprefix(_WROTE))
 
     def _values(self) -> dict[str, Any]:
-        values = self._lasting(self.own_data())
+        values = {} if self.is_branch else self._lasting(self.data)
         if self.log is not None:
-            values |= {_WROTE + key: writes for key, writes in self._lasting(self.log.by_key).items()}
+            for key, writes in self.log.by_key.items():
+                if key not in self.transient_keys:
+                    values[_WROTE + key] = writes
         if self.sends is not None:
             values[_SENDS] = [[node_id, data and self._lasting(data)] for node_id, data in self.sends]
         return values
@@ -193,13 +204,16 @@ class Run:
         """The state that it had at another of its checkpoints."""
         return entry.state()
 
+    def saved_state(self, data: dict[str, Any]) -> SavedState:
+        return SavedState(data, self.rules, self.config._thread_id)
+
     def checkpoint_config(self) -> RunnableConfig:
         return self.config._pointing_at(self.namespace, self.checkpoint_id, self.next)
 
     def output(self, node_id: str, writes: Writes) -> NodeOutput:
         output: NodeOutput
         if self.outbox is not None and self.outbox.takes_snapshots and self.track is not None:
-            state = SavedState(clone(self._lasting(self.data)), self.rules)
+            state = self.saved_state(clone(self._lasting(self.data)))
             output = StateSnapshot(node_id, state, self.checkpoint_config())
         else:
             output = NodeOutput(node_id, state_over(self.data, self.rules))

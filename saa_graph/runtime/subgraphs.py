@@ -24,7 +24,7 @@ from saa_graph.runtime.run import Run
 from saa_graph.runtime.slots import Slots
 from saa_graph.runtime.visit import ParentJump, Visit
 from saa_graph.runtime.write_log import WriteLog
-from saa_graph.state.action_state import ActionState, SavedState
+from saa_graph.state.action_state import ActionState, SavedState, owner_of
 
 
 class ChildCall:
@@ -87,7 +87,8 @@ class ChildCall:
                 else:
                     await run.watchers.traced("graph", program.name or "", run, lambda: run_graph(run, inputs))
         assert run.log is not None
-        return SavedState(program.definition.visible(run.data), run.rules, program.definition.visible(run.log.by_key))
+        visible = program.definition.visible
+        return SavedState(visible(run.data), run.rules, run.config._thread_id, visible(run.log.by_key))
 
     def _new_run(self, driver: Driver, outbox: Outbox | None) -> Run:
         visit, program = self._visit, self._program
@@ -151,7 +152,7 @@ class ChildCall:
         if self._is_node:
             state._set(self._given())
         else:
-            definition.take_inputs(state, self._inputs)
+            definition.take_inputs(state, self._inputs, isinstance(owner_of(self._inputs), (ActionState, SavedState)))
         return state
 
     def _given(self) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from contextvars import ContextVar
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Protocol
 
+import attrs
+
 from saa_graph.checkpoint.journal import PAUSES
 from saa_graph.errors import GraphRunnerException
 from saa_graph.model.commands import Command
@@ -52,28 +54,27 @@ def interrupt(value: Any = None) -> Any:
     return visit.ask(CALL, value)
 
 
+@attrs.define(eq=False, repr=False)
 class Visit:
-    is_open = True
-    is_abandoned = False
+    run: Run
+    step: Step
+    state: ActionState
+    driver: Driver
+    is_open: bool = True
+    is_abandoned: bool = False
     """Whether the run has gone on without it, though its blocking code may still be running."""
-    is_paused = False
-    has_had_children = False
-    is_rerun = False
+    is_paused: bool = False
+    has_had_children: bool = False
+    is_rerun: bool = False
     """Whether an earlier attempt invoked graphs, whose checkpoints are then in the saver."""
     jump: Command[Any] | None = None
     children: Group | None = None
     """The graphs invoked inside the node."""
-    questions_asked = 0
-    children_called = 0
+    questions_asked: int = 0
+    children_called: int = 0
     finished_children: dict[int, SavedState] | None = None
     """Results by call order, which a later attempt gets again."""
-    is_on_executor = False
-
-    def __init__(self, run: Run, step: Step, state: ActionState, driver: Driver) -> None:
-        self.run = run
-        self.step = step
-        self.state = state
-        self.driver = driver
+    is_on_executor: bool = False
 
     def ask(self, kind: str, value: Any) -> Any:
         """The answer to the node's next question. If there is none yet, pauses."""

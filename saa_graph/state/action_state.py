@@ -32,8 +32,14 @@ def _shared(name: str) -> Any:
 class SavedState(OverAllState):
     """The state of a snapshot or a result. Handed back to a graph, it stands for what was written to it."""
 
-    def __init__(self, data: dict[str, Any], rules: StateRules, by_child: dict[str, list[Any]] | None = None) -> None:
-        self._data, self._rules = data, rules
+    def __init__(
+        self,
+        data: dict[str, Any],
+        rules: StateRules,
+        thread_id: str | None,
+        by_child: dict[str, list[Any]] | None = None,
+    ) -> None:
+        self._data, self._rules, self._thread_id = data, rules, thread_id
         self._edits: Writes = []
         self._by_child = by_child
         """The writes of the child run that this is the result of."""
@@ -46,6 +52,12 @@ class SavedState(OverAllState):
 def owner_of(values: object) -> object:
     """The state behind `state.data()`, and anything else as it is."""
     return values.owner if type(values) is ReadOnlyDict and values.owner is not None else values
+
+
+def is_state_of(values: object, thread_id: str | None) -> bool:
+    """Whether these values came out of that thread, so that they have been through its strategies already."""
+    source = owner_of(values)
+    return isinstance(source, SavedState) and source._thread_id == thread_id
 
 
 class ActionState(OverAllState):

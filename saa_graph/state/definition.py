@@ -75,15 +75,19 @@ class StateDefinition:
         keys = self.output_keys
         return values if keys is None else {key: value for key, value in values.items() if key in keys}
 
-    def take_inputs(self, state: ActionState, inputs: Mapping[str, Any]) -> None:
-        """Writes a run's inputs. The values of a state that the engine made were reduced before, so they are set."""
+    def take_inputs(self, state: ActionState, inputs: Mapping[str, Any], are_reduced: bool) -> None:
+        """Writes a run's inputs, or sets them if they have been through their strategies before."""
         source = owner_of(inputs)
         given = self.accepted(inputs)
         if self._state_factory is not None:
             given = {**self._state_factory(), **given}
-        if isinstance(source, OverAllState) and source._rules is not state._rules and self.schema is None:
-            state._rules = state._rules if isinstance(source, ActionState) else state._rules.adopting(source._rules)
-        if isinstance(source, (ActionState, SavedState)):
+        if (
+            isinstance(source, OverAllState)
+            and not isinstance(source, (ActionState, SavedState))
+            and self.schema is None
+        ):
+            state._rules = state._rules.adopting(source._rules)
+        if are_reduced:
             state._set(given)
         else:
             if self.schema is None and self.input_keys is None:

@@ -59,7 +59,7 @@ def contains_itself():
         (lambda: sg.StateGraph().add_node("a", 42), "The action of node 'a' is not callable"),
         (lambda: sg.StateGraph().add_node("a", None), "The action of node 'a' is not callable"),
         (lambda: sg.StateGraph().add_node("a", sg.HumanNode), "is the class HumanNode. Pass an instance"),
-        (lambda: sg.StateGraph().add_node("a", dict), r"must take \(state\) or \(state, config\)"),
+        (lambda: sg.StateGraph().add_node("a", lambda: None), r"must take \(state\) or \(state, config\)"),
         (lambda: sg.StateGraph().add_node("a", lambda a, b, c: {}), r"must take \(state\) or \(state, config\)"),
         (lambda: sg.StateGraph().add_node(START, logs("a")), "is reserved"),
         (lambda: sg.StateGraph().add_node("", logs("a")), "non-empty string"),
