@@ -1,0 +1,1 @@
+"""Benchmarks against LangGraph, Burr and plain Python. Run `python -m benchmarks --help`."""
