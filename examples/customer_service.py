@@ -20,6 +20,7 @@ from saa_graph import (
     edge_async,
     node_async,
 )
+from saa_graph.diagram import GraphRepresentation
 
 SAMPLE = "My parcel is two weeks late and the tracking page shows nothing."
 SENTIMENTS = ("positive", "negative")
@@ -116,8 +117,6 @@ def script(messages: Sequence[Message]) -> str:
 
 
 def main() -> None:
-    from saa_graph import GraphRepresentation
-
     model = chat_model(script)
     state_graph = build_state_graph(model)
     print(state_graph.getGraph(GraphRepresentation.Type.PLANTUML, "Customer service").content())
