@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, final
+from typing import TYPE_CHECKING, Any, ClassVar, Never, final
 
 from saa_graph.errors import GraphStateException, require_positive
 from saa_graph.naming import JavaNamed
@@ -23,8 +23,10 @@ class ObservationRegistry(JavaNamed):
     NOOP: ClassVar[ObservationRegistry]
     """The default. It records nothing and costs nothing."""
 
-    def __init__(self, _recorder: Recorder | None) -> None:
-        self._recorder = _recorder
+    _recorder: Recorder | None = None
+
+    def __init__(self, *args: Never, **kwargs: Never) -> None:
+        raise GraphStateException("Make a registry with ObservationRegistry.create(), or use ObservationRegistry.NOOP.")
 
     @staticmethod
     def create(
@@ -46,7 +48,9 @@ class ObservationRegistry(JavaNamed):
         _require_provider("meter_provider", meter_provider, "get_meter", "MeterProvider")
         require_positive("max_state_length", max_state_length)
         state_length = max_state_length if record_state else None
-        return ObservationRegistry(Recorder(tracer_provider, meter_provider, _checked(conventions), state_length))
+        registry = object.__new__(ObservationRegistry)
+        registry._recorder = Recorder(tracer_provider, meter_provider, _checked(conventions), state_length)
+        return registry
 
     def is_noop(self) -> bool:
         """Whether this is `NOOP`."""
@@ -61,7 +65,7 @@ class ObservationRegistry(JavaNamed):
     isNoop = is_noop
 
 
-ObservationRegistry.NOOP = ObservationRegistry(None)
+ObservationRegistry.NOOP = object.__new__(ObservationRegistry)
 
 
 def _require_provider(name: str, provider: object, method: str, kind: str) -> None:

@@ -55,44 +55,64 @@ def shortened_json(value: object, max_length: int) -> str:
 
 def readable(value: object) -> Any:
     """The value as plain JSON values. What has no such form becomes a placeholder in angle brackets."""
-    return _readable(value, set())
+    return _Walk().form_of(value)
 
 
-def _readable(value: Any, ancestors: set[int]) -> Any:
-    if value is None or type(value) is bool or (type(value) is str and value.isascii()):
-        return value
-    if id(value) in ancestors:
-        return "<cycle>"
-    if len(ancestors) >= _MAX_DEPTH:
-        return "<too deep>"
-    ancestors.add(id(value))
-    try:
-        return _converted(value, ancestors)
-    except Exception:
-        return _placeholder(value)
-    finally:
-        ancestors.remove(id(value))
+class _Walk:
+    def __init__(self) -> None:
+        self._ancestors: set[int] = set()
+        self._cyclic: dict[int, object] = {}
+        """What led into a cycle is shown once only, or objects that all refer to each other would never finish."""
+        self._cycles_met = 0
 
+    def form_of(self, value: Any) -> Any:
+        if value is None or type(value) is bool or (type(value) is str and value.isascii()):
+            return value
+        if id(value) in self._ancestors or id(value) in self._cyclic:
+            self._cycles_met += 1
+            return "<cycle>"
+        if len(self._ancestors) >= _MAX_DEPTH:
+            return "<too deep>"
+        cycles_before = self._cycles_met
+        self._ancestors.add(id(value))
+        try:
+            return self._converted(value)
+        except Exception:
+            return _placeholder(value)
+        finally:
+            self._ancestors.remove(id(value))
+            if self._cycles_met > cycles_before:
+                self._cyclic[id(value)] = value
 
-def _converted(value: Any, ancestors: set[int]) -> Any:
-    if isinstance(value, Enum):
-        return _readable(value.value if isinstance(value.value, str) else value.name, ancestors)
-    if isinstance(value, str):
-        # Half of a surrogate pair, as a stream of UTF-16 may hold, cannot be sent as UTF-8.
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if isinstance(value, int):
-        return int(value) if abs(value) <= _MAX_SAFE_INTEGER else str(int(value))
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else json.dumps(float(value))
-    if isinstance(value, Mapping):
-        return _object(list(value.items()), ancestors)
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return _object(zip(value._fields, value, strict=True), ancestors)
-    if isinstance(value, (list, tuple, deque)):
-        return [_readable(each, ancestors) for each in list(value)]
-    if isinstance(value, Set):
-        return sorted((_readable(each, ancestors) for each in list(value)), key=_set_order)
-    return _readable(_simpler(value), ancestors)
+    def _converted(self, value: Any) -> Any:
+        if isinstance(value, Enum):
+            return self.form_of(value.value if isinstance(value.value, str) else value.name)
+        if isinstance(value, str):
+            # Half of a surrogate pair cannot be sent as UTF-8.
+            return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if isinstance(value, int):
+            return int(value) if abs(value) <= _MAX_SAFE_INTEGER else str(int(value))
+        if isinstance(value, float):
+            return float(value) if math.isfinite(value) else json.dumps(float(value))
+        if isinstance(value, Mapping):
+            return self._object(list(value.items()))
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return self._object(zip(value._fields, value, strict=True))
+        if isinstance(value, (list, tuple, deque)):
+            return [self.form_of(each) for each in list(value)]
+        if isinstance(value, Set):
+            return sorted((self.form_of(each) for each in list(value)), key=_set_order)
+        return self.form_of(_simpler(value))
+
+    def _object(self, items: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for key, value in items:
+            shown = self.form_of(key)
+            name = shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
+            while name in result:
+                name += f" <{len(result) + 1}>"
+            result[name] = self.form_of(value)
+        return result
 
 
 def _simpler(value: Any) -> Any:
@@ -114,20 +134,10 @@ def _simpler(value: Any) -> Any:
         return {field.alias: getattr(value, field.name) for field in attrs.fields(kind) if field.repr}
     if dataclasses.is_dataclass(kind):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind) if field.repr}
-    if callable(getattr(kind, "model_dump", None)):
-        return value.model_dump(exclude={name for name, field in kind.model_fields.items() if not field.repr})
+    if hasattr(kind, "model_dump"):
+        hidden = {name for name, field in kind.model_fields.items() if field.exclude or not field.repr}
+        return {name: each for name, each in value if name not in hidden}
     return _placeholder(value)
-
-
-def _object(items: Iterable[tuple[Any, Any]], ancestors: set[int]) -> dict[str, Any]:
-    result: dict[str, Any] = {}
-    for key, value in items:
-        shown = _readable(key, ancestors)
-        name = shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
-        while name in result:
-            name += f" <{len(result) + 1}>"
-        result[name] = _readable(value, ancestors)
-    return result
 
 
 def _set_order(item: Any) -> tuple[float, str]:
