@@ -1,0 +1,37 @@
+"""Starts one replica of the service."""
+
+import argparse
+import logging
+import os
+from contextlib import suppress
+
+from examples.chat_model import chat_model
+from examples.service.app import create_app
+from examples.service.graph import build_graph, script
+from examples.service.server import serve
+from saa_graph import GraphException, saver_from_url
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m examples.service", description="Serves a graph on loopback.")
+    parser.add_argument("--port", type=int, default=8000, help="0 picks a free one (default: 8000)")
+    parser.add_argument(
+        "--saver",
+        default=os.environ.get("SAA_SAVER_URL", "service.db"),
+        help="an SQLite file, or a URL such as postgresql://... (default: $SAA_SAVER_URL, or service.db)",
+    )
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    model = chat_model(script)
+    logging.info("Model: %s", model.label)
+    try:
+        with saver_from_url(arguments.saver) as saver, suppress(KeyboardInterrupt):
+            serve(create_app(build_graph(model, saver)), arguments.port)
+    except GraphException as error:
+        raise SystemExit(str(error)) from None
+    except (OSError, OverflowError) as error:
+        raise SystemExit(f"Cannot listen on port {arguments.port}: {error}. Pass another --port.") from None
+
+
+if __name__ == "__main__":
+    main()
