@@ -46,13 +46,10 @@ class _Column:
         self.rows: list[_Row] = []
         self.row_of: dict[Shape, int] = {}
         self.jumps: dict[Shape, list[_Jump]] = defaultdict(list)
-        self._leaving: dict[Shape, list[Arrow]] = defaultdict(list)
-        for arrow in picture.arrows:
-            self._leaving[arrow.source].append(arrow)
         self._add_graph(picture.root, 0)
 
     def _add_graph(self, graph: Shape, depth: int) -> None:
-        order = self._in_flow_order(graph)
+        order = graph.in_flow_order()
         for shape, below in zip(order, [*order[1:], None], strict=True):
             if shape.kind is Kind.SUBGRAPH:
                 self._add_subgraph(shape, depth + 1)
@@ -60,23 +57,6 @@ class _Column:
                 self._add_shape(shape, depth)
             if below is not None:
                 self._add_arrows(shape, below, depth)
-
-    def _in_flow_order(self, graph: Shape) -> list[Shape]:
-        """Reverse postorder: only a loop's arrow points up, and a branch's nodes stay together."""
-        seen, order = {graph.exit}, list[Shape]()
-        for first in graph.members:
-            finished, path = [], [] if first in seen else [(first, self._leaving[first].copy())]
-            seen.add(first)
-            while path:
-                shape, arrows = path[-1]
-                if not arrows:
-                    finished.append(shape)
-                    path.pop()
-                elif (target := arrows.pop().target) not in seen:
-                    seen.add(target)
-                    path.append((target, self._leaving[target].copy()))
-            order += reversed(finished)
-        return [*order, graph.exit]
 
     def _add_subgraph(self, shape: Shape, depth: int) -> None:
         self.rows.append(_Row(f"{' '.join(shape.lines())} ", depth, is_border=True))
@@ -97,7 +77,7 @@ class _Column:
         self.rows += [_Row(line, depth) for line in lines]
 
     def _add_arrows(self, shape: Shape, below: Shape, depth: int) -> None:
-        arrows = self._leaving[shape]
+        arrows = shape.arrows
         straight = next((arrow for arrow in arrows if arrow.target is below), None)
         for arrow in arrows:
             if arrow is not straight:

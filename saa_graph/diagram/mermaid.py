@@ -18,19 +18,22 @@ _BRACKETS = {
 }
 # A quoted label is still read as Markdown and HTML, and searched for directives and for "direction TB".
 _SYNTAX = re.compile(
-    r"(?<![^\W_])[-_]|_(?![^\W_])|(?<=\d)\)(?!\S)(?=.)|^\s|(?<=direction)\s|(?<=\d\))$|[^\w\s,?()\-\u0100-\U0010ffff]"
+    r"[^\w\s,?()\-\u0100-\U0010ffff]"  # most punctuation
+    r"|(?<![^\W_])[-_]|_(?![^\W_])|^\s|(?<=\d)\)"  # emphasis, lists and code blocks
+    r"|(?<=direction)\s"
 )
 _PLAIN_TITLE = re.compile(r"(?!(true|false|null)$)[^\W\d_]([\w -]*\w)?", re.IGNORECASE)
 
 
 def render(picture: Picture) -> str:
     lines = ["---", f"title: {_title(picture.title)}", "---"] if picture.title else []
-    body = [*_shapes(picture.root), *map(_arrow, picture.arrows), *_styles(picture)]
+    arrows = [_arrow(arrow) for arrow, _ in picture.root.arrows_within()]
+    body = [*_shapes(picture.root), *arrows, *_styles(picture)]
     return "\n".join([*lines, "flowchart TD", *_indented(body), ""])
 
 
 def _shapes(graph: Shape) -> Iterator[str]:
-    for shape in graph.members:
+    for shape in graph.in_flow_order():
         if shape.kind is Kind.SUBGRAPH:
             # Mermaid leaves room for only one line above a subgraph.
             yield f"subgraph {shape.id}[{_label([' '.join(shape.lines())])}]"
@@ -63,8 +66,8 @@ def _label(lines: list[str]) -> str:
 
 
 def _title(title: str) -> str:
-    """As a YAML scalar."""
-    line = " ".join(lines_of(title))
+    """As a YAML scalar. Mermaid strips or mangles what follows a "<" in a title, and has no escape for it."""
+    line = " ".join(lines_of(title)).replace("<", "\N{FULLWIDTH LESS-THAN SIGN}")
     if _PLAIN_TITLE.fullmatch(line):
         return line
-    return '"' + re.sub(r'["\\<%]', lambda match: f"\\x{ord(match[0]):02x}", line) + '"'
+    return '"' + re.sub(r'["\\%]', lambda match: f"\\x{ord(match[0]):02x}", line) + '"'

@@ -26,7 +26,7 @@ class Kind(Enum):
 class Tone(Enum):
     """Why a shape stands out, with its fill and its outline."""
 
-    INTERRUPT = ("#FFF8E1", "#B26A00")
+    INTERRUPT = ("#FFECB3", "#B26A00")
     NEXT = ("#C8E6C9", "#1B5E20")
     PAUSED = ("#FFCCBC", "#BF360C")
 
@@ -41,6 +41,8 @@ class Shape:
     tone: Tone | None = None
     members: list[Shape] = attrs.Factory(list)
     """What a subgraph holds: its start, its stop, and then the rest."""
+    arrows: list[Arrow] = attrs.field(factory=list, repr=False)
+    """Those that leave it."""
 
     @property
     def entry(self) -> Shape:
@@ -62,6 +64,32 @@ class Shape:
             yield member
             yield from member.descendants()
 
+    def in_flow_order(self) -> list[Shape]:
+        """The members in reverse postorder: only a loop's arrow leads back, and a branch's nodes stay together."""
+        seen, order = {self.exit}, list[Shape]()
+        for first in self.members:
+            finished, path = [], [] if first in seen else [(first, first.arrows.copy())]
+            seen.add(first)
+            while path:
+                shape, arrows = path[-1]
+                if not arrows:
+                    finished.append(shape)
+                    path.pop()
+                elif (target := arrows.pop().target) not in seen:
+                    seen.add(target)
+                    path.append((target, target.arrows.copy()))
+            order += reversed(finished)
+        return [*order, self.exit]
+
+    def arrows_within(self) -> Iterator[tuple[Arrow, bool]]:
+        """Each arrow at any depth, and whether it leads back."""
+        passed = set()
+        for member in self.in_flow_order():
+            if member.members:
+                yield from member.arrows_within()
+            passed.add(member)
+            yield from ((arrow, arrow.target in passed) for arrow in member.arrows)
+
 
 @attrs.frozen
 class Arrow:
@@ -78,7 +106,6 @@ class Picture:
         self.title = title
         self.root = Shape("", Kind.SUBGRAPH, "")
         self.root.members += [Shape(START, Kind.START, Kind.START.value), Shape(END, Kind.END, Kind.END.value)]
-        self.arrows: list[Arrow] = []
         self._shows_conditions = shows_conditions
         self._numbers = count(1)
 
@@ -95,8 +122,8 @@ class Picture:
         fork = source
         if len(targets) > 1:
             fork = self.add(graph, Kind.FORK)
-            self.arrows.append(Arrow(source, fork))
-        self.arrows += [Arrow(fork, target) for target in targets]
+            source.arrows.append(Arrow(source, fork))
+        fork.arrows += [Arrow(fork, target) for target in targets]
         return fork
 
     def add_routes(self, graph: Shape, source: Shape, targets: Mapping[Any, tuple[str, Shape]]) -> Shape:
@@ -104,12 +131,14 @@ class Picture:
         router = source
         if self._shows_conditions and source.kind is not Kind.COMMAND:
             router = self.add(graph, Kind.CONDITION)
-            self.arrows.append(Arrow(source, router, is_conditional=True))
+            source.arrows.append(Arrow(source, router, is_conditional=True))
         for label, (node_id, target) in targets.items():
-            text = label.name if isinstance(label, Enum) and not isinstance(label, str) else _text_of(label)
-            self.arrows.append(Arrow(router, target, is_conditional=True, label=None if text == node_id else text))
+            text = _text_of(label)
+            router.arrows.append(Arrow(router, target, is_conditional=True, label=None if text == node_id else text))
         return router
 
 
 def _text_of(label: object) -> str:
-    return str.__str__(label) if isinstance(label, str) else str(label)
+    if isinstance(label, Enum):
+        return label.value if isinstance(label.value, str) else label.name
+    return str(label)

@@ -7,6 +7,7 @@ _LINE_BREAK = re.compile(r"\r\n|[\r\n]")
 _UNSAFE = re.compile(
     r"[\x00-\x1f\x7f-\x9f"  # controls
     r"\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"  # separators, and what reorders the text around it
+    r"\ue000-\ue1ff"  # private characters, which PlantUML takes for its own
     r"\ud800-\udfff\ufeff\ufffe\uffff]"  # what UTF-8 or XML cannot hold
 )
 

@@ -1,0 +1,5 @@
+"""The `saa-graph` command."""
+
+from saa_graph.cli.program import main
+
+__all__ = ["main"]

@@ -1,0 +1,139 @@
+"""The subcommands, their options and their help."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from typing import NoReturn
+
+from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX
+from saa_graph.cli import drawing, running, threads
+from saa_graph.cli.console import Console
+from saa_graph.cli.exits import Exit, Failure
+
+_GRAPH = "module:name or file.py:name of a StateGraph, a CompiledGraph, or a function that returns one"
+_SAVER = "an SQLite file, a folder, or a postgresql://, mysql://, redis:// or mongodb:// URL"
+_EXIT_CODES = """exit codes:
+  0    done
+  1    the graph failed
+  2    bad input
+  3    the run is paused
+  4    the store cannot be used, or another run has the thread
+  130  Ctrl-C
+  141  the reader of the output has gone"""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Failure(f"{message}. See '{self.prog} --help'.")
+
+
+def parser() -> ArgumentParser:
+    root = _Parser(
+        prog="saa-graph",
+        description="Draws and runs graphs, and inspects their saved threads.",
+        epilog=_EXIT_CODES,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add(name: str, run: Callable[[Namespace, Console], Exit], summary: str, *examples: str) -> ArgumentParser:
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog="\n".join(["examples:", *(f"  saa-graph {name} {each}" for each in examples), "", _EXIT_CODES]),
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        command.set_defaults(command=run)
+        common = command.add_argument_group("common options")
+        common.add_argument("--prefix", default=DEFAULT_PREFIX, help="the saver's table prefix (default: %(default)s)")
+        common.add_argument("--json", action="store_true", help="print JSON")
+        common.add_argument("--traceback", action="store_true", help="print an error's traceback too")
+        return command
+
+    _draw(add("draw", drawing.draw, "print a graph's diagram", "app:graph --format ascii"))
+    _run(
+        add(
+            "run",
+            running.run,
+            "run a graph, show each step, and prompt at a pause",
+            """app:graph --input '{"input": "hello"}' --saver runs.db --thread 42""",
+            "app:graph --saver runs.db --thread 42 --answer yes",
+        )
+    )
+    _saver(add("threads", threads.list_threads, "list a saver's threads and where each stands", "runs.db"))
+    _history(add("history", threads.history, "list a thread's checkpoints, newest first", "runs.db 42 --limit 5"))
+    _show(add("show", threads.show, "print a thread's state and its pending questions", "runs.db 42"))
+    _import(add("import-java", threads.import_java, "copy in a thread that Java saved", "thread-42.saver runs.db 42"))
+    return root
+
+
+def _draw(command: ArgumentParser) -> None:
+    command.add_argument("graph", metavar="GRAPH", help=_GRAPH)
+    formats = ["mermaid", "plantuml", "ascii"]
+    command.add_argument("-f", "--format", type=str.lower, choices=formats, default="mermaid", help="default: mermaid")
+    command.add_argument("--title", help="default: the graph's name")
+    command.add_argument("--no-conditions", action="store_true", help="lead conditional edges straight from their node")
+    command.add_argument("--thread", type=_text, help="mark where this thread stands")
+    command.add_argument("--saver", type=_text, help=f"where that thread is, if not in the graph's own saver: {_SAVER}")
+
+
+def _run(command: ArgumentParser) -> None:
+    command.add_argument("graph", metavar="GRAPH", help=_GRAPH)
+    command.add_argument(
+        "-i",
+        "--input",
+        type=_text,
+        help="a JSON object, a file that holds one, or - for standard input; on a resume, edits to the state",
+    )
+    command.add_argument("--saver", type=_text, help=f"in place of the graph's own: {_SAVER}")
+    command.add_argument("--thread", type=_text, help="the thread's id (default: a new one)")
+    resume = command.add_mutually_exclusive_group()
+    resume.add_argument("--resume", action="store_true", help="go on from where the thread stopped")
+    resume.add_argument("--answer", help="go on with this answer to the pending question: JSON, or else text")
+    resume.add_argument("--answers", type=_text, help="go on with a JSON object of answers by id, given as --input is")
+    command.add_argument(
+        "--prompt",
+        action=BooleanOptionalAction,
+        help="at a pause, read answers from standard input (default: if that is a terminal)",
+    )
+    command.add_argument("--max-iterations", type=_positive, metavar="N", help="in place of the graph's own limit")
+
+
+def _saver(command: ArgumentParser) -> None:
+    command.add_argument("saver", metavar="SAVER", type=_text, help=_SAVER)
+
+
+def _thread(command: ArgumentParser) -> None:
+    _saver(command)
+    command.add_argument("thread", metavar="THREAD", type=_text, help="the thread's id")
+
+
+def _history(command: ArgumentParser) -> None:
+    _thread(command)
+    command.add_argument("--limit", type=_positive, metavar="N", help="list at most this many")
+    command.add_argument("--before", type=_text, metavar="ID", help="list those older than this checkpoint")
+
+
+def _show(command: ArgumentParser) -> None:
+    _thread(command)
+    command.add_argument("--checkpoint", type=_text, metavar="ID", help="an id from the history (default: the newest)")
+
+
+def _import(command: ArgumentParser) -> None:
+    source = "a .saver file, a file with the JSON that Java's Redis or Mongo saver stored, or - for standard input"
+    command.add_argument("source", metavar="SOURCE", type=_text, help=source)
+    _thread(command)
+
+
+def _text(given: str) -> str:
+    if not given:
+        raise ArgumentTypeError("it is empty")
+    return given
+
+
+def _positive(given: str) -> int:
+    if not given.isdecimal() or int(given) < 1:
+        raise ArgumentTypeError(f"{given!r} is not a whole number greater than 0")
+    return int(given)

@@ -1,0 +1,88 @@
+"""All that the command prints and asks. Users' text passes through here, so it never steers the terminal."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from saa_graph.diagram.text import padded, printable, width_of
+
+_URL_PASSWORD = re.compile(r"(:/+[^\s:/@]*:).*@")
+_OPTION_PASSWORD = re.compile(r"((?:pass\w*|pwd|secret|token)=)[^\s&]+", re.IGNORECASE)
+
+
+class OutputClosed(BaseException):
+    """The reader has gone. Unlike a `BrokenPipeError`, this cannot be mistaken for a node's own failure."""
+
+
+class Console:
+    """Results go to standard output; messages and prompts to standard error."""
+
+    def __init__(self) -> None:
+        self._out, self._messages = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
+        self._is_in_a_line = False
+        if isinstance(self._out, io.TextIOWrapper):
+            self._out.reconfigure(encoding=None if self._out.isatty() else "utf-8", errors="backslashreplace")
+
+    def line(self, text: str) -> None:
+        self.end_line()
+        self._write(self._out, printable(text) + "\n")
+
+    def flow(self, text: str, indent: str = "") -> None:
+        """Prints text that may end in the middle of a line, or have several."""
+        if text:
+            self._write(self._out, f"\n{indent}".join(map(printable, re.split(r"\r?\n", text.replace("\t", "    ")))))
+            self._is_in_a_line = bool(indent) or not text.endswith("\n")
+
+    def end_line(self) -> None:
+        if self._is_in_a_line:
+            self._is_in_a_line = False
+            self._write(self._out, "\n")
+
+    def flush(self) -> None:
+        """Sends on what others have printed, such as nodes."""
+        self._write(self._out, "")
+
+    def json(self, value: object) -> None:
+        is_unicode = (self._out.encoding or "utf-8").lower() == "utf-8"
+        self.line(json.dumps(value, ensure_ascii=not is_unicode))
+
+    def table(self, heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        cells = [[printable(cell) for cell in row] for row in (heading, *rows)]
+        widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
+        for row in cells:
+            self.line("  ".join(map(padded, row, widths)).rstrip())
+
+    def tell(self, message: str) -> None:
+        self.end_line()
+        self._write(self._messages, printable(without_passwords(message)) + "\n")
+
+    def ask(self, prompt: str) -> str | None:
+        """The next line of standard input, or None at its end."""
+        self.end_line()
+        self._write(self._messages, prompt)
+        answer = "" if sys.stdin is None else sys.stdin.readline()
+        if not answer or not has_terminal():
+            self._write(self._messages, "\n")
+        return answer.strip() if answer else None
+
+    @staticmethod
+    def _write(stream: TextIO, text: str) -> None:
+        try:
+            stream.write(text)
+            stream.flush()
+        except BrokenPipeError:
+            raise OutputClosed from None
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def without_passwords(message: str) -> str:
+    """The savers never show one, but a URL in the wrong place is echoed by whatever refuses it."""
+    return _OPTION_PASSWORD.sub(r"\1***", _URL_PASSWORD.sub(r"\1***@", message))

@@ -1,0 +1,91 @@
+"""Finds the graph that an argument names."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.machinery
+import importlib.util
+import inspect
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from saa_graph.cli.exits import Failure, described
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.errors import listed, suggestion
+from saa_graph.state_graph import StateGraph
+
+_GRAPH_TYPES = (StateGraph, CompiledGraph)
+
+
+def load_graph(target: str) -> StateGraph | CompiledGraph:
+    """The graph behind `module:name` or `file.py:name`."""
+    place, _, name = target.rpartition(":")
+    if not place or not _is_dotted_name(name):
+        place, name = target.removesuffix(":"), ""
+    module = _module_at(place)
+    if not name:
+        raise Failure(f"Name the graph, as in {place}:NAME. Its graphs and functions are: {listed(_offers(module))}.")
+    found: Any = module
+    for part in name.split("."):
+        if not hasattr(found, part):
+            raise Failure(f"{place} has no {name!r}. {suggestion(name, _offers(module))}")
+        found = getattr(found, part)
+    if callable(found) and not isinstance(found, _GRAPH_TYPES):
+        found = _result_of(found, target)
+    if not isinstance(found, _GRAPH_TYPES):
+        raise Failure(f"{target} gives a {type(found).__name__}. Name a StateGraph, a CompiledGraph or their function.")
+    return found
+
+
+def _is_dotted_name(name: str) -> bool:
+    return all(part.isidentifier() for part in name.split("."))
+
+
+def _offers(module: ModuleType) -> list[str]:
+    members = {name: value for name, value in vars(module).items() if not name.startswith("_")}
+    graphs = [name for name, value in members.items() if isinstance(value, _GRAPH_TYPES)]
+    own = [name for name, value in members.items() if inspect.isfunction(value) and value.__module__ == module.__name__]
+    return graphs + own
+
+
+def _result_of(function: Any, target: str) -> object:
+    if inspect.iscoroutinefunction(function):
+        raise Failure(f"{target} is async. Name a graph, or a plain function that returns one.")
+    try:
+        return function()
+    except (Exception, SystemExit) as error:
+        raise Failure(f"Calling {target}() with no arguments raised {described(error)}") from error
+
+
+def _module_at(place: str) -> ModuleType:
+    is_file = place.endswith(".py") or not _is_dotted_name(place)
+    if is_file and not os.path.isfile(place):
+        raise Failure(f"There is no file {place!r}. Name the graph as module:name or file.py:name.")
+    # An installed command, unlike `python -m`, does not look in the working folder.
+    sys.path.insert(0, os.getcwd())
+    try:
+        return _import_file(Path(place).resolve()) if is_file else importlib.import_module(place)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
+            raise Failure(f"There is no module {place!r}. Run this from its folder, or give its file's path.") from None
+        raise Failure(f"Importing {place} raised {described(error)}") from error
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Imports it as part of its package, if it has one, so that relative imports work."""
+    root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root, parts = root.parent, [root.name, *parts]
+    sys.path.insert(0, str(root))
+    if root != path.parent:
+        return importlib.import_module(".".join(parts))
+    name = f"_{path.stem}_graph" if path.stem in sys.modules else path.stem
+    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module

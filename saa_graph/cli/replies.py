@@ -1,0 +1,90 @@
+"""What a paused thread goes on with: taken from the options, or asked for."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+from saa_graph.cli.console import Console
+from saa_graph.cli.exits import Failure
+from saa_graph.cli.inputs import STANDARD_INPUT, answer_in, json_object
+from saa_graph.cli.wording import pause_line
+from saa_graph.compiled_graph import CompiledGraph, Inputs
+from saa_graph.model.commands import Command
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.outputs import InterruptionMetadata
+from saa_graph.state.over_all_state import HumanFeedback, OverAllState
+
+
+class LeftPaused(Exception):
+    """The person gave no answer."""
+
+
+def given_inputs(options: Namespace) -> dict[str, Any] | Command[Any]:
+    """The values that start a run, or the command that resumes one."""
+    if options.input == options.answers == STANDARD_INPUT:
+        raise Failure("--input and --answers cannot both be standard input. Give one of them inline, or in a file.")
+    values = {} if options.input is None else json_object("--input", options.input)
+    if options.answers is not None:
+        return Command(update=values, answers=json_object("--answers", options.answers))
+    if options.answer is not None:
+        return Command(update=values, resume=answer_in(options.answer))
+    return Command(update=values) if options.resume else values
+
+
+def fitted(command: Command[Any], graph: CompiledGraph, config: RunnableConfig) -> Inputs:
+    """Checks a bare answer against what is pending. A static interrupt asks nothing, but takes Java's feedback."""
+    if not command.is_answer() or command._answers is not None:
+        return command
+    pauses = graph.get_state(config).interruptions()
+    questions = [pause.id() for pause in pauses if not pause.is_static()]
+    if len(questions) == 1:
+        return command
+    if questions:
+        raise Failure(f"Several questions are pending. Use --answers with their ids: {', '.join(questions)}.")
+    if not pauses or not isinstance(command._resume, dict) or command.update():
+        remedy = "Go on with --resume" + (", or with only a JSON object of feedback as the answer." if pauses else ".")
+        raise Failure(f"No question is pending in this thread. {remedy}")
+    return _feedback(command._resume)
+
+
+def asked_for(pauses: list[InterruptionMetadata], console: Console) -> Inputs:
+    """Prompts for each pause. Raises `LeftPaused`, and then none of the answers is given."""
+    if all(pause.is_static() for pause in pauses):
+        for pause in pauses:
+            console.tell(pause_line(pause))
+        feedback = _consent(console, takes_feedback=True)
+        return None if feedback is None else _feedback(feedback)
+    answers = {}
+    for pause in pauses:
+        console.tell(pause_line(pause))
+        answers[pause.id()] = _consent(console, takes_feedback=False) if pause.is_static() else _answer(console)
+    return Command(answers=answers)
+
+
+def _consent(console: Console, takes_feedback: bool) -> dict[str, Any] | None:
+    while True:
+        text = console.ask("Go on? [Y/n, or feedback as a JSON object] " if takes_feedback else "Go on? [Y/n] ")
+        if text is None or text.lower() in ("n", "no"):
+            raise LeftPaused
+        if text.lower() in ("", "y", "yes"):
+            return None
+        if takes_feedback and text.startswith("{"):
+            try:
+                return dict(answer_in(text))
+            except Failure as failure:
+                console.tell(str(failure))
+
+
+def _answer(console: Console) -> Any:
+    while (text := console.ask("Answer (text or JSON): ")) is not None:
+        try:
+            if text:
+                return answer_in(text)
+        except Failure as failure:
+            console.tell(str(failure))
+    raise LeftPaused
+
+
+def _feedback(data: dict[str, Any]) -> OverAllState:
+    return OverAllState().with_resume().with_human_feedback(HumanFeedback(data, None))

@@ -1,0 +1,96 @@
+"""Opens the saver that the options name, and reads it without the user's code."""
+
+from __future__ import annotations
+
+import copy
+import json
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.checkpoint.savers.locate import saver_from_url
+from saa_graph.cli.exits import Failure
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.constants import END, ENGINE_KEY, START
+from saa_graph.serializer.jackson import JacksonStateSerializer
+from saa_graph.state_graph import StateGraph
+
+_ALMOST_A_URL = re.compile(r"(?![\w+]+://)[\w+:-]{2,}:/")
+_PAUSES_KEY = ENGINE_KEY + "pauses"
+
+
+def open_saver(
+    options: Namespace, *, create: bool, serializer: JacksonStateSerializer | None = None
+) -> BaseCheckpointSaver:
+    if _ALMOST_A_URL.match(options.saver):
+        # It would become a folder, with the password in its name.
+        raise Failure("The saver is neither a path nor a URL. Write it as postgresql://user@host/name, without jdbc:.")
+    return saver_from_url(options.saver, serializer, prefix=options.prefix, create=create)
+
+
+@contextmanager
+def on_saver(
+    graph: StateGraph | CompiledGraph,
+    options: Namespace,
+    *,
+    create: bool,
+    serializer: JacksonStateSerializer | None = None,
+) -> Iterator[CompiledGraph]:
+    """The graph, compiled, with the saver of the options in place of its own if they name one."""
+    compiled = graph.compile() if isinstance(graph, StateGraph) else copy.copy(graph)
+    if options.saver is None:
+        yield compiled
+        return
+    with open_saver(options, create=create, serializer=serializer) as saver:
+        # Compiling again would pick up what was added to the builder since.
+        compiled._saver = saver
+        yield compiled
+
+
+class StoredJson(JacksonStateSerializer):
+    """Gives each value as it is stored, tags and all, so it needs no class."""
+
+    has_hidden_pauses = False
+    """Whether it came across questions that only the user's serializer can read."""
+
+    def read_value(self, key: str, text: str) -> Any:
+        return json.loads(text)
+
+    def read(self, text: Any, /) -> Any:
+        return _ForeignState(self, text)
+
+
+class _ForeignState:
+    """What a user's own serializer wrote for one key: that key's value if the text is JSON, and else the text."""
+
+    def __init__(self, reader: StoredJson, text: str) -> None:
+        self._reader, self._text = reader, text
+
+    def __getitem__(self, key: str) -> Any:
+        try:
+            document = json.loads(self._text)
+            return document[key] if document.keys() == {key} else document["data"][key]
+        except (ValueError, AttributeError, LookupError, TypeError):
+            if key != _PAUSES_KEY:
+                return self
+        self._reader.has_hidden_pauses = True
+        return {"pending": [], "answers": {}, "feedback": None, "unspent": False}
+
+    def __iter__(self) -> Iterator[_ForeignState]:
+        """A list is stored in parts, each of which is shown as one item."""
+        yield self
+
+    def to_dict(self) -> dict[str, str]:
+        return {"$text": self._text}
+
+
+@contextmanager
+def reader(options: Namespace, serializer: StoredJson | None = None) -> Iterator[CompiledGraph]:
+    """A graph with no nodes, through which the engine reads any thread of the saver."""
+    with on_saver(
+        StateGraph().add_edge(START, END), options, create=False, serializer=serializer or StoredJson()
+    ) as graph:
+        yield graph

@@ -1,0 +1,122 @@
+"""`saa-graph threads`, `history`, `show` and `import-java`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from saa_graph.checkpoint.java_import import import_java_thread
+from saa_graph.checkpoint.memory import MemorySaver
+from saa_graph.cli.console import Console
+from saa_graph.cli.exits import Exit, Failure
+from saa_graph.cli.inputs import STANDARD_INPUT, standard_input
+from saa_graph.cli.stores import StoredJson, open_saver, reader
+from saa_graph.cli.wording import pause_line, state_lines
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.constants import END
+from saa_graph.errors import CheckpointStoreException, suggestion
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.outputs import StateSnapshot
+
+
+def list_threads(options: Namespace, console: Console) -> Exit:
+    with reader(options) as graph:
+        summaries = [_summary(graph, thread_id, console) for thread_id in _thread_ids(graph)]
+    if options.json:
+        console.json(summaries)
+    elif summaries:
+        columns = ("thread_id", "status", "node", "next")
+        console.table(
+            ["THREAD", "STATUS", "NODE", "NEXT"], [[each[key] or "" for key in columns] for each in summaries]
+        )
+    else:
+        console.tell(f"There are no threads with the prefix {options.prefix!r}.")
+    return Exit.STORE if any(each["status"] == "unreadable" for each in summaries) else Exit.DONE
+
+
+def _summary(graph: CompiledGraph, thread_id: str, console: Console) -> dict[str, Any]:
+    summary = {"thread_id": thread_id, "status": "empty", "node": None, "next": None}
+    try:
+        snapshot = graph.state_of(_config(thread_id)).or_else(None)
+    except CheckpointStoreException as error:
+        console.tell(f"saa-graph: {error}")
+        return summary | {"status": "unreadable"}
+    if snapshot is None:
+        return summary
+    return summary | {"status": _status(snapshot), "node": snapshot.node(), "next": snapshot.next()}
+
+
+def _status(snapshot: StateSnapshot) -> str:
+    return "paused" if snapshot.interruptions() else "finished" if snapshot.next() == END else "unfinished"
+
+
+def history(options: Namespace, console: Console) -> Exit:
+    with reader(options) as graph:
+        snapshots = graph.get_state_history(_known(graph, options.thread), limit=options.limit, before=options.before)
+        if options.json:
+            console.json([snapshot.to_dict() for snapshot in snapshots])
+        else:
+            rows = [[_id_of(each), each.node(), each.next() or END] for each in snapshots]
+            console.table(["CHECKPOINT", "NODE", "NEXT"], rows)
+    return Exit.DONE
+
+
+def show(options: Namespace, console: Console) -> Exit:
+    serializer = StoredJson()
+    with reader(options, serializer) as graph:
+        config = _known(graph, options.thread)
+        snapshot = graph.get_state(config.with_check_point_id(options.checkpoint) if options.checkpoint else config)
+    if options.json:
+        console.json(snapshot.to_dict())
+    else:
+        heading = [f"Thread:     {options.thread}", f"Checkpoint: {_id_of(snapshot)}"]
+        heading += [f"Node:       {snapshot.node()}", f"Next:       {snapshot.next()}"]
+        pauses = [f"{pause_line(pause)}  (id {pause.id()})" for pause in snapshot.interruptions()]
+        for line in [*heading, "State:", *state_lines(snapshot.to_dict()["state"]), *pauses]:
+            console.line(line)
+    if serializer.has_hidden_pauses:
+        console.tell("Questions may be pending that only the thread's own serializer can read.")
+    return Exit.DONE
+
+
+def import_java(options: Namespace, console: Console) -> Exit:
+    source = standard_input() if options.source == STANDARD_INPUT else _content_of(options.source)
+    # A bad source is refused before a store is made for it.
+    trial = MemorySaver()
+    checkpoints = trial.list(import_java_thread(source, trial, options.thread))
+    with open_saver(options, create=True) as saver:
+        import_java_thread(source, saver, options.thread)
+    count, following = len(checkpoints), checkpoints[0].get_next_node_id()
+    if options.json:
+        console.json({"thread_id": options.thread, "checkpoints": count, "next": following})
+    else:
+        console.line(f"Imported thread {options.thread!r}. Checkpoints: {count}. Next: {following or END}.")
+    return Exit.DONE
+
+
+def _content_of(path: str) -> bytes:
+    """Read once, since it may be a pipe."""
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise Failure(f"Cannot read the file {path!r} ({error.strerror}). Pass its path, or -.") from None
+
+
+def _config(thread_id: str) -> RunnableConfig:
+    return RunnableConfig.builder().thread_id(thread_id).build()
+
+
+def _thread_ids(graph: CompiledGraph) -> list[str]:
+    assert graph._saver is not None
+    return graph._saver.list_threads()
+
+
+def _known(graph: CompiledGraph, thread_id: str) -> RunnableConfig:
+    if graph.state_of(_config(thread_id)).is_empty():
+        raise Failure(f"There is no thread {thread_id!r}. {suggestion(thread_id, _thread_ids(graph))}")
+    return _config(thread_id)
+
+
+def _id_of(snapshot: StateSnapshot) -> str:
+    return snapshot.config().check_point_id().or_else("")

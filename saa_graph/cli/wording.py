@@ -1,0 +1,44 @@
+"""Outputs, states and pauses as lines for a person."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from saa_graph.runtime.branches import BRANCH_MARK
+from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
+
+_BRIEF = 100
+
+
+def place_of(output: NodeOutput) -> str:
+    """The node, after the subgraphs that it is in."""
+    parts = [segment.rpartition(":") for segment in output.namespace()]
+    subgraphs = [node or call for node, _, call in parts if not node or f"#{BRANCH_MARK}" not in call]
+    return " > ".join([*subgraphs, output.node()])
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def step_line(output: NodeOutput) -> str:
+    update = output.to_dict(state=False).get("update", {})
+    writes = [f"{key} = {_brief(as_json(value))}" for key, value in update.items()]
+    return f"[{place_of(output)}] {', '.join(writes)}".rstrip()
+
+
+def state_lines(state: Mapping[str, Any]) -> list[str]:
+    return [f"  {key} = {as_json(value)}" for key, value in state.items()]
+
+
+def pause_line(pause: InterruptionMetadata) -> str:
+    value = pause.to_dict(state=False)["value"]
+    if value is None:
+        return f"Paused at {place_of(pause)}" + ("" if pause.is_static() else ", which waits for an answer")
+    return f"Paused at {place_of(pause)}, which asks: {value if isinstance(value, str) else as_json(value)}"
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= _BRIEF else text[: _BRIEF - 3] + "..."
