@@ -9,7 +9,7 @@ from typing import Any
 
 from saa_graph.cli.exits import Failure
 from saa_graph.serializer.json_text import parse_foreign
-from saa_graph.serializer.refusal import Refusal, quoted
+from saa_graph.serializer.refusal import Refusal
 
 STANDARD_INPUT = "-"
 
@@ -52,7 +52,7 @@ def _content_of(option: str, path: str) -> bytes:
         return Path(path).read_bytes()
     except OSError as error:
         raise Failure(
-            f"Cannot read the file {quoted(path)} ({error.strerror}). {option} takes a JSON object, its file, or -."
+            f"Cannot read the file {path!r} ({error.strerror}). {option} takes a JSON object, its file, or -."
         ) from None
 
 

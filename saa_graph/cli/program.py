@@ -35,6 +35,8 @@ def _reported(argv: Sequence[str] | None, console: Console) -> Exit:
         console.tell("saa-graph: interrupted")
         return Exit.INTERRUPTED
     except Exception as error:
+        if isinstance(error, BrokenPipeError) and options is not None and not options.json:
+            console.line("")  # Ends quietly if it was a node's print() that found the output closed.
         if options is not None and options.traceback:
             for line in "".join(traceback.format_exception(error)).splitlines():
                 console.tell(line)

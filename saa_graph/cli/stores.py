@@ -71,20 +71,19 @@ class _ForeignState:
 
     def __getitem__(self, key: str) -> Any:
         try:
-            document = json.loads(self._text)
+            document = json.loads(self._text, parse_constant=str)
             return document[key] if document.keys() == {key} else document["data"][key]
         except (ValueError, AttributeError, LookupError, TypeError):
             if key != _PAUSES_KEY:
-                return self
+                return _ForeignText({"$text": self._text})
         self._reader.has_hidden_pauses = True
         return {"pending": [], "answers": {}, "feedback": None, "unspent": False}
 
-    def __iter__(self) -> Iterator[_ForeignState]:
-        """A list is stored in parts, each of which is shown as one item."""
-        yield self
 
-    def to_dict(self) -> dict[str, str]:
-        return {"$text": self._text}
+class _ForeignText(dict[str, str]):
+    def __iter__(self) -> Iterator[Any]:
+        """A list is stored in parts, each of which is shown as one item."""
+        yield dict(self.items())
 
 
 @contextmanager

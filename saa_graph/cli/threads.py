@@ -55,7 +55,7 @@ def history(options: Namespace, console: Console) -> Exit:
     with reader(options) as graph:
         snapshots = graph.get_state_history(_known(graph, options.thread), limit=options.limit, before=options.before)
         if options.json:
-            console.json([snapshot.to_dict() for snapshot in snapshots])
+            console.json([_as_stored(snapshot) for snapshot in snapshots])
         else:
             rows = [[_id_of(each), each.node(), each.next() or END] for each in snapshots]
             console.table(["CHECKPOINT", "NODE", "NEXT"], rows)
@@ -68,16 +68,21 @@ def show(options: Namespace, console: Console) -> Exit:
         config = _known(graph, options.thread)
         snapshot = graph.get_state(config.with_check_point_id(options.checkpoint) if options.checkpoint else config)
     if options.json:
-        console.json(snapshot.to_dict())
+        console.json(_as_stored(snapshot))
     else:
         heading = [f"Thread:     {options.thread}", f"Checkpoint: {_id_of(snapshot)}"]
         heading += [f"Node:       {snapshot.node()}", f"Next:       {snapshot.next()}"]
         pauses = [f"{pause_line(pause)}  (id {pause.id()})" for pause in snapshot.interruptions()]
-        for line in [*heading, "State:", *state_lines(snapshot.to_dict()["state"]), *pauses]:
+        for line in [*heading, "State:", *state_lines(snapshot.state()), *pauses]:
             console.line(line)
     if serializer.has_hidden_pauses:
         console.tell("Questions may be pending that only the thread's own serializer can read.")
     return Exit.DONE
+
+
+def _as_stored(snapshot: StateSnapshot) -> dict[str, Any]:
+    """The values are JSON already, and `to_dict` would turn a Java long into text."""
+    return snapshot.to_dict(state=False) | {"state": dict(snapshot.state())}
 
 
 def import_java(options: Namespace, console: Console) -> Exit:

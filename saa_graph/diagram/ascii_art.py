@@ -59,7 +59,7 @@ class _Column:
                 self._add_arrows(shape, below, depth)
 
     def _add_subgraph(self, shape: Shape, depth: int) -> None:
-        self.rows.append(_Row(f"{' '.join(shape.lines())} ", depth, is_border=True))
+        self.rows.append(_Row(f" {' '.join(shape.lines())} ", depth, is_border=True))
         self._add_graph(shape, depth)
         self.rows.append(_Row("", depth, is_border=True))
 
@@ -103,7 +103,9 @@ def _route(column: _Column) -> int:
         return range(min(ends), max(ends) + 1)
 
     def is_free(lane: int, numbers: range) -> bool:
-        return not any(lane in rows[number].lanes for number in numbers)
+        """With a row to spare at each end, or two lines would look like one."""
+        nearby = range(max(numbers.start - 1, 0), min(numbers.stop + 1, len(rows)))
+        return not any(lane in rows[number].lanes for number in nearby)
 
     for target in sorted(column.jumps, key=lambda target: len(span(target))):
         numbers, jumps = span(target), column.jumps[target]
@@ -136,9 +138,9 @@ def _printed(rows: list[_Row], lane_count: int) -> list[str]:
         text = row.text
         if row.is_border:
             left = "# " * (row.depth - 1) + "#=" + inset
-            text = padded(f" {text}" if text else "", width + 1, filler) + inset + "=#" + " #" * (row.depth - 1)
+            text = padded(text, width, filler) + inset + "=#" + " #" * (row.depth - 1)
         elif row.depth:
-            text = padded(text, width + 1) + inset + " #" * row.depth
+            text = padded(text, width) + inset + " #" * row.depth
         lanes = "".join(row.lanes.get(lane, " ") + " " for lane in reversed(range(lane_count)))
         margin = lanes + (" " if lanes else "") + left
         if row.link is not None:

@@ -20,7 +20,7 @@ _BRACKETS = {
 _SYNTAX = re.compile(
     r"[^\w\s,?()\-\u0100-\U0010ffff]"  # most punctuation
     r"|(?<![^\W_])[-_]|_(?![^\W_])|^\s|(?<=\d)\)"  # emphasis, lists and code blocks
-    r"|(?<=direction)\s"
+    r"|(?<=direction)\s|\s$"
 )
 _PLAIN_TITLE = re.compile(r"(?!(true|false|null)$)[^\W\d_]([\w -]*\w)?", re.IGNORECASE)
 

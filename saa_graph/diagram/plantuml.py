@@ -21,6 +21,7 @@ _ELEMENTS = {
 _FILLS = {Kind.NODE: "#E8EEF9", Kind.COMMAND: "#E8EEF9", Kind.START: "#E0E0E0", Kind.END: "#E0E0E0"}
 _PLAIN_FILL = "#FFFFFF"
 _SKIN = [
+    "skinparam backgroundColor #FEFEFE",  # Pure white is left transparent, which a dark page shows through.
     "skinparam shadowing false",
     "skinparam roundCorner 12",
     *(f"skinparam {part}Color #546E7A" for part in ("arrow", "usecaseBorder", "componentBorder", "queueBorder")),
