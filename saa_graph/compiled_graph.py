@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections import deque
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -103,11 +104,10 @@ class CompiledGraph(JavaNamed):
     def invoke_and_get_output(
         self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None
     ) -> Optional[NodeOutput]:
-        """Runs like `invoke`, and returns the last output: END's, or the pause if a node asked a question."""
-        last = None
-        for last in self.stream(inputs, config):  # noqa: B007
-            continue
-        return Optional(last)
+        """Runs like `invoke`, and returns END's output, or the `InterruptionMetadata` of a pause."""
+        stream = self.stream(inputs, config)
+        last = deque(stream, maxlen=1)
+        return Optional((stream.interruptions() or last)[-1])
 
     def stream(
         self,

@@ -1,6 +1,7 @@
 """Lets one method answer to its snake_case name and to its Java name."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, TypeVar, overload
 
@@ -46,6 +47,11 @@ def _bind_both(cls: type, snake: str, java: str) -> None:
         setattr(cls, java, member)
     elif owner[snake] is not owner[java]:
         raise TypeError(f"{cls.__name__} defines both {snake} and {java}, which are one method. Keep one of them.")
+
+
+def abstract_at_run_time(method: _OnClass) -> _OnClass:
+    """`abstractmethod`, unseen by type checkers, which would not accept an override under the Java name."""
+    return abstractmethod(method)
 
 
 class ClassOrInstanceMethod(Generic[_OnClass, _Params, _Result]):

@@ -83,7 +83,16 @@ class JsonCodec(Codec):
         return stored if text == stored else text
 
     def joined(self, segments: Sequence[str]) -> str:
-        return "[" + ",".join([segment[1:-1] for segment in segments if segment != "[]"]) + "]"
+        return f"[{','.join([segment[1:-1] for segment in segments if segment != '[]'])}]"
+
+    def load_items(self, key: str, segments: Sequence[str]) -> list[Any]:
+        read = self._serializer.read_value
+        try:
+            # Joining them first would copy the whole text three times.
+            return [item for segment in segments for item in read(key, segment)]
+        except SerializationException:
+            # Only in the whole list does the error's path have the right index.
+            return super().load_items(key, segments)
 
 
 class TextCodec(Codec):

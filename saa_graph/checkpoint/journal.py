@@ -98,7 +98,7 @@ class Entry:
     def engine_data(self) -> dict[str, Any]:
         """The notes and the engine's values as one dict, for a `Checkpoint` to carry."""
         own = {key[len(ENGINE_KEY) :]: value for key, value in self.values().items() if key.startswith(ENGINE_KEY)}
-        return {name: dict(part) for name, part in (("notes", self.notes), ("values", own)) if part}
+        return {name: part for name, part in (("notes", clone(dict(self.notes))), ("values", own)) if part}
 
     def as_checkpoint(self) -> Checkpoint:
         return Checkpoint(self.id, self.node, self.next, self.state, self.engine_data)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import ABC
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from operator import itemgetter
@@ -12,7 +12,7 @@ from saa_graph.checkpoint.record_journal import RecordJournal
 from saa_graph.checkpoint.record_saver import RecordSaver
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
 from saa_graph.checkpoint.store import CheckpointStore, Head, Record
-from saa_graph.naming import JavaNamed
+from saa_graph.naming import JavaNamed, abstract_at_run_time
 from saa_graph.optional import Optional
 from saa_graph.runnable_config import RunnableConfig
 
@@ -87,9 +87,10 @@ class MemorySaver(RecordSaver):
 class HasVersions(JavaNamed, ABC):
     """A saver that keeps each released thread as a numbered version."""
 
-    @abstractmethod
+    @abstract_at_run_time
     def versions_by_thread_id(self, thread: str | RunnableConfig | None, /) -> list[int]:
         """The versions of a thread, given by its id or a config, oldest first."""
+        raise NotImplementedError
 
     def last_version_by_thread_id(self, thread: str | RunnableConfig | None, /) -> Optional[int]:
         """The newest version of a thread."""

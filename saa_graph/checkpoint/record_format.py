@@ -1,14 +1,15 @@
 """A delta as the bytes of a durable record: a checksum and a JSON header, then one line of JSON for each value."""
 
 import json
+from functools import lru_cache
+from typing import Any
 from zlib import crc32
 
-from saa_graph.checkpoint.deltas import REMOVE, Delta
+from saa_graph.checkpoint.deltas import Delta
 from saa_graph.checkpoint.store import FORMAT_VERSION, Record
 from saa_graph.errors import CheckpointStoreException
 
 _quoted = json.encoder.encode_basestring_ascii
-_parsed = json.JSONDecoder().raw_decode
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 _PREFIX = b"v%d " % FORMAT_VERSION
 _HEADER_START = len(_PREFIX) + 9
@@ -47,15 +48,21 @@ def from_bytes(thread_id: str, record: Record) -> Delta:
             )
         raise damaged(thread_id, f"record {seq} fails its checksum")
     try:
-        first, *lines = content.decode().split("\n")
-        header = _parsed(first)[0]
-        changes = [
-            (key, operation, count, None if operation == REMOVE else line)
-            for (key, operation, count), line in zip(header["changes"], lines, strict=True)
-        ]
-        return Delta(header["depth"], header["node"], header["next"], header["notes"], header["codec"], changes)
+        header, *lines = content.decode().split("\n")
+        depth, _, rest = header.partition(",")
+        node, next, notes, codec, described = _read_header(rest)
+        changes = [(*change, line or None) for change, line in zip(described, lines, strict=True)]
+        return Delta(int(depth.removeprefix('{"depth":')), node, next, notes, codec, changes)
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(thread_id, f"record {seq} is not laid out as a record") from None
+
+
+@lru_cache(maxsize=64)
+def _read_header(after_depth: str) -> tuple[Any, ...]:
+    """The records of a loop differ in their depth alone."""
+    header = json.loads("{" + after_depth)
+    changes = [(key, operation, count) for key, operation, count in header["changes"]]
+    return header["node"], header["next"], header["notes"], header["codec"], changes
 
 
 def damaged(thread_id: str, cause: str) -> CheckpointStoreException:

@@ -39,8 +39,8 @@ class BaseCheckpointSaver(JavaNamed, ABC):
     class Tag(JavaNamed):
         """A released thread."""
 
-        _thread_id: str
-        _checkpoints: tuple[Checkpoint, ...] = attrs.field(converter=_as_tuple)
+        _thread_id: str = attrs.field(alias="thread_id")
+        _checkpoints: tuple[Checkpoint, ...] = attrs.field(converter=_as_tuple, alias="checkpoints")
 
         def thread_id(self) -> str:
             """The thread's id."""

@@ -48,7 +48,11 @@ class WholeStateJournal(Journal):
             self._writes = _open_threads.setdefault((id(saver), thread_id), _Writes())
         with self._writes.lock:
             self._writes_seen = self._writes.count
-            self.seq = max((_seq_of(found) for name in (ROOT, _INDEX) if (found := self.get(name))), default=0)
+            root, index = self.get(ROOT), self.get(_INDEX)
+        # The entry that a note in the index stands for has the number after it.
+        self.seq = max(0 if root is None else _seq_of(root), 0 if index is None else _seq_of(index) + 1)
+        self._has_orphans = root is None and index is not None
+        """The saver's own `clear` or `release` knows nothing of the children's threads."""
 
     def _config_for(self, track: str, checkpoint_id: str | None = None) -> RunnableConfig:
         from hashlib import sha256
@@ -65,6 +69,8 @@ class WholeStateJournal(Journal):
         return list(self._saver.list(self._config_for(track)))
 
     def put(self, track: str, node: str | None, next: str | None, state: dict[str, Any]) -> str:
+        if self._has_orphans:
+            self.clear_children()
         with self._writes.lock:
             self._claim()
             self.seq += 1
@@ -99,6 +105,7 @@ class WholeStateJournal(Journal):
 
     def clear_children(self) -> None:
         self.take_over()
+        self._has_orphans = False
         if children := self.tracks_written_after(0):
             for track in (*children, _INDEX):
                 self._saver.clear(self._config_for(track))

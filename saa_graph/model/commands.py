@@ -40,11 +40,11 @@ class Command(JavaNamed, Generic[_Target]):
 
     PARENT: ClassVar[str] = "__PARENT__"
 
-    _goto_node: str | None = None
-    _update: Mapping[str, Any] = attrs.field(default=None, converter=_mapping)
-    _graph: str | None = attrs.field(default=None, kw_only=True)
-    _resume: Any = attrs.field(default=_NoAnswer, kw_only=True)
-    _answers: Mapping[str, Any] | None = attrs.field(default=None, kw_only=True)
+    _goto_node: str | None = attrs.field(default=None, alias="goto_node")
+    _update: Mapping[str, Any] = attrs.field(default=None, converter=_mapping, alias="update")
+    _graph: str | None = attrs.field(default=None, kw_only=True, alias="graph")
+    _resume: Any = attrs.field(default=_NoAnswer, kw_only=True, alias="resume")
+    _answers: Mapping[str, Any] | None = attrs.field(default=None, kw_only=True, alias="answers")
 
     def __attrs_post_init__(self) -> None:
         if self._graph is not None and (self._graph != self.PARENT or self._goto_node is None):
@@ -79,8 +79,8 @@ class Command(JavaNamed, Generic[_Target]):
 class Send:
     """From a router: runs a node as a branch of its own, with `data` laid over the state that it sees."""
 
-    _node: str
-    _data: Mapping[str, Any] = attrs.field(default=None, converter=_mapping)
+    _node: str = attrs.field(alias="node")
+    _data: Mapping[str, Any] = attrs.field(default=None, converter=_mapping, alias="data")
 
     def node(self) -> str:
         """The node that the branch starts with."""
@@ -99,8 +99,8 @@ def _labels(labels: Iterable[str | Send]) -> tuple[str | Send, ...]:
 class MultiCommand(JavaNamed):
     """From a router: several labels, whose nodes run as branches, and what to write first."""
 
-    _goto_nodes: tuple[str | Send, ...] = attrs.field(converter=_labels)
-    _update: Mapping[str, Any] = attrs.field(default=None, converter=_mapping)
+    _goto_nodes: tuple[str | Send, ...] = attrs.field(converter=_labels, alias="goto_nodes")
+    _update: Mapping[str, Any] = attrs.field(default=None, converter=_mapping, alias="update")
 
     def goto_nodes(self) -> list[str | Send]:
         """The labels."""

@@ -18,9 +18,9 @@ from saa_graph.optional import Optional
 class EdgeCondition:
     """A router, and the node that each of its labels leads to."""
 
-    _action: Any
-    _mappings: Mapping[Any, str]
-    _is_parallel: bool = attrs.field(default=False, kw_only=True)
+    _action: Any = attrs.field(alias="action")
+    _mappings: Mapping[Any, str] = attrs.field(alias="mappings")
+    _is_parallel: bool = attrs.field(default=False, kw_only=True, alias="is_parallel")
     """Whether it was declared to pick several targets, so that their join is checked when compiling."""
 
     def action(self) -> Any:

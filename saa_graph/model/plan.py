@@ -48,7 +48,7 @@ class Work:
 
 @attrs.define(eq=False, repr=False)
 class Step:
-    """A node, START, a parallel step, or a junction: the entry or exit of a flattened subgraph, which only routes."""
+    """A node, a parallel step, or a junction, which only routes: START, or a flattened subgraph's entry or exit."""
 
     id: str
     names: Names
@@ -79,7 +79,7 @@ class Plan:
         self._shapes: dict[tuple[str, tuple[str, ...], frozenset[str]], ForkShape] = {}
 
     def node_ids(self) -> list[str]:
-        return [step.id for step in self.steps.values() if not step.is_junction and step.source is None][1:]
+        return [step.id for step in self.steps.values() if not step.is_junction and step.source is None]
 
     def successors(self, step: Step) -> tuple[str, ...]:
         if step.source is not None:

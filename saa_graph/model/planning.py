@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def make_plan(graph: StateGraph, config: CompileConfig) -> tuple[Plan, StateDefinition]:
     planner = _Planner(config)
     names = Names(None)
-    definition = planner.add_graph(graph, "", planner.add(Step(START, names, START)), END)
+    definition = planner.add_graph(graph, "", planner.add(Step(START, names, START, is_junction=True)), END)
     plan = Plan(planner.steps, planner.members)
     for fork in planner.declared_forks:
         plan.shape(fork)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
 
 from saa_graph.naming import ClassOrInstanceMethod, JavaNamed
 from saa_graph.optional import Optional
@@ -14,6 +14,8 @@ from saa_graph.runtime.lifetime import Lifetime
 
 E = TypeVar("E")
 U = TypeVar("U")
+_Item = TypeVar("_Item")
+_Item_co = TypeVar("_Item_co", covariant=True)
 
 _background_tasks: set[object] = set()
 
@@ -22,62 +24,10 @@ def _value_of(result: Any) -> Any:
     return complete(SyncDriver(Lifetime()).settled(result))
 
 
-class Data(JavaNamed, Generic[E]):
-    """One answer of `next()`: an item, a failure, or the end with its result."""
-
-    def __init__(self, item: Any, error: Exception | None, is_done: bool) -> None:
-        self._item, self._error, self._is_done = item, error, is_done
-
-    @staticmethod
-    def of(item: U | Awaitable[U]) -> Data[U]:
-        """An item, or an awaitable of one."""
-        return Data(item, None, False)
-
-    @staticmethod
-    def done(result_value: Any = None) -> Data[Any]:
-        """The end."""
-        return Data(result_value, None, True)
-
-    @staticmethod
-    def error(error: Exception) -> Data[Any]:
-        """A failure."""
-        return Data(None, error, False)
-
-    def is_done(self) -> bool:
-        """Whether this is the end."""
-        return self._is_done
-
-    def is_error(self) -> bool:
-        """Whether this is a failure."""
-        return self._error is not None
-
-    def get_data(self) -> CompletableFuture[E]:
-        """The item or the failure; at the end, a future of None."""
-        return CompletableFuture[Any]()._settle(lambda: None if self._is_done else self._value())
-
-    def result_value(self) -> Optional[Any]:
-        """The result, at the end."""
-        return Optional(self._item if self._is_done else None)
-
-    def _value(self) -> Any:
-        if self._error is not None:
-            raise self._error
-        self._item = _value_of(self._item)
-        return self._item
-
-    isDone = is_done
-    isError = is_error
-    getData = get_data
-    resultValue = result_value
-
-
-_Data: TypeAlias = Data[Any]
-
-
 def _map_items(items: Iterable[E] | None, mapper: Callable[[E], U | Awaitable[U]]) -> AsyncGenerator[U]:
     """A generator of what `mapper` makes of each item, awaited if need be."""
     source = iter(items or ())
-    return _Pulled(lambda: next((Data.of(mapper(item)) for item in source), Data.done()))
+    return _Pulled(lambda: next((AsyncGenerator.Data.of(mapper(item)) for item in source), AsyncGenerator.Data.done()))
 
 
 def _result_of(generator: object) -> Optional[Any]:
@@ -85,27 +35,94 @@ def _result_of(generator: object) -> Optional[Any]:
     return Optional(getattr(generator, "_result_value", None))
 
 
+if TYPE_CHECKING:
+
+    class _MapOnClass(Protocol):
+        def __call__(
+            self, items: Iterable[E] | None, mapper: Callable[[E], Awaitable[U] | U], /
+        ) -> AsyncGenerator[U]: ...
+
+    class _MapOnInstance(Protocol[_Item_co]):
+        def __call__(self, mapper: Callable[[_Item_co], U], /) -> AsyncGenerator[U]: ...
+
+    class _MapMethod:
+        @overload
+        def __get__(self, instance: None, owner: type) -> _MapOnClass: ...
+        @overload
+        def __get__(self, instance: AsyncGenerator[E], owner: type) -> _MapOnInstance[E]: ...
+        def __get__(self, instance: object, owner: type) -> object: ...
+
+
 class AsyncGenerator(JavaNamed, ABC, Generic[E]):
     """A subclass implements `next`. As a value in a node's update, it is streamed like any iterator."""
 
-    Data = Data
+    class Data(JavaNamed, Generic[_Item]):
+        """One answer of `next()`: an item, a failure, or the end with its result."""
+
+        def __init__(self, item: Any, error: Exception | None, is_done: bool) -> None:
+            self._item, self._error, self._is_done = item, error, is_done
+
+        @staticmethod
+        def of(item: U | Awaitable[U]) -> AsyncGenerator.Data[U]:
+            """An item, or an awaitable of one."""
+            return AsyncGenerator.Data(item, None, False)
+
+        @staticmethod
+        def done(result_value: Any = None) -> AsyncGenerator.Data[Any]:
+            """The end."""
+            return AsyncGenerator.Data(result_value, None, True)
+
+        @staticmethod
+        def error(error: Exception) -> AsyncGenerator.Data[Any]:
+            """A failure."""
+            return AsyncGenerator.Data(None, error, False)
+
+        def is_done(self) -> bool:
+            """Whether this is the end."""
+            return self._is_done
+
+        def is_error(self) -> bool:
+            """Whether this is a failure."""
+            return self._error is not None
+
+        def get_data(self) -> CompletableFuture[_Item]:
+            """The item or the failure; at the end, a future of None."""
+            return CompletableFuture[Any]()._settle(lambda: None if self._is_done else self._value())
+
+        def result_value(self) -> Optional[Any]:
+            """The result, at the end."""
+            return Optional(self._item if self._is_done else None)
+
+        def _value(self) -> Any:
+            if self._error is not None:
+                raise self._error
+            self._item = _value_of(self._item)
+            return self._item
+
+        isDone = is_done
+        isError = is_error
+        getData = get_data
+        resultValue = result_value
 
     _result_value: Any = None
 
     @abstractmethod
-    def next(self) -> _Data:
+    def next(self) -> AsyncGenerator.Data[E]:
         """Blocks until the next item, a failure or the end."""
 
     @staticmethod
     def empty() -> AsyncGenerator[Any]:
         """A generator without items."""
-        return _Pulled(Data.done)
+        return _Pulled(AsyncGenerator.Data.done)
 
     def _map(self, mapper: Callable[[E], Any]) -> AsyncGenerator[Any]:
         """A generator of what `mapper` makes of each item. On the class, `map(items, mapper)` takes any iterable."""
         return _Derived(self, lambda item: [mapper(item)])
 
-    map = ClassOrInstanceMethod(_map_items, _map)
+    if TYPE_CHECKING:
+        map: _MapMethod
+    else:
+        map = ClassOrInstanceMethod(_map_items, _map)
 
     def filter(self, predicate: Callable[[E], object]) -> AsyncGenerator[E]:
         """A generator of the items that pass a test."""
@@ -202,24 +219,24 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
 
 class _Pulled(AsyncGenerator[Any]):
-    def __init__(self, pull: Callable[[], _Data]) -> None:
+    def __init__(self, pull: Callable[[], AsyncGenerator.Data[Any]]) -> None:
         self._pull = pull
 
-    def next(self) -> _Data:
+    def next(self) -> AsyncGenerator.Data[Any]:
         return self._pull()
 
 
 class IteratingGenerator(AsyncGenerator[E]):
     """A generator that implements Python's two protocols itself, and Java's through them."""
 
-    def next(self) -> _Data:
+    def next(self) -> AsyncGenerator.Data[E]:
         """Blocks until the next item, a failure or the end."""
         try:
-            return Data.of(self.__next__())
+            return AsyncGenerator.Data.of(self.__next__())
         except StopIteration:
-            return Data.done(self._result_value)
+            return AsyncGenerator.Data.done(self._result_value)
         except Exception as error:
-            return Data.error(error)
+            return AsyncGenerator.Data.error(error)
 
 
 class _Derived(IteratingGenerator[Any]):

@@ -69,16 +69,20 @@ class Branch(Run):
             self.look_back()
 
     def look_back(self) -> None:
+        inherited = self.flags.copy()
         for line in self.after:
+            self.flags.take_changes(inherited, line.flags)
             self.rules = self.rules.adopting(line.rules) if line.rules is not self.rules else self.rules
         self.data = self._view(self.log.by_key)
         self.log.measure(self.data, self.rules)
 
     def view_at(self, entry: Entry) -> dict[str, Any]:
-        return clone(self._view(writes_in(entry)))  # type: ignore[no-any-return]
+        log = WriteLog(None)
+        log.restore(writes_in(entry))
+        return clone(self._view(log.by_key))  # type: ignore[no-any-return]
 
     def _view(self, own_writes: Mapping[str, list[Any]]) -> dict[str, Any]:
-        state = ActionState(self._inherited, self.rules, self.session, self.head)
+        state = ActionState(self._inherited, self.rules, self.flags, self.head)
         state._write_all(writes_by_key(self.after))
         state._write_all(own_writes)
         return state._data

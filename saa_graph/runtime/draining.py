@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator, Mapping
-from copy import copy
+from collections.abc import AsyncIterator, Generator, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 from saa_graph.runtime.drivers import Driver, SyncDriver
 from saa_graph.runtime.lifetime import Lifetime, Stopped
+from saa_graph.runtime.outbox import Pacer, TurnTakingDriver
 from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput, StreamingOutput
 from saa_graph.runtime.visit import Visit
 from saa_graph.state.action_state import ActionState, Streams
 from saa_graph.state.over_all_state import state_over
-
-_MAX_READ_AHEAD = 256
-_WARM_UP = 8
 
 
 async def drain(visit: Visit, streams: Streams) -> None:
@@ -58,93 +55,88 @@ async def _aclose(source: Any) -> None:
 
 
 class _Chunks:
-    """The items of one iterator.
-
-    A producer that runs beside the consumer waits for it after each of the first chunks, and then ever less often,
-    since a hand-over costs far more than a chunk. It always waits at the end, so a closed stream saves nothing.
-    """
+    """The items of one iterator."""
 
     def __init__(self, visit: Visit) -> None:
         self._visit = visit
         self._run = visit.run
         self._items: list[Any] = []
         self._shown = state_over(visit.state._data, visit.state._rules)
-        self._count = 0
-        self._next_wait = 0
 
     def joined(self) -> Any:
-        items = self._items
-        return "".join(items) if all(isinstance(item, str) for item in items) else items
+        try:
+            return "".join(self._items)
+        except TypeError:
+            return self._items
 
     async def pump(self, source: Any, driver: Driver) -> Any:
-        outbox, lifetime, take = self._run.outbox, driver.lifetime, self._take
+        outbox, outputs = self._run.outbox, self._outputs(source, driver.lifetime)
         try:
-            while not lifetime.is_over:
+            if isinstance(driver, TurnTakingDriver) and outbox is driver.outbox:
+                return await driver.hand_over(outputs)
+            pacer = Pacer(outbox, self._run.is_paced, driver)
+            while True:
                 try:
-                    item = next(source)
+                    output = next(outputs)
                 except StopIteration as end:
-                    return await self._finish(driver, end.value)
-                if take(item, driver) and outbox is not None:
-                    await driver.catch_up(outbox)
-            raise Stopped
+                    return await pacer.finish(end.value)
+                if pacer.put(output):
+                    await pacer.wait()
         finally:
             _close(source)
 
+    def _outputs(self, source: Any, lifetime: Lifetime) -> Generator[NodeOutput, None, Any]:
+        take = self._take
+        while not lifetime.is_over:
+            try:
+                item = next(source)
+            except StopIteration as end:
+                return end.value
+            if (output := take(item)) is not None:
+                yield output
+        raise Stopped
+
     async def pump_async(self, source: Any, driver: Driver) -> Any:
-        outbox, lifetime, take = self._run.outbox, driver.lifetime, self._take
+        pacer = Pacer(self._run.outbox, self._run.is_paced, driver)
         try:
-            while not lifetime.is_over:
+            while not driver.lifetime.is_over:
                 try:
                     item = await anext(source)
                 except StopAsyncIteration as end:
-                    return await self._finish(driver, end.args[0] if end.args else None)
-                if take(item, driver) and outbox is not None:
-                    await driver.catch_up(outbox)
-                elif self._count % _MAX_READ_AHEAD == 0:
-                    await driver.breathe()
+                    return await pacer.finish(end.args[0] if end.args else None)
+                if pacer.put(self._take(item)):
+                    await pacer.wait()
             raise Stopped
         finally:
             await _aclose(source)
 
-    async def _finish(self, driver: Driver, result: Any) -> Any:
-        if self._count > _WARM_UP and self._run.is_paced and self._run.outbox is not None:
-            await driver.catch_up(self._run.outbox)
-        return result
-
-    def _take(self, item: Any, driver: Driver) -> bool:
-        """Keeps an item and shows it. Says whether to wait for the consumer now."""
-        run = self._run
-        self._count += 1
-        is_plain = type(item) is str or not isinstance(item, NodeOutput)
-        if is_plain or isinstance(item, StreamingOutput):
-            self._items.append(item if is_plain else item.chunk())
-        if run.outbox is None:
-            return False
-        state = self._visit.state
+    def _take(self, item: Any) -> NodeOutput | None:
+        """Keeps an item, and returns the output that shows it, if anyone is watching."""
+        run, state = self._run, self._visit.state
         if self._shown._data is not state._data:
             self._shown = state_over(state._data, state._rules)
-        if is_plain:
-            output = StreamingOutput(item, state._node_id, self._shown)
-            if run.namespace:
-                output._namespace = run.namespace
-            run.outbox.put(output)
-        elif (relayed := self._relayed(item)) is not None:
-            run.outbox.put(relayed)
-        if not driver.can_run_ahead or self._count >= self._next_wait:
-            self._next_wait = self._count + min(self._count // _WARM_UP, _MAX_READ_AHEAD)
-            return run.is_paced
-        return False
+        if type(item) is not str and isinstance(item, NodeOutput):
+            return self._relayed(item)
+        self._items.append(item)
+        if run.outbox is None:
+            return None
+        output = StreamingOutput(item, state._node_id, self._shown)
+        if run.namespace:
+            output._namespace = run.namespace
+        return output
 
     def _relayed(self, item: NodeOutput) -> NodeOutput | None:
         """A chunk that the node labelled itself, or an output of a graph whose stream it returned."""
-        assert self._run.outbox is not None
-        is_step = not isinstance(item, (StreamingOutput, InterruptionMetadata))
-        if is_step and (item.is_start() or item.is_end() or not self._run.outbox.shows_subgraphs):
+        outbox, is_step = self._run.outbox, not isinstance(item, (StreamingOutput, InterruptionMetadata))
+        if isinstance(item, StreamingOutput):
+            self._items.append(item.chunk())
+        if outbox is None or (is_step and (item.is_start() or item.is_end() or not outbox.shows_subgraphs)):
             return None
-        output = copy(item)
+        output = object.__new__(type(item))
+        output.__dict__.update(item.__dict__)
         output._node = item._node or self._visit.step.id
         output._namespace = item._namespace or self._run.namespace
         output._is_sub_graph = True
-        if not is_step and (item._state is None or isinstance(item._state, ActionState)):
+        if not is_step and (item._state is None or type(item._state) is ActionState):
             output._state = self._shown
         return output

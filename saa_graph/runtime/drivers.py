@@ -39,8 +39,6 @@ class Overdue(Exception):
 
 class Driver(ABC):
     is_async = False
-    can_run_ahead = True
-    """Whether it works beside the stream's consumer, and not in turns on the consumer's thread."""
 
     def __init__(self, lifetime: Lifetime) -> None:
         self.lifetime = lifetime

@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from saa_graph.checkpoint.copying import same
+from saa_graph.checkpoint.journal import forked_visit
+from saa_graph.constants import END, START
 from saa_graph.errors import GraphRunnerException, listed, suggestion
 from saa_graph.model.commands import Command, ParentCommand
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.drivers import Driver
 from saa_graph.runtime.inspecting import SavedSubgraph, SavedThread
+from saa_graph.runtime.pauses import HUMAN
+from saa_graph.runtime.resuming import load_pauses
 from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.session import Session
@@ -26,12 +31,40 @@ async def update_state(
     if values is not None and not isinstance(values, Mapping):
         raise GraphRunnerException(f"update_state takes a mapping of values, not {type(values).__name__}.")
     thread, config = SavedThread(session), session.config
-    run = await session.with_store(driver, thread.require, config._namespace, config._check_point_id)
+    run = await session.with_store(driver, _locate, thread)
     if as_node is None:
         await session.with_store(driver, _edit, thread, run, (values or {},))
     else:
         await _edit_as_node(run, driver, values or {}, as_node)
+        if run.path:
+            await session.with_store(driver, _update_questions, run, thread.root, True)
     return config._pointing_at(run.namespace, run.checkpoint_id, None if as_node is None else run.next)
+
+
+def _locate(thread: SavedThread) -> Run:
+    config = thread.session.config
+    run = thread.require(config._namespace, config._check_point_id)
+    load_pauses(thread.root)
+    if config._namespace and config._check_point_id is not None:
+        newest = thread.child(config._namespace)
+        if newest is not None and newest.visit != run.visit:
+            # The child is wound back, and so asks its questions again.
+            run.visit = forked_visit(config._check_point_id)
+    return run
+
+
+def _update_questions(run: Run, root: Run, is_moved: bool) -> None:
+    """Marks the questions under an edited run as edited, or drops them if it no longer stands at their node."""
+    pauses = run.session.pauses
+    pending = {}
+    for key, question in pauses.pending.items():
+        if not run.encloses(key):
+            pending[key] = question
+        elif not is_moved and (not run.path or run.visit in key):
+            pending[key] = question._replace(is_edited=question.kind == HUMAN)
+    if pending != pauses.pending:
+        pauses.pending = pending
+        pauses.save(run.session, root.visit)
 
 
 def edit(run: Run, *updates: Mapping[str, Any]) -> None:
@@ -41,7 +74,7 @@ def edit(run: Run, *updates: Mapping[str, Any]) -> None:
 
 def go_to(run: Run, command: Command[Any]) -> None:
     """Moves a root that has been loaded already to another node."""
-    names = run.plan.steps[next(iter(run.plan.steps))].names.flat
+    names = run.plan.steps[START].names.flat
     node_id = command.goto_node() or ""
     if command.graph() is not None:
         raise ParentCommand(command)
@@ -60,7 +93,9 @@ def _written(run: Run, updates: tuple[Mapping[str, Any], ...]) -> ActionState:
             _refuse_unknown_strategies(run, values)
             state._rules = StateRules(run.rules.table)
         if is_state_of(values, run.config._thread_id):
-            state._set(values)
+            changed = {key: value for key, value in values.items() if not same(run.data.get(key), value)}
+            state._write({key: value for key, value in changed.items() if run.rules.reducer(key) is None})
+            state._set(changed)
         else:
             state._write(values)
     if not isinstance(run, SavedSubgraph) or run.has_own_graph:
@@ -77,18 +112,28 @@ def _refuse_unknown_strategies(run: SavedSubgraph, values: Mapping[str, Any]) ->
 
 
 def _edit(thread: SavedThread, run: Run, updates: tuple[Mapping[str, Any], ...]) -> None:
-    state = _written(run, updates)
-    children = thread.unfinished_children(run)
+    assert run.track is not None
+    state, children = _written(run, updates), _children(thread, run)
     run.commit(state)
-    run.save_amendment(edited=True)
+    if children or run.session.pauses.pending:
+        # The run's own checkpoint comes last, so that a fork from it sees the rest. It must not fail only then.
+        for key in state._touched.keys() - run.transient_keys:
+            run.track.pack(key, run.data.get(key))
     for child in children:
         _pass_down(thread, child, state)
+    _update_questions(run, thread.root, is_moved=False)
+    run.save_amendment()
+
+
+def _children(thread: SavedThread, run: Run) -> list[Run]:
+    """Finished branches count too, as their writes are yet to be merged."""
+    return [] if run.next == END else [*thread.lines(run), *thread.unfinished_subgraphs(run)]
 
 
 def _pass_down(thread: SavedThread, child: Run, edit: ActionState) -> None:
-    """Lets an edit reach an unfinished child on the keys that they share. It does not become the child's write."""
+    """Lets an edit reach a child on the keys that they share. It does not become the child's write."""
     assert child.log is not None
-    children = thread.unfinished_children(child)
+    children = _children(thread, child)
     state = child.new_state(_EDITOR)
     reduced = {key for key, _ in edit._writes if edit._rules.reducer(key) is not None}
     shared = {key for key in edit._touched if child.is_branch or _shares(child, key)}
@@ -113,9 +158,11 @@ def _pass_down(thread: SavedThread, child: Run, edit: ActionState) -> None:
 
 
 def _shares(child: Run, key: str) -> bool:
-    if isinstance(child, SavedSubgraph) and not child.has_own_graph:
+    """A child that was given its parent's state shares what it accepts; another, only what it has."""
+    is_known = not isinstance(child, SavedSubgraph) or child.has_own_graph
+    if not is_known:
         return key in child.data
-    return child.program.definition.accepts(key)
+    return (child.notes["inherits"] or key in child.data) and child.program.definition.accepts(key)
 
 
 async def _edit_as_node(run: Run, driver: Driver, values: Mapping[str, Any], as_node: str) -> None:

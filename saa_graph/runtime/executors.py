@@ -61,9 +61,7 @@ class _Parcel:
         visit, state = self._visit, self._visit.state
         strategies = {key: _portable(state._rules.reducer(key)) for key in (*state._rules.keys(), *state._data)}
         config = self._config and attrs.evolve(self._config, executors={}, marks={})
-        flags = RunFlags()
-        flags.resume, flags.feedback, flags.interrupt_message = state._resume, state._feedback, state._interrupt_message
-        call = (self._action.function, visit.step.id, state._data, strategies, config, flags, _answers(visit))
+        call = (self._action.function, visit.step.id, state._data, strategies, config, state._flags, _answers(visit))
         return _RemoteCall, (*call, self._nonce)
 
 

@@ -30,7 +30,11 @@ class SavedSubgraph(Run):
         self.has_own_graph = program.fingerprint == entry.notes["graphs"][-1]
         self.namespace, self.lineage, self.track = namespace, lineage, track
         self.path = namespace_of(entry.notes["call"]) if "call" in entry.notes else namespace
-        self.notes = {name: note for name, note in entry.notes.items() if name in ("graphs", "reduces", "call", "name")}
+        self.notes = {
+            name: note
+            for name, note in entry.notes.items()
+            if name in ("graphs", "inherits", "reduces", "call", "name")
+        }
         self.log = WriteLog(None)
         self.restore(entry)
 
@@ -45,7 +49,7 @@ class SavedThread:
         """The run at a namespace, as of one of its checkpoints or the newest."""
         if load_root(self.root, None if namespace else checkpoint_id) is None:
             return None
-        return self._child(namespace, checkpoint_id) if namespace else self.root
+        return self.child(namespace, checkpoint_id) if namespace else self.root
 
     def require(self, namespace: Namespace, checkpoint_id: str | None) -> Run:
         run = self.locate(namespace, checkpoint_id)
@@ -63,7 +67,7 @@ class SavedThread:
             lambda notes: session.program.serializer_along(session.lineage_of(notes.get("graphs", ()))),
         )
 
-    def _child(self, namespace: Namespace, checkpoint_id: str | None = None) -> Run | None:
+    def child(self, namespace: Namespace, checkpoint_id: str | None = None) -> Run | None:
         if namespace[-1].rpartition("#")[2].startswith(BRANCH_MARK) and (
             branch := self._branch(namespace, checkpoint_id)
         ):
@@ -77,16 +81,13 @@ class SavedThread:
     def _branch(self, namespace: Namespace, checkpoint_id: str | None) -> Branch | None:
         """A branch holds only its writes, so its parent is rebuilt as it was at the fork."""
         outer, segment = namespace[:-1], namespace[-1]
-        parent = self._child(outer) if outer else self.root
+        parent = self.child(outer) if outer else self.root
         if parent is not None and f":{parent.visit}#" not in segment:
             earlier = checkpoint_behind(segment)
-            try:
-                parent = SavedThread(self.session).locate(outer, earlier)
-            except MissingCheckpointException:
-                return None
+            parent = self.child(outer, earlier) if outer else self._root_at(earlier)
             if parent is not None:
                 parent.visit = segment.rpartition(":")[2].partition("#")[0]
-        lines = self._lines(parent) if parent is not None else []
+        lines = self.lines(parent) if parent is not None else []
         branch = next((line for line in lines if line.namespace == namespace), None)
         if branch is None or branch.track is None:
             return None
@@ -97,7 +98,15 @@ class SavedThread:
         branch.look_back()
         return branch
 
-    def _lines(self, run: Run) -> list[Branch]:
+    def _root_at(self, checkpoint_id: str) -> Run | None:
+        run = Run(self.session, self.session.program, self.root.driver, self.session.config)
+        run.track = self._track(())
+        if (entry := run.track.find(checkpoint_id)) is None:
+            return None
+        run.restore(entry)
+        return run
+
+    def lines(self, run: Run) -> list[Branch]:
         step = run.plan.steps.get(run.next)
         is_known = not isinstance(run, SavedSubgraph) or run.has_own_graph
         if step is None or step.source is None or not is_known or (step.source.router and run.sends is None):
@@ -105,11 +114,10 @@ class SavedThread:
         run.may_have_children = True
         return Fork(run, step).loaded_lines()
 
-    def unfinished_children(self, run: Run) -> list[Run]:
-        lines: list[Run] = [line for line in self._lines(run) if not line.is_finished()]
+    def unfinished_subgraphs(self, run: Run) -> list[SavedSubgraph]:
         if self._subgraphs is None:
             self._subgraphs = self._find_subgraphs()
-        return lines + list(self._subgraphs.get((run.path, run.visit), ()))
+        return self._subgraphs.get((run.path, run.visit), [])
 
     def _find_subgraphs(self) -> dict[tuple[Namespace, str], list[SavedSubgraph]]:
         """The unfinished subgraphs under the root's visit, by the run and the visit that called them."""
@@ -130,21 +138,16 @@ class SavedThread:
 
     def snapshot(self, run: Run) -> StateSnapshot:
         """With its pending pauses and unfinished children, unless the thread has moved on since."""
-        if self.root.is_unsaved:
+        if self.root.is_unsaved or self.root.next == END:
             return StateSnapshot(run.node or START, run.saved_state(run.data), run.checkpoint_config())
         load_pauses(self.root)
         return self._snapshot(run)
 
     def _snapshot(self, run: Run) -> StateSnapshot:
-        has_work_left = run.next != END
-        children = tuple(map(self._snapshot, self.unfinished_children(run))) if has_work_left else ()
+        unfinished: list[Run] = [line for line in self.lines(run) if not line.is_finished()]
+        children = tuple(map(self._snapshot, [*unfinished, *self.unfinished_subgraphs(run)] if run.next != END else ()))
         state = run.saved_state(run.data)
-        here = track_name(run.path)
-        pending = [
-            each
-            for each in self.session.pauses.pending.values()
-            if not here or each.key.startswith((here + " ", here + "/"))
-        ]
+        pending = [each for each in self.session.pauses.pending.values() if run.encloses(each.key)]
         state._interruptions = tuple(shown(self.session, question, state) for question in pending)
         return StateSnapshot(run.node or START, state, run.checkpoint_config(), children)
 

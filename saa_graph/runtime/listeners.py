@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from saa_graph.naming import JavaNamed
 from saa_graph.runnable_config import RunnableConfig
@@ -39,10 +39,20 @@ class GraphLifecycleListener(JavaNamed):
         """A tracer that the engine should use on this listener's behalf."""
         return None
 
-    onStart = on_start
-    onError = on_error
-    onInterrupt = on_interrupt
-    onComplete = on_complete
+    if TYPE_CHECKING:  # Checkers compare an override only with a `def`.
+
+        def onStart(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> object: ...
+        def onError(
+            self, node_id: str, state: Mapping[str, Any], error: BaseException, config: RunnableConfig, /
+        ) -> object: ...
+        def onInterrupt(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> object: ...
+        def onComplete(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> object: ...
+
+    else:
+        onStart = on_start
+        onError = on_error
+        onInterrupt = on_interrupt
+        onComplete = on_complete
 
 
 class Span(Protocol):

@@ -31,7 +31,7 @@ async def run_graph(run: Run, inputs: ActionState | None) -> None:
     try:
         if inputs is not None:
             run.data, run.rules = inputs._data, inputs._rules
-            run.next, run.iterations = START, 1
+            run.node, run.next, run.iterations = START, START, 1
             if watchers is not None:
                 await watchers.tell("on_start", run, START)
             await _start(run, inputs)
@@ -48,13 +48,19 @@ async def run_graph(run: Run, inputs: ActionState | None) -> None:
 
 def _blamed(run: Run) -> str:
     """The node that Java names for a failure between steps."""
-    return run.next if run.node is None or START in (run.node, run.next) else run.node
+    return run.next if run.node is None or run.node == START else run.node
 
 
 async def _start(run: Run, inputs: ActionState) -> None:
     visit = Visit(run, run.plan.steps[START], run.new_state(START), run.driver)
     visit.state._touched = inputs._touched
-    await _take(visit)
+    try:
+        await _take(visit)
+    except Paused:
+        if not run.path and run.checkpoint_id is None and run.track is not None:
+            # START's router has asked, and nothing holds the inputs yet.
+            await run.session.with_store(run.driver, run.save_amendment)
+        raise
     if run.owns_outbox:
         await run.emit(run.output(START, inputs._writes + visit.state._writes))
 
@@ -78,7 +84,7 @@ async def advance(run: Run) -> None:
             raise _out_of_iterations(run)
         if run.iterations % _STEPS_PER_BREATH == 0:
             await driver.breathe()
-        visit = Visit(run, step, ActionState(run.data, run.rules, run.session, step.id), driver)
+        visit = Visit(run, step, ActionState(run.data, run.rules, run.flags, step.id), driver)
         await (_take(visit) if run.watchers is None else run.watchers.node(visit, _take))
         if run.shows_steps:
             await run.emit(run.output(step.id, visit.state._writes))
@@ -130,7 +136,7 @@ async def _give_up(visit: Visit, raised: BaseException) -> None:
 
 
 async def _follow_edge(run: Run) -> None:
-    """Routes without running a node: after a pause before the edge, or into a flattened subgraph."""
+    """Routes without running a node: after a pause before the edge, or from a junction."""
     was_paused = run.next == INTERRUPTED
     step = step_named(run, (run.node or START) if was_paused else run.next)
     visit = Visit(run, step, run.new_state(step.id), run.driver)
@@ -144,7 +150,7 @@ async def _follow_edge(run: Run) -> None:
     run.commit(visit.state)
     # As in Java, going on from a pause neither pauses again at once nor adds to history before the next node.
     run.gate, run.is_unsaved = None if was_paused else run.gate_between(None, run.next, gate), True
-    if run.track is not None and (run.path or run.next == END or run.sends is not None):
+    if run.track is not None and (run.path or not was_paused or run.next == END or run.sends is not None):
         await run.session.with_store(run.driver, run.save_step, ())
 
 

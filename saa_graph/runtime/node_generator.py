@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
 from contextvars import copy_context
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Protocol
@@ -56,28 +57,41 @@ class _InTurns:
     """Runs a flow on the consumer's thread, in a context of its own."""
 
     def __init__(self, flow: _Flow) -> None:
-        self._flow = flow
+        self._flow, self._lifetime, self._waiting = flow, flow.lifetime, flow.outbox.items
         self._coroutine: Coroutine[Any, Any, None] = flow.run(TurnTakingDriver(flow.lifetime, flow.outbox))
-        self._send = self._coroutine.send
         self._run_in_context = copy_context().run
+        self._chunks: Iterator[NodeOutput] | None = None
+        """The stream of a node, while the run is suspended for the consumer to pull that."""
         self._turn = Lock()
         self._has_started = False
 
     def next(self) -> NodeOutput | None:
-        flow = self._flow
         with self._turn:
-            while not flow.lifetime.is_over:
-                if flow.outbox.items and (output := flow.outbox.take()) is not None:
+            while not self._lifetime.is_over:
+                if self._waiting and (output := self._flow.outbox.take()) is not None:
                     return output
-                if flow.is_finished:
-                    return None
-                self._has_started = True
-                try:  # noqa: SIM105
-                    self._run_in_context(self._send, None)
-                except StopIteration:
-                    pass
+                if self._chunks is None:
+                    if self._flow.is_finished:
+                        return None
+                    self._go_on(self._coroutine.send, None)
+                    continue
+                try:
+                    output = self._run_in_context(next, self._chunks)
+                except StopIteration as end:
+                    self._go_on(self._coroutine.send, end.value)
+                except BaseException as raised:
+                    self._go_on(self._coroutine.throw, raised)
+                else:
+                    if not self._waiting:
+                        return output
+                    self._waiting.append(output)
             self._unwind()
             return None
+
+    def _go_on(self, resume: Callable[[Any], Any], argument: object) -> None:
+        self._has_started, self._chunks = True, None
+        with suppress(StopIteration):
+            self._chunks = self._run_in_context(resume, argument)
 
     def close(self) -> None:
         # While another thread has the turn, that thread sees that the lifetime is over.
@@ -91,10 +105,7 @@ class _InTurns:
         if not self._has_started:
             self._coroutine.close()
         while self._has_started and not self._flow.is_finished:
-            try:  # noqa: SIM105
-                self._run_in_context(self._coroutine.throw, Stopped())
-            except StopIteration:
-                pass
+            self._go_on(self._coroutine.throw, Stopped())
 
 
 class _AsTask:

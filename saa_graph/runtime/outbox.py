@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Awaitable, Generator
-from typing import Any
+from collections.abc import Awaitable, Generator, Iterator
+from types import coroutine
+from typing import Any, TypeVar
 
-from saa_graph.runtime.drivers import SyncDriver
+from saa_graph.runtime.drivers import Driver, SyncDriver
 from saa_graph.runtime.lifetime import Lifetime
 from saa_graph.runtime.outputs import NodeOutput
 from saa_graph.runtime.signals import Signal
+
+T = TypeVar("T")
+
+_MAX_READ_AHEAD = 256
+_WARM_UP = 8
 
 
 class Outbox:
@@ -45,28 +51,57 @@ class Outbox:
         return None
 
 
-class _ConsumersTurn:
-    """Suspends the run until the consumer wants more."""
+class Pacer:
+    """Keeps a stream of chunks from running away from its consumer.
 
-    def __await__(self) -> Generator[None, Any, None]:
-        yield
+    It waits after each of the first chunks, and then ever less often, since a wait costs far more than a chunk.
+    It always waits at the end, so a node whose stream was closed saves nothing.
+    """
+
+    def __init__(self, outbox: Outbox | None, is_paced: bool, driver: Driver) -> None:
+        self._outbox, self._is_paced, self._driver = outbox, is_paced, driver
+        self._count = 0
+        self._next_wait = 0
+
+    def put(self, output: NodeOutput | None) -> bool:
+        """Says whether it is time to wait."""
+        if output is not None and self._outbox is not None:
+            self._outbox.put(output)
+        self._count += 1
+        return self._count >= self._next_wait
+
+    async def wait(self) -> None:
+        self._next_wait = self._count + min(self._count // _WARM_UP, _MAX_READ_AHEAD)
+        if self._outbox is not None and self._is_paced:
+            await self._driver.catch_up(self._outbox)
+        else:
+            await self._driver.breathe()
+
+    async def finish(self, result: T) -> T:
+        if self._count > _WARM_UP:
+            await self.wait()
+        return result
 
 
-_CONSUMERS_TURN = _ConsumersTurn()
+@coroutine
+def _consumers_turn(outputs: Iterator[NodeOutput] | None = None) -> Generator[Any, Any, Any]:
+    return (yield outputs)
 
 
 class TurnTakingDriver(SyncDriver):
     """Drives a run on the thread of its `for` loop. The run is suspended whenever there is an output to hand over."""
 
-    can_run_ahead = False
-
     def __init__(self, lifetime: Lifetime, outbox: Outbox) -> None:
         super().__init__(lifetime)
-        self._outbox = outbox
+        self.outbox = outbox
 
     def catch_up(self, outbox: Outbox) -> Awaitable[object]:
-        return _CONSUMERS_TURN
+        return _consumers_turn()
+
+    def hand_over(self, outputs: Iterator[NodeOutput]) -> Awaitable[Any]:
+        """Lets the consumer pull these itself. The run goes on with what the iterator returns or raises."""
+        return _consumers_turn(outputs)
 
     def _sleep(self, signal: Signal, seconds: float | None, stoppable: bool) -> Awaitable[None]:
-        self._outbox.sleeper = signal
-        return _CONSUMERS_TURN if stoppable and self._outbox.items else signal.sleep(seconds)
+        self.outbox.sleeper = signal
+        return _consumers_turn() if stoppable and self.outbox.items else signal.sleep(seconds)

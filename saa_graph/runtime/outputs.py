@@ -77,8 +77,8 @@ class NodeOutput(JavaNamed):
         return f"{type(self).__name__}(node={self._node!r}, state={self.state()!r})"
 
     getState = get_state
-    isSTART = isStart = is_start
-    isEND = isEnd = is_end
+    isSTART = is_start
+    isEND = is_end
     isSubGraph = is_sub_graph
     toDict = to_dict
     toJson = to_json

@@ -36,7 +36,9 @@ async def run_fork(visit: Visit, advance: Callable[[Run], Awaitable[None]]) -> s
 
 async def _merge(visit: Visit, lines: list[Branch]) -> None:
     parent, state = visit.run, visit.state
+    inherited = parent.flags.copy()
     for line in lines:
+        parent.flags.take_changes(inherited, line.flags)
         if line.rules is not parent.rules:
             state._rules = state._rules.adopting(line.rules)
     # Any value may have been changed in place by some branch.

@@ -34,6 +34,14 @@ class Question(NamedTuple):
     graphs: list[str]
     """The fingerprints of the subgraphs down to the one that asks, whose serializer stores question and answer."""
     value: Any
+    is_edited: bool = False
+    """Whether the asker's state has been edited since. In Java's style of resuming, that answers a `HumanNode`."""
+
+
+class Asked(NamedTuple):
+    run: Run
+    question: Question
+    shown: InterruptionMetadata
 
 
 def as_feedback(packed: Mapping[str, Any]) -> HumanFeedback:
@@ -60,18 +68,19 @@ class Pauses:
         """Whether feedback came that answered no question, so that the next `HumanNode` may take it."""
         self.is_claimed = False
         """Whether a run has taken up the last pause, and has not paused or failed since."""
+        self.answered_ids: list[str] = []
+        """Of the last claim, to tell a repeated answer from a wrong id."""
         self.visit: str | None = None
-        self.seq = 0
-        self.asked: dict[str, tuple[tuple[int, ...], Question, InterruptionMetadata]] = {}
-        """What this run has asked, each with its place in the declared order."""
+        self.asked: dict[str, Asked] = {}
+        """What has been asked since the root was started or resumed."""
 
     def load(self, session: Session, visit: str, rewinds: Rewinds) -> None:
         entry = session.track(PAUSES).newest(rewinds)
         if entry is None:
             return
-        self.is_claimed = entry.notes["claimed"]
+        self.is_claimed, self.answered_ids = entry.notes["claimed"], entry.notes["answered"]
         if entry.notes["visit"] == visit:
-            self.visit, self.seq = visit, entry.seq
+            self.visit = visit
             stored = entry.values()[ENGINE_KEY + "pauses"]
             questions = [Question(**{**each, "namespace": tuple(each["namespace"])}) for each in stored["pending"]]
             self.pending = {question.key: question for question in questions}
@@ -88,7 +97,7 @@ class Pauses:
             "feedback": self.feedback,
             "unspent": self.has_unspent_feedback and self.feedback is not None,
         }
-        notes = {"visit": visit, "claimed": self.is_claimed}
+        notes = {"visit": visit, "claimed": self.is_claimed, "answered": self.answered_ids}
         session.track(PAUSES).write(None, None, notes, {ENGINE_KEY + "pauses": stored})
 
     def ask(self, run: Run, key: str, kind: str, node_id: str, value: Any, state: OverAllState) -> Paused:
@@ -100,15 +109,13 @@ class Pauses:
         else:
             id = os.urandom(12).hex() if known is None else known.id
         question = Question(id, key, kind, node_id, run.namespace, run.fingerprints(), packed)
-        self.asked[key] = (
-            run.order,
-            question,
-            InterruptionMetadata(node_id, state, value, id, run.namespace, kind == GATE),
-        )
+        shown = InterruptionMetadata(node_id, state, value, id, run.namespace, kind == GATE)
+        self.asked[key] = Asked(run, question, shown)
         return Paused()
 
-    def in_order(self) -> list[tuple[Question, InterruptionMetadata]]:
-        return [each[1:] for each in sorted(self.asked.values(), key=lambda each: each[0])]
+    def asked_in(self, visit: str) -> list[Asked]:
+        """What was asked under this visit of the root, in declared order."""
+        return sorted((each for key, each in self.asked.items() if visit in key), key=lambda each: each.run.order)
 
 
 def gate_question(visit: str, node_id: str) -> Question:

@@ -78,6 +78,9 @@ class Program:
         if len(self._children) < _CHILDREN_REMEMBERED:
             self._children[child.fingerprint] = child
 
+    def has_run(self, fingerprint: str) -> bool:
+        return fingerprint in self._children
+
     def find_child(self, fingerprint: str) -> Program | None:
         """A graph that ran under this one, one of its subgraph nodes, or else any in the process that fits."""
         if fingerprint not in self._children:

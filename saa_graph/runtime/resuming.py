@@ -39,7 +39,7 @@ def load_root(run: Run, checkpoint_id: str | None, is_reply: bool = False) -> En
             raise journal.missing(checkpoint_id)
         if is_reply:
             if _visit_of(entry) != _visit_of(newest):
-                raise _answered_already(run)
+                raise answered_already(run)
             run.track, entry, is_fork = track, newest, False
     if entry is None:
         return None
@@ -60,13 +60,11 @@ def _visit_of(entry: Entry) -> str:
     return entry.notes.get("visit", entry.id)  # type: ignore[no-any-return]
 
 
-def require_root(run: Run, checkpoint_id: str | None, is_reply: bool = False) -> Entry:
-    entry = load_root(run, checkpoint_id, is_reply)
-    if entry is None:
+def require_root(run: Run, checkpoint_id: str | None, is_reply: bool) -> None:
+    if load_root(run, checkpoint_id, is_reply) is None:
         raise MissingCheckpointException(
             f"There is no checkpoint for {run.session.thread_label()}. Start it with inputs, or check the thread id."
         )
-    return entry
 
 
 def load_pauses(run: Run) -> None:
@@ -76,12 +74,12 @@ def load_pauses(run: Run) -> None:
         pauses.pending = {GATE: gate_question(run.visit, run.gate)}
 
 
-def take_replies(run: Run, entry: Entry, resume: Resume) -> bool:
+def take_replies(run: Run, resume: Resume) -> bool:
     """Matches what the caller brought to what is pending, in memory only. Says whether anything was taken up."""
     session, pauses = run.session, run.session.pauses
     is_here = pauses.visit is not None
     if resume.is_reply() and pauses.is_claimed and (is_here or not pauses.pending):
-        raise _answered_already(run)
+        raise answered_already(run)
     questions = [each for each in pauses.pending.values() if each.kind != GATE]
     if resume.command is not None and resume.command.is_answer():
         replies = _addressed(run, resume.command, questions)
@@ -91,17 +89,18 @@ def take_replies(run: Run, entry: Entry, resume: Resume) -> bool:
             pauses.feedback = session.track(PAUSES).pack("the feedback", feedback_fields(resume.feedback))
             pauses.has_unspent_feedback = not questions
             replies += [(_only(run, questions), resume.feedback)] if questions else []
-        elif entry.notes.get("edited") and entry.seq > pauses.seq:
-            # Java's third form: the person has edited the state, and that is their answer.
-            replies += [(each, HumanFeedback()) for each in questions if each.kind == HUMAN]
+        else:
+            edited = [each for each in questions if each.is_edited or any(resume.edits)]
+            replies += [(each, HumanFeedback()) for each in edited if each.kind == HUMAN]
+    pauses.answered_ids = [question.id for question, _ in replies] or pauses.answered_ids
     for question, answer in replies:
         pauses.answers[question.key] = _packed(run, question, answer)
         del pauses.pending[question.key]
     if resume.feedback is not None:
-        session.feedback = resume.feedback
+        run.flags.feedback = resume.feedback
     elif pauses.feedback is not None:
-        session.feedback = as_feedback(session.track(PAUSES).unpack("the feedback", pauses.feedback))
-    pauses.visit, run.gate, session.resume = run.visit, None, True
+        run.flags.feedback = as_feedback(session.track(PAUSES).unpack("the feedback", pauses.feedback))
+    pauses.visit, run.gate, run.flags.resume = run.visit, None, True
     return bool(replies) or resume.is_reply()
 
 
@@ -123,6 +122,8 @@ def _addressed(run: Run, command: Command[Any], questions: list[Question]) -> li
         return [(_only(run, questions), command._resume)]
     by_id = {question.id: question for question in run.session.pauses.pending.values()}
     unknown = [id for id in command._answers if id not in by_id]
+    if not set(unknown).isdisjoint(run.session.pauses.answered_ids):
+        raise answered_already(run)
     if unknown or not command._answers:
         raise GraphRunnerException(
             f"No pause with the id {listed(unknown)} is pending in {run.session.thread_label()}. "
@@ -156,8 +157,8 @@ def _packed(run: Run, question: Question, answer: Any) -> Any:
     return track_for(run.session, question).pack("the answer", answer)
 
 
-def _answered_already(run: Run) -> ConcurrentRunException:
+def answered_already(run: Run) -> ConcurrentRunException:
     return ConcurrentRunException(
-        f"No question is pending in {run.session.thread_label()}: its pause has been answered already. Read its state "
-        "to see where it stands; if the run that took the answer has died, go on with None as the inputs."
+        f"No question is pending for this answer in {run.session.thread_label()}: it has been answered already. "
+        "Read the state to see where it stands. If the run that took the answer has died, go on with None."
     )

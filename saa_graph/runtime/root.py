@@ -13,13 +13,22 @@ from saa_graph.model.commands import Command, ParentCommand
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.drivers import AsyncDriver, Driver
 from saa_graph.runtime.editing import edit, go_to
+from saa_graph.runtime.inspecting import SavedThread
 from saa_graph.runtime.lifetime import Lifetime
 from saa_graph.runtime.machine import run_graph
 from saa_graph.runtime.outbox import Outbox
 from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
 from saa_graph.runtime.pauses import Paused
 from saa_graph.runtime.program import Program
-from saa_graph.runtime.resuming import Resume, claim, load_pauses, load_root, require_root, take_replies
+from saa_graph.runtime.resuming import (
+    Resume,
+    answered_already,
+    claim,
+    load_pauses,
+    load_root,
+    require_root,
+    take_replies,
+)
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.slots import Slots
@@ -112,14 +121,20 @@ class RootCall:
 
     async def _start(self, run: Run) -> ActionState:
         session, definition = self._session, run.program.definition
-        if session.saver is None or await session.with_store(run.driver, load_root, run, self._checkpoint_id()) is None:
+        entry = None
+        if session.saver is not None:
+            entry = await session.with_store(run.driver, load_root, run, self._checkpoint_id())
+        if entry is None:
             run.data = definition.seeds()
-        run.gate = run.sends = None
+        if session.journal is not None:
+            # What START's router calls or asks belongs to no earlier checkpoint.
+            run.gate, run.sends, run.checkpoint_id = None, None, None
+            run.visit, run.visit_began = f"start{session.journal.seq}", session.journal.seq
         state = run.new_state(START)
         is_own_state = type(self._inputs) is not dict and is_state_of(self._inputs, session.config._thread_id)
-        definition.take_inputs(state, self._inputs, is_own_state and run.checkpoint_id is not None)
+        definition.take_inputs(state, self._inputs, is_own_state and entry is not None)
         if isinstance(self._inputs, OverAllState) and not isinstance(self._inputs, ActionState):
-            session.feedback, session.interrupt_message = (
+            run.flags.feedback, run.flags.interrupt_message = (
                 self._inputs.human_feedback(),
                 self._inputs.interrupt_message(),
             )
@@ -127,9 +142,11 @@ class RootCall:
 
     def _go_on(self, run: Run, resume: Resume) -> None:
         session = self._session
-        entry = require_root(run, self._checkpoint_id(), resume.is_reply())
+        require_root(run, self._checkpoint_id(), resume.is_reply())
+        if session.config._namespace and session.config._check_point_id is not None:
+            _refuse_old_child_checkpoint(run, resume)
         load_pauses(run)
-        took_replies = take_replies(run, entry, resume)
+        took_replies = take_replies(run, resume)
         if any(resume.edits):
             edit(run, *resume.edits)
         if resume.command is not None and resume.command.goto_node() is not None:
@@ -155,20 +172,18 @@ class RootCall:
     def _record_questions(self, run: Run, keeps_unanswered: bool) -> None:
         pauses = self._session.pauses
         kept = pauses.pending if keeps_unanswered and pauses.visit == run.visit else {}
-        pauses.pending = kept | {
-            question.key: question for question, _ in pauses.in_order() if run.visit in question.key
-        }
+        pauses.pending = kept | {each.question.key: each.question for each in pauses.asked_in(run.visit)}
         pauses.is_claimed = False
         pauses.save(self._session, run.visit)
 
     async def _paused(self, run: Run) -> SavedState:
         result = self._result(run)
-        pending = [shown for question, shown in self._session.pauses.in_order() if run.visit in question.key]
-        result._interruptions = tuple(pending)
-        self.result_value = _java_result(pending[0])
-        for pause in pending:
-            if run.watchers is not None:
-                await run.watchers.tell("on_interrupt", run, pause.node())
+        asked = self._session.pauses.asked_in(run.visit)
+        result._interruptions = tuple(each.shown for each in asked)
+        self.result_value = _java_result(asked[0].shown)
+        for asker, _, pause in asked:
+            if asker.watchers is not None:
+                await asker.watchers.paused(asker, pause.node(), run.driver)
             if not pause.is_static() and run.outbox is not None:
                 run.outbox.put(pause)
         return result
@@ -187,8 +202,22 @@ class RootCall:
 
     def _result(self, run: Run) -> SavedState:
         result = run.saved_state(run.program.definition.visible(run.data))
-        result._interrupt_message = self._session.interrupt_message
+        result._interrupt_message = run.flags.interrupt_message
         return result
+
+
+def _refuse_old_child_checkpoint(root: Run, resume: Resume) -> None:
+    config, thread = root.session.config, SavedThread(root.session, root)
+    named, newest = thread.child(config._namespace, config._check_point_id), thread.child(config._namespace)
+    if named is None or newest is None:
+        raise root.session.opened().missing(config._check_point_id or "")
+    if named.visit != newest.visit:
+        if resume.is_reply():
+            raise answered_already(root)
+        raise GraphRunnerException(
+            f"The config names an old checkpoint of the child at {config._namespace!r}, and a run cannot start there. "
+            "Wind the child back with update_state(config, {}), and then resume."
+        )
 
 
 def _java_result(pause: InterruptionMetadata) -> object:

@@ -18,7 +18,7 @@ from saa_graph.runtime.outputs import NodeOutput, StateSnapshot
 from saa_graph.runtime.program import Program
 from saa_graph.runtime.watchers import Watchers
 from saa_graph.runtime.write_log import WriteLog
-from saa_graph.state.action_state import ActionState, SavedState, Writes
+from saa_graph.state.action_state import ActionState, RunFlags, SavedState, Writes
 from saa_graph.state.over_all_state import state_over
 from saa_graph.state.rules import StateRules
 
@@ -52,6 +52,7 @@ class Run:
     # Where it stands.
     data: dict[str, Any] = attrs.field(factory=dict)
     """Replaced and never changed, so outputs and children can share it."""
+    flags: RunFlags = attrs.field(factory=RunFlags)
     node: str | None = None
     next: str = START
     visit: str = "0"
@@ -113,11 +114,15 @@ class Run:
     def fingerprints(self) -> list[str]:
         return [program.fingerprint for program in self.lineage]
 
+    def encloses(self, key: str) -> bool:
+        """Whether a question's key is that of one of its own nodes, or of a node in a child of it."""
+        return key.startswith((track_name(self.path) + " ", track_name(self.path) + "/")) or not self.path
+
     def key_for(self, node_id: str, slot: str) -> str:
         return f"{track_name(self.path)} {self.visit} {node_id} {slot}"
 
     def new_state(self, node_id: str) -> ActionState:
-        return ActionState(self.data, self.rules, self.session, node_id)
+        return ActionState(self.data, self.rules, self.flags, node_id)
 
     def commit(self, state: ActionState) -> None:
         if self.log is not None:
@@ -142,9 +147,9 @@ class Run:
         self.visit = self._write(notes, None if is_thorough else touched)
         self.visit_began, self.may_have_children = self.session.opened().seq, False
 
-    def save_amendment(self, **notes: Any) -> None:
+    def save_amendment(self) -> None:
         """Saves a change of the state that is no step, so the visit goes on."""
-        self._write({**self._position_notes(), "visit": self.visit, "since": self.visit_began, **notes}, None)
+        self._write({**self._position_notes(), "visit": self.visit, "since": self.visit_began}, None)
 
     def save_changes_in_place(self) -> None:
         """Saves what nodes changed in place since the last checkpoint, if anything."""
@@ -176,7 +181,7 @@ class Run:
     def _values(self) -> dict[str, Any]:
         values = {} if self.is_branch else self._lasting(self.data)
         if self.log is not None:
-            for key, writes in self.log.by_key.items():
+            for key, writes in self.log.stored().items():
                 if key not in self.transient_keys:
                     values[_WROTE + key] = writes
         if self.sends is not None:
@@ -197,7 +202,7 @@ class Run:
         self.arrivals = tuple(notes.get("arrivals", ()))
         self.may_have_children, self._saved_sends = True, self.sends is not None
         if self.log is not None:
-            self.log.by_key = writes_in(entry)
+            self.log.restore(writes_in(entry))
             self.log.measure(self.data, self.rules)
 
     def view_at(self, entry: Entry) -> dict[str, Any]:
@@ -231,5 +236,5 @@ class Run:
         """Gives a branch or a subgraph its place under this run."""
         child.path, child.namespace = (*self.path, segment), (*self.namespace, segment)
         child.order = (*self.order, index)
-        child.may_have_children = self.may_have_children
+        child.may_have_children, child.flags = self.may_have_children, self.flags.copy()
         child.outbox, child.is_paced = self.outbox, self.is_paced

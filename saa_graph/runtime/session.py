@@ -14,7 +14,6 @@ from saa_graph.runtime.drivers import Driver
 from saa_graph.runtime.pauses import Pauses
 from saa_graph.runtime.program import Program
 from saa_graph.runtime.slots import Slots
-from saa_graph.state.action_state import RunFlags
 
 T = TypeVar("T")
 
@@ -22,7 +21,7 @@ _STORE_GRACE_SECONDS = 10.0
 """A write that has begun is seen to its end even by a cancelled run, so that the thread is settled afterwards."""
 
 
-class Session(RunFlags):
+class Session:
     journal: Journal | None = None
     rewinds: Rewinds = ()
     anchor: Callable[[], None] | None = None

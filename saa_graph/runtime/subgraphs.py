@@ -10,7 +10,7 @@ import attrs
 
 from saa_graph.checkpoint.copying import ATOMS, same
 from saa_graph.checkpoint.journal import Entry, child_segment, namespace_of, track_name
-from saa_graph.constants import END, START
+from saa_graph.constants import END, INTERRUPTED, START
 from saa_graph.errors import GraphRunnerException
 from saa_graph.runnable_config import Namespace, RunnableConfig
 from saa_graph.runtime.branches import BRANCH_MARK
@@ -57,10 +57,12 @@ class ChildCall:
         """With an outbox, the node reads the child's stream itself, and relays what it wants to."""
         visit = self._visit
         results = visit.finished_children
+        call = None if results is None else (self._index, self._program.fingerprint)
         run = self._new_run(driver, outbox)
+        inherited = run.flags.copy()
         try:
-            if results is not None and self._index in results:
-                result = results[self._index]
+            if results is not None and call in results:
+                result = results[call]
             else:
                 result = await self._result_of(run)
         except Paused:
@@ -69,8 +71,9 @@ class ChildCall:
         except ParentJump as jump:
             visit.jump = visit.jump or jump.command
             raise
+        visit.run.flags.take_changes(inherited, run.flags)
         if results is not None:
-            results[self._index] = result
+            results[call] = result
         if outbox is not None:
             await run.emit(NodeOutput(END, result))
         return result
@@ -109,7 +112,7 @@ class ChildCall:
             session.program.remember_child(program)
             if program.memory is not SubgraphMemory.NONE:
                 run.track = session.track(track_name(run.namespace), run.lineage)
-                run.notes = _notes_for(run)
+                run.notes = _notes_for(run, inherits=isinstance(owner_of(self._inputs), ActionState))
         self._share_outbox(run, outbox)
         self._share_limits(run)
         return run
@@ -149,10 +152,7 @@ class ChildCall:
         if run.checkpoint_id is None:
             run.data = definition.seeds()
         state = run.new_state(START)
-        if self._is_node:
-            state._set(self._given())
-        else:
-            definition.take_inputs(state, self._inputs, isinstance(owner_of(self._inputs), (ActionState, SavedState)))
+        definition.take_inputs(state, self._inputs, isinstance(owner_of(self._inputs), (ActionState, SavedState)))
         return state
 
     def _given(self) -> dict[str, Any]:
@@ -170,6 +170,9 @@ class ChildCall:
             entry = run.track.newest(session.rewinds) if run.track and self._may_be_saved else None
         if entry is None:
             return False
+        if self._is_of_another_graph(entry, run):
+            run.is_unsaved = True
+            return False
         run.restore(entry)
         assert run.log is not None
         if entry.notes.get("call") != run.notes.get("call"):
@@ -178,6 +181,14 @@ class ChildCall:
             return False
         self._share_objects(run)
         return True
+
+    def _is_of_another_graph(self, entry: Entry, run: Run) -> bool:
+        """A rerun may pick another graph for the same call. A graph that has only been changed since is not another."""
+        stored = entry.notes["graphs"][-1]
+        if self._is_node or self._program.memory is SubgraphMemory.PER_THREAD or stored == self._program.fingerprint:
+            return False
+        is_lost = any(node_id not in (END, INTERRUPTED, *run.plan.steps) for node_id in (entry.node, entry.next))
+        return is_lost or run.session.program.has_run(stored)
 
     def _share_objects(self, run: Run) -> None:
         """Puts the parent's objects back in place of restored copies, so that changes in place still reach it."""
@@ -232,8 +243,8 @@ class ChildCall:
         )
 
 
-def _notes_for(run: Run) -> dict[str, Any]:
-    notes: dict[str, Any] = {"graphs": run.fingerprints()}
+def _notes_for(run: Run, inherits: bool) -> dict[str, Any]:
+    notes: dict[str, Any] = {"graphs": run.fingerprints(), "inherits": inherits}
     if reduced := [key for key in run.rules.table if run.rules.reducer(key) is not None]:
         notes["reduces"] = reduced
     if run.namespace != run.path:

@@ -72,8 +72,8 @@ class Visit:
     """The graphs invoked inside the node."""
     questions_asked: int = 0
     children_called: int = 0
-    finished_children: dict[int, SavedState] | None = None
-    """Results by call order, which a later attempt gets again."""
+    finished_children: dict[object, SavedState] | None = None
+    """Results by call, which a later attempt gets again."""
     is_on_executor: bool = False
 
     def ask(self, kind: str, value: Any) -> Any:

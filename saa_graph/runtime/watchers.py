@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from time import time_ns
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from saa_graph.runtime.drivers import SyncDriver
+from saa_graph.runtime.drivers import Driver, SyncDriver
 from saa_graph.runtime.lifetime import Lifetime
 from saa_graph.runtime.listeners import GraphLifecycleListener, Tracer
 from saa_graph.state.read_only import ReadOnlyDict
@@ -46,7 +46,10 @@ class Watchers:
         return Watchers((), self.tracer, self._all)
 
     async def tell(self, event: str, run: Run, node_id: str, *extra: object) -> None:
-        await _tell(self._own, event, run, node_id, run.data, *extra, run.config)
+        await _tell(self._own, event, run.driver, node_id, run.data, *extra, run.config)
+
+    async def paused(self, asker: Run, node_id: str, driver: Driver) -> None:
+        await _tell(self._all, "on_interrupt", driver, node_id, asker.data, asker.config)
 
     async def node(self, visit: Visit, take: Callable[[Visit], Awaitable[None]]) -> None:
         await self.traced("node", visit.step.id, visit.run, lambda: self._heard(visit, take))
@@ -55,13 +58,13 @@ class Watchers:
         run, node_id = visit.run, visit.step.id
         try:
             try:
-                await _tell(self._all, "before", run, node_id, run.data, run.config, time_ns() // 1_000_000)
+                await _tell(self._all, "before", run.driver, node_id, run.data, run.config, time_ns() // 1_000_000)
                 await take(visit)
             finally:
-                await _tell(self._all, "after", run, node_id, run.data, run.config, time_ns() // 1_000_000)
+                await _tell(self._all, "after", run.driver, node_id, run.data, run.config, time_ns() // 1_000_000)
         except Exception as error:
             run.has_reported_failure = True
-            await _tell(self._all, "on_error", run, node_id, run.data, error, run.config)
+            await _tell(self._all, "on_error", run.driver, node_id, run.data, error, run.config)
             raise
 
     async def traced(
@@ -82,7 +85,7 @@ class Watchers:
 async def _tell(
     listeners: tuple[GraphLifecycleListener, ...],
     event: str,
-    run: Run,
+    driver: Driver,
     node_id: str,
     data: Mapping[str, Any],
     *rest: object,
@@ -92,6 +95,6 @@ async def _tell(
             result = getattr(listener, event)(node_id, ReadOnlyDict(data), *rest)
             if isinstance(result, Awaitable):
                 # A driver of its own, as the run's may be over by now.
-                await (result if run.driver.is_async else SyncDriver(Lifetime()).settled(result))
+                await (result if driver.is_async else SyncDriver(Lifetime()).settled(result))
         except Exception:
             log_warning("%s.%s failed at node %r.", type(listener).__name__, event, node_id, with_traceback=True)

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from saa_graph.constants import ENGINE_KEY
 from saa_graph.state.action_state import ActionState
 from saa_graph.state.rules import StateRules
-from saa_graph.state.strategies import unshared
+from saa_graph.state.strategies import RemoveByHash, ReplaceAllWith, unshared
+
+_MARKERS = frozenset({RemoveByHash, ReplaceAllWith})
 
 
 class WriteLog:
+    __slots__ = ("by_key", "_receiver", "_has_markers", "_lengths")
+
     def __init__(self, receiver: StateRules | None) -> None:
         self.by_key: dict[str, list[Any]] = {}
         self._receiver = receiver
         """A subgraph's parent's rules. A branch has none, as it shares its parent's."""
+        self._has_markers = False
         self._lengths: dict[str, int] = {}
         """Of the append lists that are the child's own, and no longer its parent's."""
 
@@ -33,14 +39,46 @@ class WriteLog:
                 writes[:] = [value] if self._receiver is None else []
             elif rules.appends(key) and state._rules.reducer(key) is None:
                 writes.append(_added(before.get(key), value))
+                self._has_markers = self._has_markers or _holds_markers(value)
             else:
                 writes.append(unshared(value))
+                self._has_markers = self._has_markers or _holds_markers(value)
         self.measure(state._data, state._rules)
+
+    def stored(self) -> dict[str, list[Any]]:
+        """The writes with our markers as plain data, since a user's saver or serializer does not expect those."""
+        if not self._has_markers:
+            return self.by_key
+        return {key: [_converted(write, _as_plain) for write in writes] for key, writes in self.by_key.items()}
+
+    def restore(self, stored: Mapping[str, list[Any]]) -> None:
+        self.by_key = {key: [_converted(write, _as_marker) for write in writes] for key, writes in stored.items()}
+        self._has_markers = any(_holds_markers(write) for writes in self.by_key.values() for write in writes)
 
     def measure(self, data: Mapping[str, Any], rules: StateRules) -> None:
         self._lengths = {
             key: len(data[key]) for key in self.by_key if type(data.get(key)) is list and rules.appends(key)
         }
+
+
+def _holds_markers(write: Any) -> bool:
+    return not _MARKERS.isdisjoint(map(type, write) if type(write) in (list, tuple) else (type(write),))
+
+
+def _converted(write: Any, convert: Callable[[Any], Any]) -> Any:
+    return type(write)(map(convert, write)) if type(write) in (list, tuple) else convert(write)
+
+
+def _as_plain(item: Any) -> Any:
+    if type(item) is RemoveByHash:
+        return {ENGINE_KEY: "remove", "value": item.value()}
+    return {ENGINE_KEY: "replace all", "value": item.new_values()} if type(item) is ReplaceAllWith else item
+
+
+def _as_marker(item: Any) -> Any:
+    if type(item) is not dict or ENGINE_KEY not in item:
+        return item
+    return RemoveByHash(item["value"]) if item[ENGINE_KEY] == "remove" else ReplaceAllWith(item["value"])
 
 
 def _added(old: Any, new: Any) -> Any:

@@ -18,11 +18,25 @@ _PLAIN_TYPES = frozenset({str, int, float, bool, list, dict, tuple})
 
 
 class RunFlags:
-    """What all states of one run have in common."""
+    """What the states of one run have in common. A child starts with its parent's, and hands back its changes."""
 
-    resume = False
-    feedback: HumanFeedback | None = None
-    interrupt_message: str | None = None
+    __slots__ = ("resume", "feedback", "interrupt_message")
+
+    def __init__(
+        self, resume: bool = False, feedback: HumanFeedback | None = None, interrupt_message: str | None = None
+    ) -> None:
+        self.resume, self.feedback, self.interrupt_message = resume, feedback, interrupt_message
+
+    def copy(self) -> RunFlags:
+        return RunFlags(self.resume, self.feedback, self.interrupt_message)
+
+    def take_changes(self, before: RunFlags, after: RunFlags) -> None:
+        if after.resume is not before.resume:
+            self.resume = after.resume
+        if after.feedback is not before.feedback:
+            self.feedback = after.feedback
+        if after.interrupt_message is not before.interrupt_message:
+            self.interrupt_message = after.interrupt_message
 
 
 def _shared(name: str) -> Any:

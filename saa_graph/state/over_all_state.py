@@ -28,8 +28,8 @@ INPUT_RULES: Final = StateRules({"input": KeyStrategy.REPLACE})
 class HumanFeedback(JavaNamed):
     """What a person answered at a pause, and where they want the run to go."""
 
-    _data: Mapping[str, Any] = attrs.field(factory=dict)
-    _next_node_id: str | None = None
+    _data: Mapping[str, Any] = attrs.field(factory=dict, alias="data")
+    _next_node_id: str | None = attrs.field(default=None, alias="next_node_id")
 
     def data(self) -> Mapping[str, Any]:
         """The answer's values."""

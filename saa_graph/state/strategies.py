@@ -77,7 +77,7 @@ class ReplaceStrategy(KeyStrategy):
 class RemoveByHash(JavaNamed):
     """Written to an append key, removes the first item that equals its value."""
 
-    _value: Any
+    _value: Any = attrs.field(alias="value")
 
     @staticmethod
     def of(value: Any) -> RemoveByHash:
@@ -103,7 +103,7 @@ def _items_of(write: Any) -> list[Any]:
 class ReplaceAllWith(JavaNamed):
     """Written to an append key, replaces all its items."""
 
-    _new_values: list[Any] = attrs.field(converter=_items_of)
+    _new_values: list[Any] = attrs.field(converter=_items_of, alias="new_values")
 
     @staticmethod
     def of(new_values: Any) -> ReplaceAllWith:
