@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -48,17 +49,20 @@ def _chosen(options: argparse.Namespace) -> list[Workload]:
 def main(arguments: Sequence[str] | None = None) -> None:
     """The command line."""
     options, results = _parse(arguments), []
-    with Places(options.postgres) as places:
-        for workload in _chosen(options):
-            start = time.perf_counter()
-            results.append(measure(workload, options.only or _ENGINES, options.rounds or workload.rounds, places))
-            print(f"{workload.name}: {time.perf_counter() - start:.1f} s", file=sys.stderr)
-    print(report.markdown(results))
-    if options.json:
-        options.json.write_text(json.dumps(report.as_json(results), indent=2) + "\n", encoding="utf-8")
+    try:
+        with Places(options.postgres) as places:
+            for workload in _chosen(options):
+                start = time.perf_counter()
+                results.append(measure(workload, options.only or _ENGINES, options.rounds or workload.rounds, places))
+                print(f"{workload.name}: {time.perf_counter() - start:.1f} s", file=sys.stderr)
+    finally:  # A run that fails or is interrupted still reports the rows that it finished.
+        print(report.markdown(results))
+        if options.json:
+            options.json.write_text(json.dumps(report.as_json(results), indent=2) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
     # A shell set up for LangSmith would slow LangGraph down, and upload every run.
     os.environ["LANGSMITH_TRACING_V2"] = "false"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that files and the server are cleaned up.
     main()

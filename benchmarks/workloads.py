@@ -89,7 +89,7 @@ REQUEST = Workload(
     "request",
     "three-node request with a thread id, MemorySaver ({size} of them)",
     scenario="requests",
-    size=500,
+    size=200,
     expected=_answers,
     store="memory",
     per="request",
