@@ -141,10 +141,10 @@ class ProgressListener(_Reporter):
 
     def _report(self, event: _Event, state: Mapping[str, Any], config: RunnableConfig) -> None:
         depth = len(config.namespace())
-        if event.subject == "run" and depth:
+        if event.subject == "run" and depth and event.verb != "paused":
             return  # The node around it tells the same.
         stream = sys.stderr if self._stream is None else self._stream
-        line = "  " * (depth + (event.subject == "node")) + _sentence(event)
+        line = "  " * (depth + 1 if event.subject == "node" else 0) + _sentence(event)
         if encoding := getattr(stream, "encoding", None):
             line = line.encode(encoding, "backslashreplace").decode(encoding)
         if stream.isatty() and not os.environ.get("NO_COLOR"):
