@@ -12,7 +12,7 @@ from typing import TextIO
 from saa_graph.diagram.text import padded, printable, width_of
 
 _URL_PASSWORD = re.compile(r"(:/+[^\s:/@]*:).*@")
-_OPTION_PASSWORD = re.compile(r"((?:pass\w*|pwd|secret|token)=)[^\s&]+", re.IGNORECASE)
+_OPTION_PASSWORD = re.compile(r"((?:password|passwd|pwd|secret|token)=)[^\s&]+", re.IGNORECASE)
 
 
 class OutputClosed(BaseException):
@@ -32,10 +32,15 @@ class Console:
         self.end_line()
         self._write(self._out, printable(text) + "\n")
 
+    def paragraph(self, text: str, *, is_prompt: bool = False) -> None:
+        """Prints text in full, with its later lines indented."""
+        self.end_line()
+        self._write(self._messages if is_prompt else self._out, _with_line_breaks(text, "  ") + "\n")
+
     def flow(self, text: str, indent: str = "") -> None:
         """Prints text that may end in the middle of a line, or have several."""
         if text:
-            self._write(self._out, f"\n{indent}".join(map(printable, re.split(r"\r?\n", text.replace("\t", "    ")))))
+            self._write(self._out, _with_line_breaks(text, indent))
             self._is_in_a_line = bool(indent) or not text.endswith("\n")
 
     def end_line(self) -> None:
@@ -65,9 +70,12 @@ class Console:
         """The next line of standard input, or None at its end."""
         self.end_line()
         self._write(self._messages, prompt)
-        answer = "" if sys.stdin is None else sys.stdin.readline()
-        if not answer or not has_terminal():
-            self._write(self._messages, "\n")
+        answer = ""
+        try:
+            answer = "" if sys.stdin is None else sys.stdin.readline()
+        finally:
+            if not answer or not has_terminal():
+                self._write(self._messages, "\n")
         return answer.strip() if answer else None
 
     @staticmethod
@@ -77,6 +85,10 @@ class Console:
             stream.flush()
         except BrokenPipeError:
             raise OutputClosed from None
+
+
+def _with_line_breaks(text: str, indent: str) -> str:
+    return f"\n{indent}".join(map(printable, re.split(r"\r?\n", text.replace("\t", "    "))))
 
 
 def has_terminal() -> bool:

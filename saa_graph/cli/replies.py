@@ -52,12 +52,12 @@ def asked_for(pauses: list[InterruptionMetadata], console: Console) -> Inputs:
     """Prompts for each pause. Raises `LeftPaused`, and then none of the answers is given."""
     if all(pause.is_static() for pause in pauses):
         for pause in pauses:
-            console.tell(pause_line(pause))
+            console.paragraph(pause_line(pause), is_prompt=True)
         feedback = _consent(console, takes_feedback=True)
         return None if feedback is None else _feedback(feedback)
     answers = {}
     for pause in pauses:
-        console.tell(pause_line(pause))
+        console.paragraph(pause_line(pause), is_prompt=True)
         answers[pause.id()] = _consent(console, takes_feedback=False) if pause.is_static() else _answer(console)
     return Command(answers=answers)
 

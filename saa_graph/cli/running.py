@@ -138,4 +138,4 @@ class _TextView:
     def pauses(self, pauses: list[InterruptionMetadata], will_prompt: bool) -> None:
         self._streaming = None
         for pause in () if will_prompt else pauses:
-            self._console.line(f"{pause_line(pause)}  (id {pause.id()})")
+            self._console.paragraph(pause_line(pause, with_id=True))

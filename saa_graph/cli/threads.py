@@ -72,9 +72,10 @@ def show(options: Namespace, console: Console) -> Exit:
     else:
         heading = [f"Thread:     {options.thread}", f"Checkpoint: {_id_of(snapshot)}"]
         heading += [f"Node:       {snapshot.node()}", f"Next:       {snapshot.next()}"]
-        pauses = [f"{pause_line(pause)}  (id {pause.id()})" for pause in snapshot.interruptions()]
-        for line in [*heading, "State:", *state_lines(snapshot.state()), *pauses]:
+        for line in [*heading, "State:", *state_lines(snapshot.state())]:
             console.line(line)
+        for pause in snapshot.interruptions():
+            console.paragraph(pause_line(pause, with_id=True))
     if serializer.has_hidden_pauses:
         console.tell("Questions may be pending that only the thread's own serializer can read.")
     return Exit.DONE

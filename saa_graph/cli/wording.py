@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from saa_graph.diagram.text import printable
 from saa_graph.runtime.branches import BRANCH_MARK
 from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
 
@@ -33,11 +34,13 @@ def state_lines(state: Mapping[str, Any]) -> list[str]:
     return [f"  {key} = {as_json(value)}" for key, value in state.items()]
 
 
-def pause_line(pause: InterruptionMetadata) -> str:
-    value = pause.to_dict(state=False)["value"]
-    if value is None:
-        return f"Paused at {place_of(pause)}" + ("" if pause.is_static() else ", which waits for an answer")
-    return f"Paused at {place_of(pause)}, which asks: {value if isinstance(value, str) else as_json(value)}"
+def pause_line(pause: InterruptionMetadata, *, with_id: bool = False) -> str:
+    value, text = pause.to_dict(state=False)["value"], f"Paused at {printable(place_of(pause))}"
+    if value is not None:
+        text += f", which asks: {value if isinstance(value, str) else as_json(value)}"
+    elif not pause.is_static():
+        text += ", which waits for an answer"
+    return f"{text}  (id {pause.id()})" if with_id else text
 
 
 def _brief(text: str) -> str:

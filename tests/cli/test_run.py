@@ -187,5 +187,10 @@ def test_no_answer_leaves_the_thread_paused(run, graph, typed):
     assert run(graph, "--resume", "--prompt", stdin=b"y\ny\n").code == 0
 
 
+def test_a_question_is_shown_whole_and_line_by_line(run):
+    result = run("question", "--prompt", "-i", json.dumps({"input": "Send this?\npassword=x to a@b\x1b"}))
+    assert result.err.startswith("Paused at ask, which asks: Send this?\n  password=x to a@b\\u001b\nAnswer")
+
+
 def test_a_question_with_checkpoints_off_is_a_failure(cli):
     assert "Checkpoints are off" in cli("run", "tests.cli.app:unsaved", "--prompt").refusal(1)

@@ -7,7 +7,7 @@ import pytest
 
 from saa_graph import END, START, Command, GraphStateException, MissingCheckpointException, Node, Send, StateGraph
 from saa_graph.compile_config import CompileConfig, SubgraphMemory
-from saa_graph.diagram import GraphRepresentation, draw
+from saa_graph.diagram import GraphRepresentation
 from tests.diagram.graphs import THREAD, ask, compiled, everything, idle, line
 
 Type = GraphRepresentation.Type
@@ -28,7 +28,7 @@ def noted(diagram):
 
 
 def marks(graph, at=THREAD):
-    return [label for label in noted(draw(graph, at=at)) if re.search("next|paused|finished", label)]
+    return [label for label in noted(graph.get_graph(at=at)) if re.search("next|paused|finished", label)]
 
 
 def routed():
@@ -165,7 +165,7 @@ def test_marks_only_the_copy_of_a_subgraph_that_is_paused(memory):
     graph = line("middle", middle=middle).compile()
     graph.invoke({}, THREAD)
     graph.invoke(Command(resume="ok"), THREAD)
-    shown = [label for label in labels(draw(graph, at=THREAD)).values() if label.startswith("ask")]
+    shown = [label for label in labels(graph.get_graph(at=THREAD)).values() if label.startswith("ask")]
     assert shown == ["ask", "ask<br>(paused here)"]
 
 
@@ -191,16 +191,16 @@ def test_bad_arguments_are_named():
     with pytest.raises(GraphStateException, match="title is a str"):
         graph.get_graph(None, False)
     with pytest.raises(GraphStateException, match="RunnableConfig or a StateSnapshot"):
-        draw(graph, at="t")
+        graph.get_graph(at="t")
     with pytest.raises(GraphStateException, match="'z', which is not in this graph"):
-        draw(graph, at=other.get_state(THREAD))
+        graph.get_graph(at=other.get_state(THREAD))
     with pytest.raises(MissingCheckpointException):
-        draw(graph, at=THREAD)
+        graph.get_graph(at=THREAD)
 
 
 def test_a_notebook_gets_mermaid_and_plain_text():
     graph = everything()
-    assert graph.get_graph()._repr_mimebundle_(include=None, exclude=None) == {
+    assert graph._repr_mimebundle_(include=None, exclude=None) == {
         "text/vnd.mermaid": graph.get_graph(Type.MERMAID).content(),
         "text/plain": graph.get_graph(Type.ASCII).content(),
     }

@@ -1,6 +1,6 @@
 """The real tools accept every diagram, and show each name as the text that it is."""
 
-from saa_graph.diagram import GraphRepresentation, draw
+from saa_graph.diagram import GraphRepresentation
 from saa_graph.diagram.text import lines_of
 from tests.diagram.graphs import AWKWARD_NAMES, THREAD, awkward, compiled, everything
 from tests.diagram.renderers import mermaid_parts, plantuml_texts
@@ -11,7 +11,7 @@ Type = GraphRepresentation.Type
 def marked(type):
     graph = compiled(everything(), before=["发布"], after=["research"])
     graph.invoke({}, THREAD)
-    return draw(graph, type, at=THREAD).content()
+    return graph.get_graph(type, at=THREAD).content()
 
 
 def words(pieces):
