@@ -59,6 +59,14 @@ def ids_by_question(holder):
     return {pause.value(): pause.id() for pause in holder.interruptions()}
 
 
+def described(holder):
+    return [(each.id(), each.node(), each.value(), each.namespace()) for each in holder.interruptions()]
+
+
+def waiting_at(holder):
+    return [each.node() for each in holder.interruptions()]
+
+
 def places(namespace):
     """A namespace without its opaque ids."""
     return tuple(segment.partition(":")[0] for segment in namespace)

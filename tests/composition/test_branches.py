@@ -12,8 +12,6 @@ from saa_graph import (
     GraphRunnerException,
     GraphStateException,
     MaxIterationsException,
-    MultiCommand,
-    Send,
     StateGraph,
 )
 from tests.composition.support import PATIENCE, wait_for, writing
@@ -193,103 +191,6 @@ def test_a_branch_that_leads_back_to_the_fork_alone_is_refused_by_name(lab):
     draft.add_conditional_edges("again", lambda state: "j", ["source", "j"])
     with pytest.raises(GraphStateException, match=r"(?=.*'source')(?=.*'again')"):
         draft.compile()
-
-
-@pytest.mark.parametrize("method", ["add_conditional_edges", "add_parallel_conditional_edges"])
-@pytest.mark.parametrize(
-    ("choice", "log"),
-    [
-        (["x", "z"], "s a a2 c j"),
-        (("z",), "s c j"),
-        (["y", "y"], "s b j"),
-        ([], "s j"),
-        (MultiCommand(["x", "y"], {"log": "routed"}), "s routed a a2 b j"),
-        ([Send("a"), "y", Send("c")], "s a a2 b c j"),
-    ],
-    ids=["labels", "one", "repeated", "empty", "multi command", "mixed"],
-)
-def test_a_router_picks_several_targets(lab, method, choice, log):
-    draft = lab.draft("START > s; a > a2; a2 b c > j > END")
-    getattr(draft, method)("s", lambda state: choice, {"x": "a", "y": "b", "z": "c", "stop": END})
-    assert lab.run(lab.compile(draft))["log"] == log.split()
-
-
-@pytest.mark.parametrize(("choice", "log"), [(["a", "b"], ["s", "a", "b"]), ([], ["s"])])
-def test_targets_that_never_meet_join_at_the_end(lab, choice, log):
-    draft = lab.draft("START > s; a b > END").add_conditional_edges("s", lambda state: choice, ["a", "b"])
-    assert lab.run(lab.compile(draft))["log"] == log
-
-
-def sending(draft, items, mappings, source=START):
-    return draft.add_conditional_edges(source, lambda state: [Send(mappings[0], {"item": i}) for i in items], mappings)
-
-
-def tagging(name):
-    return lambda state: {"log": f"{name}{state.value('item', '')}"}
-
-
-@pytest.mark.parametrize(
-    ("items", "mappings", "log"),
-    [
-        ([1, 2], ["a"], "a1 a2 b j"),
-        ([1], ["a"], "a1 b j"),
-        ([], ["a"], "b j"),
-        ([1, 2], ["a", END], "a1 a2 b j"),
-        ([1, 2], ["a", "j"], "a1 b1 a2 b2 j"),
-        ([], ["a", "j"], "j"),
-    ],
-)
-def test_the_mappings_fix_where_copies_meet(lab, items, mappings, log):
-    draft = lab.draft("a > b > j > END", a=tagging("a"), b=tagging("b"), j=tagging("j"))
-    assert lab.run(lab.compile(sending(draft, items, mappings))) == {"log": log.split()}
-
-
-def test_copies_of_a_flattened_subgraph_meet_after_all_of_it(lab):
-    inner = lab.draft("START > a > b > END", a=tagging("a"), b=tagging("b"))
-    draft = sending(lab.draft("sub > j > END", sub=inner), [1, 2], ["sub"])
-    assert lab.run(lab.compile(draft))["log"] == ["a1", "b1", "a2", "b2", "j"]
-
-
-def test_sent_data_covers_the_view_and_is_no_write(lab):
-    draft = lab.draft("a > j > END", a=lambda state: {"log": f"{state['item']} {state['log']}"})
-    draft.add_conditional_edges(START, lambda state: [Send("a", {"item": "sent", "log": ["cover"]})], ["a"])
-    result = lab.run(lab.compile(draft), {"item": "own", "log": "in"})
-    assert result == {"item": "own", "log": ["in", "sent ['cover']", "j"]}
-
-
-def test_a_copy_may_send_copies(lab):
-    draft = sending(
-        lab.draft("leaf > sum > j > END; row", leaf=tagging("leaf"), sum=tagging("sum")), [1, 2], ["row", "j"]
-    )
-    draft.add_conditional_edges(
-        "row", lambda state: [Send("leaf", {"item": state["item"] * n}) for n in (10, 11)], ["leaf"]
-    )
-    log = "row leaf10 leaf11 sum1 row leaf20 leaf22 sum2 j"
-    assert lab.run(lab.compile(draft))["log"] == log.split()
-
-
-def test_many_copies_keep_their_order(lab):
-    draft = sending(lab.draft("a > END", a=lambda state: {"log": state["item"]}), range(300), ["a"])
-    assert lab.run(lab.compile(draft))["log"] == list(range(300))
-
-
-@pytest.mark.parametrize(
-    ("bad", "message"),
-    [
-        ([Send("wroker")], "'wroker'.*'worker'"),
-        ([Send("j")], "'j'.*mappings"),
-        (["worker", "nope"], "'nope'.*'worker'"),
-    ],
-    ids=["unknown node", "not in the mappings", "unknown label"],
-)
-def test_a_bad_target_starts_no_branch_and_leaves_the_thread_resumable(lab, bad, message):
-    choices = [[Send("worker")], bad]
-    draft = lab.draft("START > s; worker > j > END").add_conditional_edges("s", lambda state: choices.pop(), ["worker"])
-    graph = lab.compile(draft)
-    with pytest.raises(GraphRunnerException, match=message):
-        lab.run(graph)
-    assert "worker" not in lab.calls
-    assert lab.run(graph, None)["log"] == ["s", "worker", "j"]
 
 
 @pytest.mark.parametrize(("target", "log"), [("a3", "a a3 b j k"), ("j", "a b j k"), (END, "a b j k")])

@@ -104,7 +104,7 @@ def test_a_repeated_answer_does_not_answer_the_next_question(lab, paths, named_b
     config = (snapshot.subgraphs() or [snapshot])[0].config()
     answer = (Command(answers={pause.id(): 1}), THREAD) if named_by == "id" else (Command(resume=1), config)
     lab.run(graph, *answer)
-    with pytest.raises(GraphRunnerException):
+    with pytest.raises(ConcurrentRunException):
         lab.run(graph, *answer)
     assert questions(lab.snapshot(graph)) == ["two"]
 

@@ -152,6 +152,23 @@ def test_a_retry_gets_the_results_of_finished_children_again(lab, memory):
     assert lab.calls == ["a"]
 
 
+def test_a_retry_may_fall_back_on_another_graph(lab):
+    graphs = [lab.child("START > spare > END"), lab.child("START > a > b > END", b=failing_once("b"))]
+    draft = lab.draft("z > END").add_node("sub", lambda state: graphs.pop().invoke({}), retry=AT_ONCE)
+    assert lab.run(lab.root("START > sub > END", draft))["log"] == ["spare"]
+
+
+def test_a_node_may_give_up_on_its_child(lab):
+    async def never(state):
+        await asyncio.Event().wait()
+
+    async def impatient(state):
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(lab.child("START > never > END", never=never).ainvoke({}), 0.01)
+
+    assert lab.run(lab.root("START > sub > z > END", sub=impatient))["log"] == ["z"]
+
+
 def test_a_timeout_stops_a_child_and_a_resume_goes_on_inside_it(lab, attach):
     released = Event()
     child = lab.child("START > a > slow > z > END", slow=lambda state: wait_for(released) or {"log": "slow"})

@@ -301,3 +301,23 @@ def test_a_none_child_is_streamed_and_may_hold_what_no_saver_could(lab):
     )
     outputs = lab.outputs(lab.root("START > sub > END", sub=child))
     assert (steps(outputs), outputs[-1].state()) == (["sub/a", "sub/b", "sub"], {"kind": "MemorySaver"})
+
+
+def test_per_thread_children_nest(lab):
+    graph = lab.root(
+        "START > outer > END",
+        outer=lab.child("START > sub > END", memory=SubgraphMemory.PER_THREAD, sub=diary(lab, pausing)),
+    )
+    for text, told in [("a", "a"), ("b", "ab")]:
+        assert [each.namespace() for each in lab.run(graph, {"input": text}).interruptions()] == [("outer", "sub")]
+        assert lab.run(graph, Command(resume="ok"))["told"] == told
+
+
+def test_a_fork_in_a_per_thread_child_asks_again_in_each_run(lab, attach):
+    inner = StateGraph({"log": AppendStrategy()}, input_schema=["input"])
+    child = lab.child("START > a ask > END", inner, memory=SubgraphMemory.PER_THREAD, ask=asking("n"))
+    graph = lab.root("START > sub > END", sub=attach(child))
+    for number in range(2):
+        assert questions(lab.run(graph)) == ["n"]
+        lab.run(graph, Command(resume=number))
+    assert lab.snapshot(graph, MEMORY).state()["log"] == ["a", "n=0", "a", "n=1"]

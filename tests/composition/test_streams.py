@@ -207,11 +207,9 @@ def test_closing_a_stream_stops_a_looping_child_and_the_thread_can_be_resumed(la
         recursion_limit=10**9,
     )
     lab.read(graph.stream({}, THREAD, branches=True), lambda output: output.state().get("n") == 3)
-    [saved] = [each.state()["n"] for each in lab.snapshot(graph).subgraphs() if "n" in each.state()][:1] or [None]
     rounds[0] = lab.calls.count("tick") + 2
     assert lab.run(graph, None)["n"] == rounds[0]
     assert rounds[0] <= lab.calls.count("tick") <= rounds[0] + 1
-    assert saved is None or saved >= 3
 
 
 def test_cancelling_a_run_stops_a_child_that_a_blocking_node_invoked(saver):

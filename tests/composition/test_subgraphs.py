@@ -295,3 +295,12 @@ def test_a_graph_cannot_contain_itself(lab):
         with pytest.raises(GraphStateException, match=r"'again'.*itself"):
             host.add_node("again", guest)
     assert lab.run(lab.compile(outer))["log"] == ["a"]
+
+
+def test_children_nest_to_any_depth(lab, attach):
+    child = lab.child("START > ask > END", ask=asking("go"))
+    for _ in range(19):
+        child = lab.child("START > sub > END", sub=attach(child))
+    graph = lab.root("START > sub > END", sub=child)
+    assert [len(each.namespace()) for each in lab.run(graph, {"log": "in"}).interruptions()] == [20]
+    assert lab.run(graph, Command(resume="yes"))["log"] == ["in", "go=yes"]
