@@ -51,7 +51,8 @@ def from_bytes(thread_id: str, record: Record) -> Delta:
         header, *lines = content.decode().split("\n")
         depth, _, rest = header.partition(",")
         node, next, notes, codec, described = _read_header(rest)
-        changes = [(*change, line or None) for change, line in zip(described, lines, strict=True)]
+        pairs = zip(described, lines, strict=True)
+        changes = [(key, operation, count, line or None) for (key, operation, count), line in pairs]
         return Delta(int(depth.removeprefix('{"depth":')), node, next, notes, codec, changes)
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(thread_id, f"record {seq} is not laid out as a record") from None

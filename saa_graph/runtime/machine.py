@@ -137,8 +137,8 @@ async def _give_up(visit: Visit, raised: BaseException) -> None:
 
 async def _follow_edge(run: Run) -> None:
     """Routes without running a node: after a pause before the edge, or from a junction."""
-    was_paused = run.next == INTERRUPTED
-    step = step_named(run, (run.node or START) if was_paused else run.next)
+    was_paused = run.next == INTERRUPTED or run.next in run.plan.pauses_before_edge
+    step = _step_named(run, (run.node or START) if run.next == INTERRUPTED else run.next)
     visit = Visit(run, step, run.new_state(step.id), run.driver)
     current_visit.set(visit)
     try:
@@ -154,7 +154,7 @@ async def _follow_edge(run: Run) -> None:
         await run.session.with_store(run.driver, run.save_step, ())
 
 
-def step_named(run: Run, node_id: str) -> Step:
+def _step_named(run: Run, node_id: str) -> Step:
     if node_id not in run.plan.steps:
         raise GraphRunnerException(
             f"The graph has no node {node_id!r}, which {run.session.thread_label()} is to go on from. "

@@ -45,6 +45,8 @@ async def route(visit: Visit, goto: Command[Any] | str | None) -> Route:
         if target in run.stops or not plan.steps[target].is_junction:
             return target, None, gate
         step, target = plan.steps[target], None
+        if step.id in plan.pauses_before_edge:
+            return step.id, None, step.label
         if step.id in plan.pauses_after:
             gate = step.label
 

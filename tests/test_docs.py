@@ -1,0 +1,63 @@
+"""The manual's code runs, its links lead somewhere, and the API reference builds."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(<!-- not run -->\s*)?^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)(?:#([^)\s]*))?\)")
+
+
+def blocks_of(page):
+    return [(code, not marker) for marker, code in BLOCK.findall(page.read_text("utf-8"))]
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=name_of)
+def test_the_code_on_a_page_runs(page, tmp_path):
+    for code, _ in blocks_of(page):
+        compile(code, name_of(page), "exec")
+    script = tmp_path / "page.py"
+    script.write_text("\n".join(code for code, is_run in blocks_of(page) if is_run), "utf-8")
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_links_on_a_page_lead_somewhere(page):
+    broken = []
+    for path, anchor in LINK.findall(re.sub(r"`[^`\n]*`", "", prose_of(page))):
+        target = page.parent / path if path else page
+        if not target.exists():
+            broken.append(path)
+        elif anchor:
+            headings = re.findall(r"^#+ (.*)", prose_of(target), re.MULTILINE)
+            if anchor not in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]:
+                broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    linked = {path for path, _ in LINK.findall(prose_of(ROOT / "README.md"))}
+    assert {name_of(page) for page in PAGES[1:]} <= linked
+
+
+def test_the_api_reference_builds_from_the_docstrings(tmp_path):
+    pytest.importorskip("pdoc")
+    subprocess.run([sys.executable, "-m", "pdoc", "-o", tmp_path, "saa_graph"], check=True, capture_output=True)
+    reference = (tmp_path / "saa_graph.html").read_text("utf-8")
+    for anchor in ("StateGraph.add_node", "CompiledGraph.getState", "SqliteSaver", "interrupt"):
+        assert f'id="{anchor}"' in reference
+    assert "Pauses the run with a question" in reference
