@@ -74,7 +74,7 @@ class SqliteStore(CheckpointStore):
         self._timeout = checked_timeout(timeout)
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
-        self._closed = False
+        self._closed = self._is_in_wal = False
         self._threads, self._records = f"{prefix}threads", f"{prefix}records"
         start = f"(SELECT number << 32 FROM {self._threads} WHERE id = ?1)"
         self._seq = f"position & {_MAX_SEQ}"
@@ -105,6 +105,7 @@ class SqliteStore(CheckpointStore):
         return self._use(self._append, thread_id, expected, record)
 
     def _append(self, connection: sqlite3.Connection, thread_id: str, expected: Head, record: Record) -> bool:
+        self._switch_to_wal(connection)
         _, record_id, namespace, body = record
         values = to_bytes(thread_id), expected.seq, to_bytes(expected.id), to_bytes(namespace), to_bytes(record_id)
         return connection.execute(self._insert_next, (*values, body)).rowcount == 1
@@ -117,6 +118,7 @@ class SqliteStore(CheckpointStore):
     def _replace(
         self, connection: sqlite3.Connection, thread_id: str, expected: Head | None, records: Sequence[Record]
     ) -> bool:
+        self._switch_to_wal(connection)
         thread = to_bytes(thread_id)
         with connection:
             connection.execute("BEGIN IMMEDIATE")
@@ -225,13 +227,20 @@ class SqliteStore(CheckpointStore):
             check_version(self, connection.execute(f"SELECT max(version) FROM {marker}").fetchall()[0][0])
         elif not self._create:
             raise missing_tables(self, self._prefix)
-        connection.execute("PRAGMA journal_mode = WAL").fetchall()
+        self._is_in_wal = False
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
         if not has_tables:
+            self._switch_to_wal(connection)
             schema = _SCHEMA.format(prefix=self._prefix, version=FORMAT_VERSION)
             connection.executescript(f"BEGIN IMMEDIATE; {schema}; COMMIT")
+
+    def _switch_to_wal(self, connection: sqlite3.Connection) -> None:
+        """Only before a write, so that reading a backup leaves its file as it is."""
+        if not self._is_in_wal:
+            connection.execute("PRAGMA journal_mode = WAL").fetchall()
+            self._is_in_wal = True
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
