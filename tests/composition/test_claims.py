@@ -218,6 +218,17 @@ def test_a_fork_from_an_edit_at_a_pause_passes_the_edit_to_the_child(lab):
     assert lab.run(graph, Command(resume="second"))["log"] == ["in", "second blue"]
 
 
+def test_a_repeat_of_an_old_answer_does_not_answer_a_fork(lab):
+    graph = lab.root("START > ask > END", ask=asking("go"))
+    [pause] = lab.run(graph).interruptions()
+    old, answer = lab.edit(graph, {"mark": 1}), Command(answers={pause.id(): "first"})
+    lab.run(graph, answer)
+    lab.run(graph, None, old)
+    with pytest.raises(GraphRunnerException):
+        lab.run(graph, answer)
+    assert questions(lab.snapshot(graph)) == ["go"]
+
+
 @anywhere
 def test_a_fork_while_paused_drops_the_pending_question(lab, place):
     graph, _ = approval(lab, place)
@@ -241,17 +252,15 @@ def test_a_fork_that_fails_resumes_as_the_fork(lab, paths):
     assert (lab.run(graph, None)["log"], lab.calls) == (["s", "a", "second"], ["flaky"])
 
 
-def test_a_replay_from_a_childs_old_checkpoint_is_honoured_or_refused(lab):
+def test_a_replay_from_a_childs_old_checkpoint_is_refused_with_a_remedy_that_works(lab):
     graph = lab.root("START > sub > END", sub=lab.child("START > a > b > ask > END", ask=asking("go")))
     [pause] = lab.run(graph).interruptions()
     [old] = [each for each in lab.history(graph, THREAD.with_namespace(pause.namespace())) if each.next() == "b"]
     lab.take_calls()
-    try:
+    with pytest.raises(GraphRunnerException, match="update_state"):
         lab.run(graph, None, old.config())
-    except GraphRunnerException as error:
-        assert "update_state" in str(error)
-    else:
-        assert lab.calls == ["b", "ask"]
+    lab.run(graph, None, lab.edit(graph, {}, old.config()))
+    assert lab.calls == ["b", "ask"]
 
 
 def test_an_edit_of_a_childs_old_checkpoint_winds_that_child_back_and_asks_again(lab):

@@ -218,3 +218,41 @@ def test_any_node_id_is_safe_in_a_namespace(lab, name, memory):
     assert (snapshot.next(), questions(snapshot)) == (name, ["go"])
     lab.edit(graph, {"log": "edit"}, snapshot.config())
     assert lab.run(graph, Command(resume="yes"))["log"] == ["edit", "go=yes", "b", "b"]
+
+
+@pytest.mark.parametrize("depth", [0, 1, 2, 3])
+def test_a_changed_snapshot_is_an_edit_like_any_other(lab, depth):
+    graph = nested(lab)
+    [pause] = lab.run(graph, {"log": "in"}).interruptions()
+    snapshot = lab.snapshot(graph, THREAD.with_namespace(pause.namespace()[:depth]))
+    snapshot.state().update_state({"log": "edit"})
+    lab.edit(graph, snapshot.state(), snapshot.config())
+    result = lab.run(graph, Command(resume="yes"))
+    assert sorted(result["seen"]["log"]) == ["a", "edit", "i", "in", "m"]
+    assert sorted(result["log"]) == ["a", "b", "edit", "i", "in", "m"]
+
+
+def test_a_finished_branch_reads_with_the_edit_that_it_saw(lab):
+    graph = lab.root("START > a b; a > report > END; b > END", report=reporting)
+    [pause] = lab.run(graph).interruptions()
+    lab.edit(graph, {"log": "edit"})
+    seen = lab.run(graph, Command(resume="yes"))["seen"]
+    assert lab.snapshot(graph, THREAD.with_namespace(pause.namespace())).state()["log"] == seen["log"] == ["edit", "a"]
+
+
+def test_a_child_that_a_fork_left_behind_can_still_be_read(lab):
+    graph = lab.root("START > s > sub > END", sub=lab.child("START > c > END"))
+    [output] = [each for each in lab.outputs(graph) if each.namespace()]
+    lab.run(graph, None, lab.checkpoint_before(graph, "s"))
+    assert lab.snapshot(graph, THREAD.with_namespace(output.namespace())).state() == {"log": ["s", "c"]}
+
+
+def test_an_edit_of_a_branchs_old_checkpoint_winds_only_that_branch_back(lab):
+    graph = lab.root("START > a b; a > one > two > j; b > j > END", one=asking("one"), two=asking("two"))
+    lab.run(graph)
+    [old] = lab.snapshot(graph).subgraphs()
+    lab.run(graph, Command(resume="old"))
+    assert questions(lab.run(graph, None, lab.edit(graph, {"log": "edit"}, old.config()))) == ["one"]
+    lab.run(graph, Command(resume=1))
+    assert lab.run(graph, Command(resume=2))["log"] == ["a", "edit", "one=1", "two=2", "b", "j"]
+    assert lab.calls.count("b") == 1

@@ -222,3 +222,13 @@ def test_an_async_interrupt_method_works_too(lab):
     graph = lab.root("START > publish > END", publish=Awaiting())
     assert questions(lab.run(graph, INPUTS)) == [{"reason": "unread"}]
     assert by_answer(lab, graph)["log"] == ["in", "published fine"]
+
+
+@pytest.mark.parametrize("place", ["branch", "child"])
+def test_a_router_further_on_finds_the_feedback_of_a_human_node_inside(lab, place):
+    human = HumanNode()
+    inner = lab.draft("START > human b > END" if place == "branch" else "START > human > b > END", human=human)
+    draft = lab.draft("START > sub > j; publish > END", sub=inner if place == "branch" else inner.compile())
+    graph = lab.compile(draft.add_conditional_edges("j", human.think, ["publish", END]))
+    lab.run(graph)
+    assert by_id(lab, graph)["log"] == ["b", "j", "publish"]
