@@ -9,6 +9,10 @@ class Stopped(BaseException):
     """Unwinds work whose lifetime is over."""
 
 
+class Dropped(Stopped):
+    """Unwinds a run from a finalizer. That may have interrupted the saver itself, so nothing is written."""
+
+
 class Lifetime:
     """How long some work is wanted. It ends with its parent at the latest."""
 

@@ -5,6 +5,7 @@ It drives the root, every branch and every subgraph alike, and does no I/O but t
 
 from __future__ import annotations
 
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from saa_graph.constants import END, INTERRUPTED, START
@@ -44,6 +45,10 @@ async def run_graph(run: Run, inputs: ActionState | None) -> None:
         current_visit.reset(outer_visit)
     if watchers is not None:
         await watchers.tell("on_complete", run, END)
+
+
+def traced_graph(run: Run, work: Awaitable[None]) -> Awaitable[None]:
+    return work if run.watchers is None else run.watchers.traced("graph", run.program.name or "", run, work)
 
 
 def _blamed(run: Run) -> str:
@@ -148,9 +153,11 @@ async def _follow_edge(run: Run) -> None:
         raise
     visit.is_open = False
     run.commit(visit.state)
+    run.is_unsaved = True
     # As in Java, going on from a pause neither pauses again at once nor adds to history before the next node.
-    run.gate, run.is_unsaved = None if was_paused else run.gate_between(None, run.next, gate), True
-    if run.track is not None and (run.path or not was_paused or run.next == END or run.sends is not None):
+    run.gate = None if was_paused else run.gate_between(None, run.next, gate)
+    can_wait = was_paused and not run.path and run.next != END and run.sends is None
+    if run.track is not None and not can_wait:
         await run.session.with_store(run.driver, run.save_step, ())
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from saa_graph.errors import GraphRunnerException
 from saa_graph.runtime.async_generator import IteratingGenerator
 from saa_graph.runtime.drivers import AsyncDriver, Driver, Group
-from saa_graph.runtime.lifetime import Lifetime, Stopped
+from saa_graph.runtime.lifetime import Dropped, Lifetime, Stopped
 from saa_graph.runtime.outbox import Outbox, TurnTakingDriver
 from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
 from saa_graph.state.action_state import SavedState
@@ -85,7 +85,7 @@ class _InTurns:
                     if not self._waiting:
                         return output
                     self._waiting.append(output)
-            self._unwind()
+            self._unwind(Stopped)
             return None
 
     def _go_on(self, resume: Callable[[Any], Any], argument: object) -> None:
@@ -93,19 +93,19 @@ class _InTurns:
         with suppress(StopIteration):
             self._chunks = self._run_in_context(resume, argument)
 
-    def close(self) -> None:
+    def close(self, signal: type[Stopped]) -> None:
         # While another thread has the turn, that thread sees that the lifetime is over.
         if self._turn.acquire(blocking=False):
             try:
-                self._unwind()
+                self._unwind(signal)
             finally:
                 self._turn.release()
 
-    def _unwind(self) -> None:
+    def _unwind(self, signal: type[Stopped]) -> None:
         if not self._has_started:
             self._coroutine.close()
         while self._has_started and not self._flow.is_finished:
-            self._go_on(self._coroutine.throw, Stopped())
+            self._go_on(self._coroutine.throw, signal())
 
 
 class _AsTask:
@@ -217,11 +217,14 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
 
     def close(self) -> None:
         """Stops the run and its children, and closes their generators. Any thread may call it."""
+        self._stop(Stopped)
+
+    def _stop(self, signal: type[Stopped]) -> None:
         self._is_closed = True
         if self._flow is not None:
             self._flow.lifetime.end()
         if isinstance(self._runner, _InTurns):
-            self._runner.close()
+            self._runner.close(signal)
 
     async def aclose(self) -> None:
         """`close`, and waits until the run has stopped."""
@@ -230,4 +233,4 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
             await self._runner.close()
 
     def __del__(self) -> None:
-        self.close()
+        self._stop(Dropped)

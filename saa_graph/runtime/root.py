@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
@@ -14,8 +13,8 @@ from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.drivers import AsyncDriver, Driver
 from saa_graph.runtime.editing import edit, go_to
 from saa_graph.runtime.inspecting import SavedThread
-from saa_graph.runtime.lifetime import Lifetime
-from saa_graph.runtime.machine import run_graph
+from saa_graph.runtime.lifetime import Dropped, Lifetime
+from saa_graph.runtime.machine import run_graph, traced_graph
 from saa_graph.runtime.outbox import Outbox
 from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
 from saa_graph.runtime.pauses import Paused
@@ -33,7 +32,7 @@ from saa_graph.runtime.run import Run
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.slots import Slots
 from saa_graph.runtime.visit import ParentJump
-from saa_graph.state.action_state import ActionState, SavedState, is_state_of
+from saa_graph.state.action_state import ActionState, RunFlags, SavedState, is_state_of
 from saa_graph.state.over_all_state import OverAllState
 
 
@@ -58,9 +57,9 @@ def as_resume(inputs: object, config: RunnableConfig) -> Resume | None:
 class RootCall:
     lifetime: Lifetime | None = None
     """What the run ends with, apart from its caller."""
-    _holds_claim = False
     result_value: object = None
     """What Java's generator ends with, if that is not the state."""
+    _holds_claim = False
 
     def __init__(
         self,
@@ -89,12 +88,7 @@ class RootCall:
                 inputs = None
             else:
                 inputs = await self._start(run)
-            if run.watchers is None:
-                await self._run_to_a_stop(run, inputs)
-            else:
-                await run.watchers.traced(
-                    "graph", run.program.name or "", run, partial(self._run_to_a_stop, run, inputs)
-                )
+            await traced_graph(run, self._run_to_a_stop(run, inputs))
         except Paused:
             return await self._paused(run)
         except BaseException as raised:
@@ -130,14 +124,11 @@ class RootCall:
             # What START's router calls or asks belongs to no earlier checkpoint.
             run.gate, run.sends, run.checkpoint_id = None, None, None
             run.visit, run.visit_began = f"start{session.journal.seq}", session.journal.seq
+        if type(self._inputs) is not dict and isinstance(self._inputs, OverAllState):
+            run.flags = RunFlags(False, self._inputs.human_feedback(), self._inputs.interrupt_message())
         state = run.new_state(START)
         is_own_state = type(self._inputs) is not dict and is_state_of(self._inputs, session.config._thread_id)
         definition.take_inputs(state, self._inputs, is_own_state and entry is not None)
-        if isinstance(self._inputs, OverAllState) and not isinstance(self._inputs, ActionState):
-            run.flags.feedback, run.flags.interrupt_message = (
-                self._inputs.human_feedback(),
-                self._inputs.interrupt_message(),
-            )
         return state
 
     def _go_on(self, run: Run, resume: Resume) -> None:
@@ -191,7 +182,7 @@ class RootCall:
     async def _failed(self, run: Run, raised: BaseException) -> None:
         """Keeps the questions that other branches asked, and lets the next answer in."""
         session = self._session
-        if session.journal is None or isinstance(raised, GeneratorExit):
+        if session.journal is None or isinstance(raised, (GeneratorExit, Dropped)):
             return
         if self._holds_claim or (session.pauses.asked and not run.is_unsaved):
             driver = AsyncDriver(Lifetime()) if run.driver.is_async else run.driver

@@ -60,7 +60,7 @@ async def _watched(visit: Visit, step: Step, router: Work) -> Any:
         return choice
 
     assert visit.run.watchers is not None
-    return await visit.run.watchers.traced("edge", step.label, visit.run, choose)
+    return await visit.run.watchers.traced("edge", step.label, visit.run, choose())
 
 
 def _mapped(step: Step, label: object) -> str:

@@ -15,7 +15,7 @@ from saa_graph.errors import GraphRunnerException
 from saa_graph.runnable_config import Namespace, RunnableConfig
 from saa_graph.runtime.branches import BRANCH_MARK
 from saa_graph.runtime.drivers import AsyncDriver, Driver
-from saa_graph.runtime.machine import run_graph
+from saa_graph.runtime.machine import run_graph, traced_graph
 from saa_graph.runtime.outbox import Outbox
 from saa_graph.runtime.outputs import NodeOutput
 from saa_graph.runtime.pauses import Paused
@@ -85,10 +85,7 @@ class ChildCall:
             run.config = run.config._pointing_at(run.namespace, None, None)
             inputs = None if is_under_way else self._take_inputs(run)
             if inputs is not None or run.next != END:
-                if run.watchers is None:
-                    await run_graph(run, inputs)
-                else:
-                    await run.watchers.traced("graph", program.name or "", run, lambda: run_graph(run, inputs))
+                await traced_graph(run, run_graph(run, inputs))
         assert run.log is not None
         visible = program.definition.visible
         return SavedState(visible(run.data), run.rules, run.config._thread_id, visible(run.log.by_key))

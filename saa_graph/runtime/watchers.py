@@ -51,8 +51,8 @@ class Watchers:
     async def paused(self, asker: Run, node_id: str, driver: Driver) -> None:
         await _tell(self._all, "on_interrupt", driver, node_id, asker.data, asker.config)
 
-    async def node(self, visit: Visit, take: Callable[[Visit], Awaitable[None]]) -> None:
-        await self.traced("node", visit.step.id, visit.run, lambda: self._heard(visit, take))
+    def node(self, visit: Visit, take: Callable[[Visit], Awaitable[None]]) -> Awaitable[None]:
+        return self.traced("node", visit.step.id, visit.run, self._heard(visit, take))
 
     async def _heard(self, visit: Visit, take: Callable[[Visit], Awaitable[None]]) -> None:
         run, node_id = visit.run, visit.step.id
@@ -67,14 +67,12 @@ class Watchers:
             await _tell(self._all, "on_error", run.driver, node_id, run.data, error, run.config)
             raise
 
-    async def traced(
-        self, kind: Literal["graph", "node", "edge"], name: str, run: Run, work: Callable[[], Awaitable[T]]
-    ) -> T:
+    async def traced(self, kind: Literal["graph", "node", "edge"], name: str, run: Run, work: Awaitable[T]) -> T:
         if self.tracer is None:
-            return await work()
+            return await work
         span = self.tracer.start(kind, name, run.program.name, run.data, run.config)
         try:
-            result = await work()
+            result = await work
         except BaseException as raised:
             span.end(run.data, raised)
             raise
