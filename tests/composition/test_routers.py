@@ -6,6 +6,7 @@ from saa_graph import (
     END,
     START,
     GraphRunnerException,
+    GraphStateException,
     MultiCommand,
     Send,
 )
@@ -138,3 +139,18 @@ def test_copies_may_meet_some_of_the_other_branches_first(lab):
 def test_end_may_be_among_the_labels(lab, choice, log):
     draft = lab.draft("START > s; a b > j > END").add_conditional_edges("s", lambda state: choice, ["a", "b", END])
     assert lab.run(lab.compile(draft))["log"] == log.split()
+
+
+def tangled(lab, method, choice):
+    draft = lab.draft("START > s; left; right; j > END")
+    draft.add_conditional_edges("left", lambda state: "j", ["right", "j"])
+    draft.add_conditional_edges("right", lambda state: "j", ["left", "j"])
+    return getattr(draft, method)("s", lambda state: choice, ["left", "right"])
+
+
+def test_targets_that_cannot_be_joined_are_refused_once_a_fork_is_declared_or_picked(lab):
+    with pytest.raises(GraphStateException, match="cannot be joined"):
+        tangled(lab, "add_parallel_conditional_edges", "left").compile()
+    assert lab.run(lab.compile(tangled(lab, "add_conditional_edges", "left")))["log"] == ["s", "left", "j"]
+    with pytest.raises(GraphRunnerException, match=r"(?=.*'left')(?=.*'right')"):
+        lab.run(lab.compile(tangled(lab, "add_conditional_edges", ["left", "right"])))
