@@ -11,7 +11,6 @@ from saa_graph.checkpoint.checkpoint import Checkpoint
 from saa_graph.checkpoint.copying import clone
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.errors import ConcurrentRunException, MissingCheckpointException
-from saa_graph.runnable_config import Namespace
 
 if TYPE_CHECKING:
     from saa_graph.checkpoint.saver import BaseCheckpointSaver
@@ -27,28 +26,6 @@ Rewinds: TypeAlias = Sequence[Sequence[int]]
 
 SerializerSource: TypeAlias = Callable[[Mapping[str, Any]], "PlainTextStateSerializer"]
 """Gives the serializer for an entry with these notes. Savers that store no text never call it."""
-
-
-def track_name(namespace: Namespace) -> str:
-    return "".join(["/" + segment.replace("%", "%25").replace("/", "%2F") for segment in namespace])
-
-
-def namespace_of(track: str) -> Namespace:
-    return tuple(segment.replace("%2F", "/").replace("%25", "%") for segment in track.split("/")[1:])
-
-
-def child_segment(node_id: str, visit: str, index: int | str) -> str:
-    """Names the child that a visit of a node starts. A visit is named after the checkpoint that it starts from."""
-    return f"{node_id}:{visit}#{index}"
-
-
-def forked_visit(checkpoint_id: str) -> str:
-    return f"{checkpoint_id}+{os.urandom(4).hex()}"
-
-
-def checkpoint_behind(segment_or_visit: str) -> str:
-    """The id of the checkpoint that a visit, or a child of that visit, started from."""
-    return segment_or_visit.rpartition(":")[2].partition("#")[0].partition("+")[0]
 
 
 def last_kept(seq: int, rewinds: Rewinds) -> int:

@@ -9,7 +9,10 @@ from weakref import WeakMethod
 
 from saa_graph.checkpoint import rewriting
 from saa_graph.checkpoint.checkpoint import Checkpoint
-from saa_graph.checkpoint.journal import ROOT, Entry, Journal, track_name
+from saa_graph.checkpoint.journal import ROOT, Entry, Journal
+from saa_graph.checkpoint.namespaces import (
+    track_name,
+)
 from saa_graph.checkpoint.record_journal import RecordJournal, RecordTrack
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
 from saa_graph.checkpoint.store import CheckpointStore

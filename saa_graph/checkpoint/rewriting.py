@@ -8,7 +8,12 @@ from typing import Any, TypeAlias
 
 from saa_graph.checkpoint.codecs import COPIES, Codec, text_codec
 from saa_graph.checkpoint.deltas import Chain, Delta
-from saa_graph.checkpoint.journal import PAUSES, ROOT, Entry, checkpoint_behind, last_kept, namespace_of
+from saa_graph.checkpoint.journal import PAUSES, ROOT, Entry, last_kept
+from saa_graph.checkpoint.namespaces import (
+    Segment,
+    checkpoint_behind,
+    namespace_of,
+)
 from saa_graph.checkpoint.record_journal import RecordJournal
 from saa_graph.checkpoint.store import Record
 
@@ -31,7 +36,7 @@ def prune(journal: RecordJournal, keep_last: int) -> int:
         [
             record
             for name, records in tracks.items()
-            if not any(":" in segment and checkpoint_behind(segment) in finished for segment in namespace_of(name))
+            if finished.isdisjoint(checkpoint_behind(Segment.parse(each).visit or "") for each in namespace_of(name))
             for record in _rechained(journal, records, wanted[name])
         ]
     )

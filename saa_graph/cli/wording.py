@@ -6,8 +6,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from saa_graph.checkpoint.namespaces import (
+    Segment,
+)
 from saa_graph.diagram.text import printable
-from saa_graph.runtime.branches import BRANCH_MARK
 from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
 
 _BRIEF = 100
@@ -15,8 +17,7 @@ _BRIEF = 100
 
 def place_of(output: NodeOutput) -> str:
     """The node, after the subgraphs that it is in."""
-    parts = [segment.rpartition(":") for segment in output.namespace()]
-    subgraphs = [node or call for node, _, call in parts if not node or f"#{BRANCH_MARK}" not in call]
+    subgraphs = [each.node_id for each in map(Segment.parse, output.namespace()) if not each.is_branch]
     return " > ".join([*subgraphs, output.node()])
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from saa_graph.checkpoint.namespaces import (
+    Segment,
+)
 from saa_graph.constants import INTERRUPTED
 from saa_graph.diagram.picture import Kind, Shape, Tone
 from saa_graph.diagram.reading import Places
 from saa_graph.errors import GraphStateException
 from saa_graph.runnable_config import Namespace
-from saa_graph.runtime.branches import BRANCH_MARK
 from saa_graph.runtime.outputs import StateSnapshot
 
 
@@ -49,11 +51,12 @@ def _innermost(snapshot: StateSnapshot) -> Iterator[StateSnapshot]:
 def _shape_at(places: Places, namespace: Namespace, step_id: str) -> Shape | None:
     """A step's shape or, if a node invokes its graph and so hides it, that node's."""
     for segment in namespace:
-        node_id = segment
-        if segment not in places.shapes:
-            node_id, _, call = segment.rpartition(":")
-            if call.rpartition("#")[2].startswith(BRANCH_MARK):
-                continue
+        node_id, _, is_branch = Segment.parse(segment)
+        if is_branch:
+            continue
+        if node_id not in places.shapes:
+            # A node's second PER_THREAD graph adds its name.
+            node_id = node_id.rpartition(":")[0]
         if node_id not in places.subgraphs:
             return places.shapes.get(node_id)
         places = places.subgraphs[node_id]

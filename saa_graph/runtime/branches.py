@@ -6,7 +6,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from saa_graph.checkpoint.copying import clone
-from saa_graph.checkpoint.journal import Entry, child_segment, track_name
+from saa_graph.checkpoint.journal import Entry
+from saa_graph.checkpoint.namespaces import (
+    branch_segment,
+    track_name,
+)
 from saa_graph.constants import END
 from saa_graph.errors import GraphRunnerException
 from saa_graph.model.plan import Step
@@ -14,8 +18,6 @@ from saa_graph.runtime.run import Run, writes_in
 from saa_graph.runtime.slots import Slots
 from saa_graph.runtime.write_log import WriteLog
 from saa_graph.state.action_state import ActionState
-
-BRANCH_MARK = "b"
 
 MAX_THREADS = 256
 """For the blocking nodes of one fork, unless `max_concurrency` says otherwise."""
@@ -30,7 +32,7 @@ class Branch(Run):
 
     def __init__(self, fork: Fork, index: int, head: str, sent: Mapping[str, Any] | None, after: list[Branch]) -> None:
         parent = fork.parent
-        segment = child_segment(head, parent.visit, f"{BRANCH_MARK}{index}")
+        segment = branch_segment(head, parent.visit, index)
         config = parent.config._pointing_at((*parent.namespace, segment), None, None)
         super().__init__(parent.session, parent.program, parent.driver, config)
         parent.start_child(self, segment, index)
@@ -116,7 +118,7 @@ class Fork:
         self.parent = parent
         self.shape = shape = parent.plan.shape(step, parent.sends)
         self.stops = parent.stops | {shape.join, *shape.meetings}
-        self.notes = {"branch": True, **({"graphs": parent.fingerprints()} if parent.lineage else {})}
+        self.notes = {"graphs": parent.fingerprints()} if parent.lineage else {}
         outbox = parent.outbox
         self.shows_steps = (
             outbox is not None and outbox.shows_branches and (outbox.shows_subgraphs or parent.shows_steps)

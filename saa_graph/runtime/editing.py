@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from saa_graph.checkpoint.copying import same
-from saa_graph.checkpoint.journal import forked_visit
+from saa_graph.checkpoint.journal import PAUSES
+from saa_graph.checkpoint.namespaces import (
+    forked_visit,
+)
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphRunnerException, listed, suggestion
 from saa_graph.model.commands import Command, ParentCommand
@@ -19,7 +22,7 @@ from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.visit import ParentJump, Visit, current_visit
-from saa_graph.state.action_state import ActionState, is_state_of
+from saa_graph.state.action_state import ActionState, SavedState, is_state_of, owner_of
 from saa_graph.state.rules import StateRules
 
 _EDITOR = "update_state"
@@ -93,14 +96,27 @@ def _written(run: Run, updates: tuple[Mapping[str, Any], ...]) -> ActionState:
             _refuse_unknown_strategies(run, values)
             state._rules = StateRules(run.rules.table)
         if is_state_of(values, run.config._thread_id):
-            changed = {key: value for key, value in values.items() if not same(run.data.get(key), value)}
-            state._write({key: value for key, value in changed.items() if run.rules.reducer(key) is None})
-            state._set(changed)
+            _write_changes(state, values)
         else:
             state._write(values)
     if not isinstance(run, SavedSubgraph) or run.has_own_graph:
         run.program.definition.validate(state, [key for key in state._touched if key in state._data])
     return state
+
+
+def _write_changes(state: ActionState, snapshot: Mapping[str, Any]) -> None:
+    """A state of this very thread stands for how it differs: the writes made to it, and then any other change."""
+
+    def changes() -> dict[str, Any]:
+        return {key: value for key, value in snapshot.items() if not same(state._data.get(key), value)}
+
+    source, changed = owner_of(snapshot), changes()
+    for key, value in source._edits if isinstance(source, SavedState) else ():
+        if key in changed or key not in snapshot:
+            state._write({key: value})
+    changed = changes()
+    state._write({key: value for key, value in changed.items() if state._rules.reducer(key) is None})
+    state._set(changed)
 
 
 def _refuse_unknown_strategies(run: SavedSubgraph, values: Mapping[str, Any]) -> None:
@@ -112,13 +128,12 @@ def _refuse_unknown_strategies(run: SavedSubgraph, values: Mapping[str, Any]) ->
 
 
 def _edit(thread: SavedThread, run: Run, updates: tuple[Mapping[str, Any], ...]) -> None:
-    assert run.track is not None
     state, children = _written(run, updates), _children(thread, run)
     run.commit(state)
     if children or run.session.pauses.pending:
         # The run's own checkpoint comes last, so that a fork from it sees the rest. It must not fail only then.
         for key in state._touched.keys() - run.transient_keys:
-            run.track.pack(key, run.data.get(key))
+            run.session.track(PAUSES, run.lineage).pack(key, run.data.get(key))
     for child in children:
         _pass_down(thread, child, state)
     _update_questions(run, thread.root, is_moved=False)

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from functools import partial
 
-from saa_graph.checkpoint.journal import Entry, Track, checkpoint_behind, namespace_of, track_name
+from saa_graph.checkpoint.journal import Entry, Track
+from saa_graph.checkpoint.namespaces import (
+    Segment,
+    checkpoint_behind,
+    namespace_of,
+    track_name,
+)
 from saa_graph.constants import END, START
 from saa_graph.errors import MissingCheckpointException
 from saa_graph.runnable_config import Namespace
-from saa_graph.runtime.branches import BRANCH_MARK, Branch, Fork
+from saa_graph.runtime.branches import Branch, Fork
 from saa_graph.runtime.drivers import SyncDriver
 from saa_graph.runtime.lifetime import Lifetime
 from saa_graph.runtime.outputs import StateSnapshot
@@ -49,6 +55,9 @@ class SavedThread:
         """The run at a namespace, as of one of its checkpoints or the newest."""
         if load_root(self.root, None if namespace else checkpoint_id) is None:
             return None
+        if namespace and Segment.parse(namespace[0]).visit not in (None, self.root.visit):
+            # An earlier visit's child is history, and stays readable even if a fork has left it behind.
+            self.session.rewinds = ()
         return self.child(namespace, checkpoint_id) if namespace else self.root
 
     def require(self, namespace: Namespace, checkpoint_id: str | None) -> Run:
@@ -68,25 +77,22 @@ class SavedThread:
         )
 
     def child(self, namespace: Namespace, checkpoint_id: str | None = None) -> Run | None:
-        if namespace[-1].rpartition("#")[2].startswith(BRANCH_MARK) and (
-            branch := self._branch(namespace, checkpoint_id)
-        ):
-            return branch
+        if Segment.parse(namespace[-1]).is_branch:
+            return self._branch(namespace, checkpoint_id)
         track = self._track(namespace)
         entry = track.newest(self.session.rewinds) if checkpoint_id is None else track.find(checkpoint_id)
-        return (
-            None if entry is None or "branch" in entry.notes else SavedSubgraph(self.session, namespace, track, entry)
-        )
+        return None if entry is None else SavedSubgraph(self.session, namespace, track, entry)
 
     def _branch(self, namespace: Namespace, checkpoint_id: str | None) -> Branch | None:
         """A branch holds only its writes, so its parent is rebuilt as it was at the fork."""
-        outer, segment = namespace[:-1], namespace[-1]
+        outer, visit = namespace[:-1], Segment.parse(namespace[-1]).visit or ""
         parent = self.child(outer) if outer else self.root
-        if parent is not None and f":{parent.visit}#" not in segment:
-            earlier = checkpoint_behind(segment)
+        if parent is not None and parent.visit != visit:
+            amended = (entry.id for entry in self._track(outer).history() if entry.notes.get("visit") == visit)
+            earlier = next(amended, checkpoint_behind(visit))
             parent = self.child(outer, earlier) if outer else self._root_at(earlier)
             if parent is not None:
-                parent.visit = segment.rpartition(":")[2].partition("#")[0]
+                parent.visit = visit
         lines = self.lines(parent) if parent is not None else []
         branch = next((line for line in lines if line.namespace == namespace), None)
         if branch is None or branch.track is None:
@@ -126,13 +132,13 @@ class SavedThread:
             self.session.opened().tracks_written_after(self.root.visit_began), key=lambda each: (len(each), each)
         ):
             namespace = namespace_of(name)
-            if not namespace:
+            if not namespace or Segment.parse(namespace[-1]).is_branch:
                 continue
             track = self._track(namespace)
             entry = track.newest(self.session.rewinds)
-            if entry is not None and entry.next != END and "branch" not in entry.notes:
+            if entry is not None and entry.next != END:
                 child = SavedSubgraph(self.session, namespace, track, entry)
-                visit = child.path[-1].rpartition(":")[2].rpartition("#")[0]
+                visit = Segment.parse(child.path[-1]).visit or ""
                 found.setdefault((child.path[:-1], visit), []).append(child)
         return found
 

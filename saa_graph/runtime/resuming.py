@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from saa_graph.checkpoint.journal import PAUSES, ROOT, Entry, forked_visit
+from saa_graph.checkpoint.journal import PAUSES, ROOT, Entry
+from saa_graph.checkpoint.namespaces import (
+    forked_visit,
+)
 from saa_graph.constants import END
 from saa_graph.errors import ConcurrentRunException, GraphRunnerException, MissingCheckpointException, listed
 from saa_graph.model.commands import Command
@@ -108,7 +111,8 @@ def claim(run: Run, took_replies: bool) -> None:
     """The conditional write that lets this run, and no other, go on."""
     session = run.session
     if run.is_unsaved:
-        # A fork leaves the thread as it is until it has something to save.
+        # A fork leaves the thread as it is until it has something to save, and its questions get new ids.
+        session.pauses.pending = {}
         session.opened().take_over()
     elif took_replies and (run.next != END or session.pauses.answers):
         session.pauses.is_claimed = True

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from saa_graph.checkpoint.copying import clone
-from saa_graph.checkpoint.journal import Entry, Track, track_name
+from saa_graph.checkpoint.journal import Entry, Track
+from saa_graph.checkpoint.namespaces import (
+    track_name,
+)
 from saa_graph.constants import END, ENGINE_KEY, START
 from saa_graph.model.plan import Plan
 from saa_graph.runnable_config import Namespace, RunnableConfig

@@ -9,11 +9,16 @@ from typing import Any
 import attrs
 
 from saa_graph.checkpoint.copying import ATOMS, same
-from saa_graph.checkpoint.journal import Entry, child_segment, namespace_of, track_name
+from saa_graph.checkpoint.journal import Entry
+from saa_graph.checkpoint.namespaces import (
+    Segment,
+    call_segment,
+    namespace_of,
+    track_name,
+)
 from saa_graph.constants import END, INTERRUPTED, START
 from saa_graph.errors import GraphRunnerException
 from saa_graph.runnable_config import Namespace, RunnableConfig
-from saa_graph.runtime.branches import BRANCH_MARK
 from saa_graph.runtime.drivers import AsyncDriver, Driver
 from saa_graph.runtime.machine import run_graph, traced_graph
 from saa_graph.runtime.outbox import Outbox
@@ -94,7 +99,7 @@ class ChildCall:
         visit, program = self._visit, self._program
         parent, session = visit.run, visit.run.session
         run = Run(session, program, driver, self._merged_config())
-        parent.start_child(run, child_segment(visit.step.id, parent.visit, self._index), self._index)
+        parent.start_child(run, call_segment(visit.step.id, parent.visit, self._index), self._index)
         run.may_have_children = self._may_be_saved
         run.lineage, run.memory_path = (*parent.lineage, program), (*parent.memory_path, visit.step.id)
         run.transient_keys |= parent.transient_keys
@@ -249,18 +254,16 @@ def _notes_for(run: Run, inherits: bool) -> dict[str, Any]:
     return notes
 
 
-def _parting(one: Namespace, other: Namespace) -> tuple[str, str] | None:
-    """If two calls descend from one visit, their places among its children."""
+def _parting(one: Namespace, other: Namespace) -> tuple[Segment, Segment] | None:
+    """If two calls descend from one visit, the children of it that they lie in."""
     for mine, theirs in zip(one, other, strict=False):
         if mine != theirs:
-            (my_visit, _, my_place), (their_visit, _, their_place) = (
-                each.rpartition(":")[2].rpartition("#") for each in (mine, theirs)
-            )
-            return (my_place, their_place) if my_visit == their_visit else None
+            children = Segment.parse(mine), Segment.parse(theirs)
+            return children if children[0].visit == children[1].visit else None
     return None
 
 
 def _are_side_by_side(one: Namespace, other: Namespace) -> bool:
     """Whether two calls are in different branches of one fork, however their timing fell."""
-    places = _parting(one, other)
-    return places is not None and all(place.startswith(BRANCH_MARK) for place in places)
+    children = _parting(one, other)
+    return children is not None and all(child.is_branch for child in children)
