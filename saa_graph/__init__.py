@@ -89,7 +89,7 @@ if TYPE_CHECKING:
     )
     from saa_graph.runtime.streaming_chat import StreamingChatGenerator
     from saa_graph.serializer.jackson import JacksonStateSerializer
-    from saa_graph.state.chat_response import ChatResponse
+    from saa_graph.state.chat_response import ChatResponse, Generation
     from saa_graph.state.messages import (
         AssistantMessage,
         Message,
@@ -130,7 +130,7 @@ else:
             ),
             ".runtime.streaming_chat": ("StreamingChatGenerator",),
             ".serializer.jackson": ("JacksonStateSerializer",),
-            ".state.chat_response": ("ChatResponse",),
+            ".state.chat_response": ("ChatResponse", "Generation"),
             ".state.messages": (
                 "AssistantMessage",
                 "Message",
@@ -173,6 +173,7 @@ __all__ = [
     "EdgeMappings",
     "EdgeValue",
     "FileSystemSaver",
+    "Generation",
     "GraphEdgeObservationContext",
     "GraphEdgeObservationConvention",
     "GraphException",

@@ -64,7 +64,11 @@ class CompileConfig(JavaNamed):
 
         def saver_config(self, saver_config: SaverConfig) -> Self:
             """Chooses the saver. The default is a new `MemorySaver`; an empty `SaverConfig` turns checkpoints off."""
-            _require("saver_config", saver_config, SaverConfig)
+            if not isinstance(saver_config, SaverConfig):
+                raise GraphStateException(
+                    f"saver_config takes a SaverConfig, not {type(saver_config).__name__}. "
+                    "Pass SaverConfig.builder().register(SaverConstant.DB, saver).build()."
+                )
             return self._with(saver_config=saver_config)
 
         def with_lifecycle_listener(self, listener: GraphLifecycleListener) -> Self:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Generic, NoReturn, TypeVar, final
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, final
 
 from saa_graph.errors import GraphException
 from saa_graph.naming import JavaNamed
@@ -20,7 +20,9 @@ class NoSuchElementException(GraphException, LookupError):
 class Optional(JavaNamed, Generic[T_co]):
     """A value that may be absent. It has no truth value, since a present `False` would count as true."""
 
-    __slots__ = ("_value",)
+    __slots__ = ("_value", "_key")
+
+    _key: str
 
     def __init__(self, value: T_co | None = None) -> None:
         self._value = value
@@ -45,7 +47,8 @@ class Optional(JavaNamed, Generic[T_co]):
     def get(self) -> T_co:
         """The value. Raises `NoSuchElementException` if there is none."""
         if self._value is None:
-            raise NoSuchElementException("The Optional is empty. Check is_present() first, or use or_else().")
+            cause = f": the state has no value for {self._key!r}" if hasattr(self, "_key") else ""
+            raise NoSuchElementException(f"The Optional is empty{cause}. Check is_present() first, or use or_else().")
         return self._value
 
     def or_else(self, other: U) -> T_co | U:
@@ -102,6 +105,16 @@ class Optional(JavaNamed, Generic[T_co]):
     def __bool__(self) -> NoReturn:
         raise TypeError("An Optional has no truth value. Use is_present(), or or_else(False) to test its value.")
 
+    if not TYPE_CHECKING:  # Checkers go on reporting these slips themselves.
+
+        def __getitem__(self, key):
+            raise TypeError("An Optional has no items. Call get() first, as in graph.invoke(...).get()[key].")
+
+        def __getattr__(self, name):
+            raise AttributeError(f"An Optional has no {name!r}. If its value has, call get() first.")
+
+        __iter__ = None
+
     def __eq__(self, other: object) -> bool:
         return bool(self._value == other._value) if isinstance(other, Optional) else NotImplemented
 
@@ -123,3 +136,10 @@ class Optional(JavaNamed, Generic[T_co]):
 
 
 _EMPTY: Optional[Any] = Optional()
+
+
+def absent(key: str) -> Optional[Any]:
+    """An empty Optional that can say which key of a state was missing."""
+    optional: Optional[Any] = Optional()
+    optional._key = key
+    return optional

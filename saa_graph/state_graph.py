@@ -195,10 +195,10 @@ class StateGraph(JavaNamed):
 
     def validate_graph(self) -> None:
         """Checks that the graph has an entry, and that its edges join nodes that exist."""
-        if START not in self.edges._by_source:
-            raise GraphStateException("The graph has no entry point. Add one with add_edge(START, node_id).")
         for edge in self.edges._by_source.values():
             edge.validate(self.nodes)
+        if START not in self.edges._by_source:
+            raise GraphStateException("The graph has no entry point. Add one with add_edge(START, node_id).")
         for node in self.nodes.only_sub_state_graph_nodes():
             node.sub_graph().validate_graph()
 
@@ -315,6 +315,8 @@ def _as_factory(part: Any) -> Callable[[], Any]:
         return part.copy if isinstance(part, dict) else lambda: part
     factory = part if callable(part) else getattr(part, "apply", None) or getattr(part, "create", None)
     if not callable(factory) or (isinstance(part, type) and not issubclass(part, Mapping)):
+        if hasattr(part, "build") and not isinstance(part, type):
+            raise GraphStateException(f"StateGraph got a {type(part).__name__}. Call its build() first.")
         given = f"the class {part.__name__}" if isinstance(part, type) else type(part).__name__
         raise GraphStateException(
             f"StateGraph cannot use {given}. Pass a name, a key strategy factory or a typed schema, and a serializer."

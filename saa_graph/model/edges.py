@@ -112,7 +112,9 @@ class Edge(JavaNamed):
         """Checks that its nodes exist, and that no target is there twice."""
         source, known = self._source_id, nodes._by_id
         if source != START and source not in known:
-            raise GraphStateException(f"An edge leaves {source!r}, which is not a node. {suggestion(source, known)}")
+            raise GraphStateException(
+                f"An edge leaves {source!r}, which is not a node. {suggestion(source, [*known, START])}"
+            )
         seen = set()
         for target in self._targets:
             if target._id is None and target._value is None:

@@ -20,7 +20,7 @@ _Item_co = TypeVar("_Item_co", covariant=True)
 _background_tasks: set[object] = set()
 
 
-def _value_of(result: Any) -> Any:
+def value_of(result: Any) -> Any:
     return complete(SyncDriver(Lifetime()).settled(result))
 
 
@@ -96,7 +96,7 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
         def _value(self) -> Any:
             if self._error is not None:
                 raise self._error
-            self._item = _value_of(self._item)
+            self._item = value_of(self._item)
             return self._item
 
         isDone = is_done
@@ -105,6 +105,8 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
         resultValue = result_value
 
     _result_value: Any = None
+    _is_async: bool | None = False
+    """The protocol that serves it without a hop to a thread or a loop; None if both do."""
 
     @abstractmethod
     def next(self) -> AsyncGenerator.Data[E]:
@@ -155,7 +157,7 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
     def _feed(self, consumer: Callable[[E], object]) -> Any:
         with self:
             for item in self:
-                _value_of(consumer(item))
+                value_of(consumer(item))
         return self._result_value
 
     async def _afeed(self, consumer: Callable[[E], object]) -> Any:
@@ -243,7 +245,7 @@ class _Derived(IteratingGenerator[Any]):
     """Turns each item of another generator into none or one."""
 
     def __init__(self, source: AsyncGenerator[Any], convert: Callable[[Any], list[Any]]) -> None:
-        self._source, self._convert = source, convert
+        self._source, self._convert, self._is_async = source, convert, source._is_async
 
     @property
     def _result_value(self) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Generator, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from saa_graph.runtime.async_generator import AsyncGenerator
 from saa_graph.runtime.drivers import Driver, SyncDriver
 from saa_graph.runtime.lifetime import Lifetime, Stopped
 from saa_graph.runtime.outbox import Pacer, TurnTakingDriver
@@ -31,6 +32,8 @@ async def drain(visit: Visit, streams: Streams) -> None:
 
 
 def _is_pulled_async(source: object, driver: Driver) -> bool:
+    if isinstance(source, AsyncGenerator) and source._is_async is not None:
+        return source._is_async
     return isinstance(source, AsyncIterator) and (driver.is_async or not isinstance(source, Iterator))
 
 

@@ -34,7 +34,9 @@ async def call_on_executor(visit: Visit, action: Action, executor: Executor) -> 
         visit.ask(CALL, value)
     for key, value in result.writes:
         visit.state._write({key: value})
-    streams = {key: _replay(items, returned) for key, items, returned in result.streams}
+    streams: dict[str, list[Any]] = {}
+    for key, items, returned in result.streams:
+        streams.setdefault(key, []).append(_replay(items, returned))
     if result.command is None:
         return streams
     return result.command if result.command._graph else Command(result.command._goto_node, streams)

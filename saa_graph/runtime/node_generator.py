@@ -162,6 +162,7 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
     Closing it, leaving its `with` block, dropping it or cancelling its reader stops the run, which can be resumed.
     """
 
+    _is_async = None
     _runner: _InTurns | _AsTask | None = None
     _flow: _Flow | None = None
 

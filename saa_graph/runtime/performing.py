@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterator, Mapping
+from collections.abc import Awaitable, Coroutine, Mapping
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from saa_graph.runtime.outputs import InterruptionMetadata
 from saa_graph.runtime.pauses import HOOK, Paused, as_feedback
 from saa_graph.runtime.results import update_and_choice
 from saa_graph.runtime.visit import ParentJump, Visit, current_visit
-from saa_graph.state.action_state import Streams
+from saa_graph.state.action_state import Streams, may_stream
 
 _TIMEOUT_GRACE_SECONDS = 0.05
 
@@ -96,11 +96,7 @@ def _is_last_look(visit: Visit, update: Mapping[str, Any]) -> bool:
     run = visit.run
     if visit.step.target not in run.stops or run.shows_steps or run.watchers is not None:
         return False
-    return not any(type(value) not in (list, str, int) and _is_stream(value) for value in update.values())
-
-
-def _is_stream(value: object) -> bool:
-    return isinstance(value, (Iterator, AsyncIterator, Optional))
+    return not any(map(may_stream, update.values()))
 
 
 def _absorb(visit: Visit, raised: BaseException) -> None:

@@ -5,20 +5,19 @@ from __future__ import annotations
 import inspect
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack
-from typing import Any, Self, TypeAlias, overload
+from typing import Any, Self, TypeAlias
 
 import attrs
 
 from saa_graph.errors import GraphRunnerException, GraphStateException
 from saa_graph.naming import JavaNamed
+from saa_graph.runtime.async_generator import AsyncGenerator, IteratingGenerator, value_of
 from saa_graph.runtime.outputs import StreamingOutput
 from saa_graph.state.chat_response import ChatResponse, ReplyCollector, with_plain_text
 from saa_graph.state.over_all_state import OverAllState
 
-__all__ = ["ChatResponse", "StreamingChatGenerator"]
-
 ResultMapper: TypeAlias = Callable[[ChatResponse], Mapping[str, Any] | None]
-AsyncChunks: TypeAlias = AsyncIterable[Any] | Awaitable[AsyncIterable[Any] | Iterable[Any]]
+Chunks: TypeAlias = Iterable[Any] | AsyncIterable[Any] | Awaitable[AsyncIterable[Any] | Iterable[Any]]
 
 
 class StreamingChatGenerator(JavaNamed):
@@ -49,19 +48,11 @@ class StreamingChatGenerator(JavaNamed):
             self._mapper = map_result
             return self
 
-        @overload
-        def build(self, chunks: AsyncChunks) -> AsyncIterator[StreamingOutput]: ...
-        @overload
-        def build(self, chunks: Iterable[Any]) -> Iterator[StreamingOutput]: ...
-        def build(self, chunks: Any) -> Any:
-            """An iterator with an output for each chunk that has text. It is async if `chunks` is."""
+        def build(self, chunks: Chunks) -> AsyncGenerator[StreamingOutput]:
+            """A generator with an output for each chunk that has text."""
             return self._build(chunks, with_responses=False)
 
-        @overload
-        def build_with_chat_response(self, chunks: AsyncChunks) -> AsyncIterator[StreamingOutput]: ...
-        @overload
-        def build_with_chat_response(self, chunks: Iterable[Any]) -> Iterator[StreamingOutput]: ...
-        def build_with_chat_response(self, chunks: Any) -> Any:
+        def build_with_chat_response(self, chunks: Chunks) -> AsyncGenerator[StreamingOutput]:
             """The same, but outputs also have `chat_response()`, and there are some for tool calls and reasoning."""
             return self._build(chunks, with_responses=True)
 
@@ -109,10 +100,9 @@ class _Reply:
             return None
         return StreamingOutput(piece.text, self.node, self.state, piece if self.with_responses else None)
 
-    def ending(self) -> tuple[Mapping[str, Any], ...]:
-        """The arguments of the exception that ends the iteration: the update, if there is one."""
+    def update(self) -> Mapping[str, Any] | None:
         if self.mapper is None:
-            return ()
+            return None
         response = self.collector.reply()
         try:
             update = None if response is None else self.mapper(response)
@@ -123,10 +113,10 @@ class _Reply:
             raise GraphRunnerException(
                 f"map_result returned a value of type {type(update).__name__}. Return a dict of the keys to write."
             )
-        return (with_plain_text(dict(update or {})),)
+        return with_plain_text(dict(update or {}))  # type: ignore[no-any-return]
 
 
-class _Stream(Iterator[StreamingOutput]):
+class _Stream(IteratingGenerator[StreamingOutput]):
     """Not a generator, because closing one that has not started would leave its source open."""
 
     def __init__(self, source: Iterable[Any], reply: _Reply) -> None:
@@ -144,7 +134,8 @@ class _Stream(Iterator[StreamingOutput]):
             while (chunk := next(self._chunks, _END)) is not _END:
                 if (output := self._reply.output(chunk)) is not None:
                     return output
-            raise StopIteration(*self._reply.ending())
+            self._result_value = self._reply.update()
+            raise StopIteration(self._result_value)
         except BaseException:
             self.close()
             raise
@@ -158,8 +149,10 @@ class _Stream(Iterator[StreamingOutput]):
                 stack.callback(close)
 
 
-class _AsyncStream(AsyncIterator[StreamingOutput]):
+class _AsyncStream(IteratingGenerator[StreamingOutput]):
     """Not an async generator, which cannot return the update."""
+
+    _is_async = True
 
     def __init__(self, source: Any, reply: _Reply) -> None:
         self._source = source
@@ -176,10 +169,20 @@ class _AsyncStream(AsyncIterator[StreamingOutput]):
             while (chunk := await anext(self._chunks, _END)) is not _END:
                 if (output := self._reply.output(chunk)) is not None:
                     return output
-            raise StopAsyncIteration(*self._reply.ending())
+            self._result_value = self._reply.update()
+            raise StopAsyncIteration if self._result_value is None else StopAsyncIteration(self._result_value)
         except BaseException:
             await self.aclose()
             raise
+
+    def __next__(self) -> StreamingOutput:
+        output = value_of(anext(self, None))
+        if output is None:
+            raise StopIteration(self._result_value)
+        return output  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        value_of(self.aclose())
 
     async def _open(self) -> AsyncIterator[Any]:
         if not isinstance(self._source, AsyncIterable):

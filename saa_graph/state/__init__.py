@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from saa_graph.exports import lazy_exports
 
 if TYPE_CHECKING:
-    from saa_graph.state.chat_response import ChatResponse
+    from saa_graph.state.chat_response import ChatResponse, Generation
     from saa_graph.state.key_strategy_factory import KeyStrategyFactory, KeyStrategyFactoryBuilder
     from saa_graph.state.messages import (
         AssistantMessage,
@@ -30,7 +30,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            ".chat_response": ("ChatResponse",),
+            ".chat_response": ("ChatResponse", "Generation"),
             ".key_strategy_factory": ("KeyStrategyFactory", "KeyStrategyFactoryBuilder"),
             ".messages": (
                 "AssistantMessage",
@@ -58,6 +58,7 @@ __all__ = [
     "AppendStrategy",
     "AssistantMessage",
     "ChatResponse",
+    "Generation",
     "HumanFeedback",
     "KeyStrategy",
     "KeyStrategyFactory",

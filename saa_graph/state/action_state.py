@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from types import CoroutineType
 from typing import Any, TypeAlias
 
+from saa_graph.errors import GraphRunnerException
 from saa_graph.optional import Optional
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 from saa_graph.state.read_only import ReadOnlyDict
@@ -15,6 +17,18 @@ Writes: TypeAlias = list[tuple[str, Any]]
 Streams: TypeAlias = list[tuple[str, Iterator[Any] | AsyncIterator[Any]]]
 
 _PLAIN_TYPES = frozenset({str, int, float, bool, list, dict, tuple})
+_STREAM_TYPES = (Iterator, AsyncIterator)
+
+
+def _lists_streams(items: list[Any]) -> bool:
+    kinds = set(map(type, items))
+    return not kinds <= _PLAIN_TYPES and any(issubclass(kind, _STREAM_TYPES) for kind in kinds)
+
+
+def may_stream(value: Any) -> bool:
+    if type(value) in _PLAIN_TYPES:
+        return type(value) is list and _lists_streams(value)
+    return isinstance(value, (*_STREAM_TYPES, Optional))
 
 
 class RunFlags:
@@ -123,8 +137,16 @@ class ActionState(OverAllState):
             if type(value) not in _PLAIN_TYPES:
                 if type(value) is Optional:
                     value = value.or_else(None)
-                if streams is not None and isinstance(value, (Iterator, AsyncIterator)):
+                if streams is not None and isinstance(value, _STREAM_TYPES):
                     streams.append((key, value))
+                    continue
+                if type(value) is CoroutineType:
+                    value.close()
+                    raise GraphRunnerException(f"Node {self._node_id!r} wrote a coroutine to {key!r}. Await it first.")
+            elif type(value) is list and streams is not None and _lists_streams(value):
+                # As in Java, a list may hold generators beside plain items.
+                streams += [(key, item) for item in value if isinstance(item, _STREAM_TYPES)]
+                if not (value := [item for item in value if not isinstance(item, _STREAM_TYPES)]):
                     continue
             if key in rules.plain_keys and value is not None:
                 data[key] = value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Final, Self
 
 import attrs
@@ -19,7 +19,7 @@ _SIDE_TEXTS: Final = ("reasoning_content", "reasoning", "refusal")
 class Generation(JavaNamed):
     """The step between a `ChatResponse` and its message that Java code takes."""
 
-    _output: AssistantMessage
+    _output: AssistantMessage = attrs.field(alias="output")
 
     def get_output(self) -> AssistantMessage:
         """The message."""
@@ -36,7 +36,15 @@ class ChatResponse(JavaNamed, str):
     metadata: dict[str, Any]
     """The `id`, `model`, `usage` and `finish_reason`, as far as the chunks had them."""
 
-    def __new__(cls, message: AssistantMessage | str = "", metadata: Mapping[str, Any] | None = None) -> Self:
+    def __new__(
+        cls, message: AssistantMessage | str | Sequence[Generation] = "", metadata: Mapping[str, Any] | None = None
+    ) -> Self:
+        if not isinstance(message, (str, AssistantMessage)):
+            if not isinstance(message, Sequence) or len(message) != 1 or not isinstance(message[0], Generation):
+                raise GraphRunnerException(
+                    "A ChatResponse takes text, an AssistantMessage or a list of one Generation."
+                )
+            message = message[0].get_output()
         message = AssistantMessage(message) if isinstance(message, str) else message
         self = super().__new__(cls, message.text)
         self.message, self.metadata = message, dict(metadata or {})

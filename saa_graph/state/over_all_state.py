@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypeVar, overload
 import attrs
 
 from saa_graph.naming import ClassOrInstanceMethod, JavaNamed
-from saa_graph.optional import Optional
+from saa_graph.optional import Optional, absent
 from saa_graph.state.read_only import ReadOnlyDict
 from saa_graph.state.rules import StateRules
 from saa_graph.state.strategies import KeyStrategy, StrategyLike
@@ -114,11 +114,11 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         """
         found = self.get(key)
         if default is _NOT_GIVEN:
-            return Optional(found)
+            return absent(key) if found is None else Optional(found)
         if isinstance(default, (type, UnionType)) or hasattr(default, "__origin__"):
             from saa_graph.state.conversion import value_as
 
-            return Optional(None if found is None else value_as(key, found, default))
+            return absent(key) if found is None else Optional(value_as(key, found, default))
         return default if found is None else found
 
     def as_type(self, schema: type[T]) -> T:
@@ -137,6 +137,11 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
 
     def __getitem__(self, key: str) -> Any:
         return self._data[key]
+
+    if not TYPE_CHECKING:  # Checkers go on reporting this slip themselves.
+
+        def __setitem__(self, key, value):
+            raise TypeError(f"A state is read-only. Return {{{key!r}: value}} from the node, or call update_state.")
 
     def __contains__(self, key: object) -> bool:
         return key in self._data

@@ -1,3 +1,5 @@
+import operator
+
 import pytest
 
 import saa_graph as sg
@@ -134,3 +136,29 @@ def test_without_checkpoints_there_is_nothing_to_resume_or_inspect():
     for call in (graph.get_state, graph.get_state_history, lambda config: graph.invoke(None, config)):
         with pytest.raises(sg.GraphRunnerException, match="Checkpoints are off"):
             call(thread())
+
+
+async def ask_model():
+    return "reply"
+
+
+def one_node(action):
+    return chain(a=action).compile().invoke()
+
+
+@pytest.mark.parametrize(
+    ("slip", "error", "hint"),
+    [
+        (lambda: one_node(logs("a"))["log"], TypeError, r"Call get\(\) first"),
+        (lambda: one_node(logs("a")).data(), AttributeError, r"call get\(\) first"),
+        (lambda: one_node(lambda state: state.value("plan").get()), sg.NoSuchElementException, "no value for 'plan'"),
+        (lambda: one_node(lambda state: operator.setitem(state, "n", 1)), TypeError, r"Return \{'n': value\}"),
+        (lambda: one_node(lambda state: {"n": ask_model()}), sg.GraphRunnerException, "coroutine to 'n'. Await it"),
+        (lambda: sg.StateGraph().add_edge("START", END).compile(), sg.GraphStateException, "Did you mean '__START__'"),
+        (lambda: sg.StateGraph(sg.KeyStrategyFactoryBuilder()), sg.GraphStateException, r"Call its build\(\)"),
+        (lambda: sg.CompileConfig.builder().saver_config(sg.MemorySaver()), sg.GraphStateException, "register"),
+    ],
+)
+def test_a_common_slip_gets_its_remedy(slip, error, hint):
+    with pytest.raises(error, match=hint):
+        slip()

@@ -222,3 +222,34 @@ def test_marking_a_node_while_reading_pauses_after_it_once():
     assert [each.node() for each in stream.interruptions()] == ["b"]
     assert [each.id() for each in graph.get_state(config).interruptions()] == [stream.interruptions()[0].id()]
     assert graph.invoke(None, config).get()["log"] == ["a", "b", "c"]
+
+
+def test_generators_in_a_list_are_drained_in_turn_after_its_plain_items(driver, source):
+    graph = chain(talk=lambda state: {"log": [source("a", "b"), "plain", source("c")]}).compile()
+    outputs = driver.read(graph.stream())
+    assert chunks(outputs) == ["a", "b", "c"]
+    assert outputs[-1].state()["log"] == ["plain", "ab", "c"]
+
+
+def reply(chunks):
+    return sg.StreamingChatGenerator.builder().map_result(lambda text: {"reply": text}).build(chunks)
+
+
+def test_a_chat_generator_has_javas_members(source):
+    generator = reply(source("a", sg.ChatResponse([sg.Generation(sg.AssistantMessage("b"))])))
+    assert generator.next().getData().join().chunk() == "a"
+    assert [output.chunk() for output in generator.stream()] == ["b"]
+    assert sg.AsyncGenerator.resultValue(generator).get() == {"reply": "ab"}
+
+
+def test_a_mapped_chat_generator_still_writes_its_result(driver, source):
+    def talk(state):
+        return {"stream": reply(source("a", "b")).map(lambda output: output.chunk().upper())}
+
+    outputs = driver.read(chain(talk=talk).compile().stream())
+    assert (chunks(outputs), dict(outputs[-1].state())) == (["A", "B"], {"reply": "ab"})
+
+
+def test_a_later_append_does_not_reach_an_earlier_output(driver):
+    outputs = driver.read(chain(a=logs("a"), b=logs("b")).compile().stream({"log": "in"}))
+    assert [output.state()["log"] for output in outputs[:3]] == [["in"], ["in", "a"], ["in", "a", "b"]]
