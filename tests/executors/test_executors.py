@@ -208,6 +208,13 @@ def test_a_failure_arrives_as_itself(executor, invoke, action, error):
         invoke(forked(action), {}, on(executor))
 
 
+def test_the_chunks_before_a_failure_arrive(executor):
+    outputs = []
+    with pytest.raises(ConnectionError):
+        outputs += forked(actions.fails_in_a_stream).stream({}, on(executor))
+    assert [each.chunk() for each in outputs if isinstance(each, StreamingOutput)] == ["a"]
+
+
 def test_an_action_that_cannot_travel_is_named_and_the_thread_can_go_on(remote, invoke):
     lock = Lock()
     graph = forked(lambda state: {"log": lock.locked()})
