@@ -12,7 +12,7 @@ from saa_graph import runnable_config
 from saa_graph.checkpoint.memory import MemorySaver
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.compile_config import CompileConfig
-from saa_graph.errors import GraphRunnerException, MissingCheckpointException, require_positive
+from saa_graph.errors import GraphRunnerException, require_positive
 from saa_graph.model.commands import Command
 from saa_graph.model.planning import make_plan
 from saa_graph.naming import JavaNamed
@@ -20,7 +20,7 @@ from saa_graph.optional import Optional
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime import editing, node_generator
 from saa_graph.runtime.drivers import AsyncDriver, SyncDriver, complete
-from saa_graph.runtime.inspecting import SavedThread
+from saa_graph.runtime.inspecting import history_of, snapshot_if_any, snapshot_of
 from saa_graph.runtime.lifetime import Lifetime
 from saa_graph.runtime.node_generator import Call
 from saa_graph.runtime.outbox import Outbox
@@ -164,34 +164,34 @@ class CompiledGraph(JavaNamed):
 
     def get_state(self, config: RunnableConfig | None = None) -> StateSnapshot:
         """The checkpoint that the config names, or else the thread's newest. Raises `MissingCheckpointException`."""
-        return self._snapshot(self._session(config))
+        return snapshot_of(self._session(config))
 
     async def aget_state(self, config: RunnableConfig | None = None) -> StateSnapshot:
         """`get_state`, without blocking the event loop."""
         session = self._session(config)
-        return await session.with_store(AsyncDriver(Lifetime()), self._snapshot, session)
+        return await session.with_store(AsyncDriver(Lifetime()), snapshot_of, session)
 
     def state_of(self, config: RunnableConfig | None = None) -> Optional[StateSnapshot]:
         """`get_state`, but empty if there is no such checkpoint."""
-        return self._snapshot_if_any(self._session(config))
+        return snapshot_if_any(self._session(config))
 
     async def astate_of(self, config: RunnableConfig | None = None) -> Optional[StateSnapshot]:
         """`state_of`, without blocking the event loop."""
         session = self._session(config)
-        return await session.with_store(AsyncDriver(Lifetime()), self._snapshot_if_any, session)
+        return await session.with_store(AsyncDriver(Lifetime()), snapshot_if_any, session)
 
     def get_state_history(
         self, config: RunnableConfig | None = None, *, limit: int | None = None, before: str | None = None
     ) -> list[StateSnapshot]:
         """A thread's checkpoints, newest first: at most `limit`, and older than the one with the id `before`."""
-        return self._history(self._session(config), limit, before)
+        return history_of(self._session(config), limit, before)
 
     async def aget_state_history(
         self, config: RunnableConfig | None = None, *, limit: int | None = None, before: str | None = None
     ) -> list[StateSnapshot]:
         """`get_state_history`, without blocking the event loop."""
         session = self._session(config)
-        return await session.with_store(AsyncDriver(Lifetime()), self._history, session, limit, before)
+        return await session.with_store(AsyncDriver(Lifetime()), history_of, session, limit, before)
 
     def update_state(
         self, config: RunnableConfig | None, values: Mapping[str, Any] | None, as_node: str | None = None
@@ -253,23 +253,6 @@ class CompiledGraph(JavaNamed):
     def _session(self, config: RunnableConfig | None) -> Session:
         config = _checked(config)
         return Session(self._program, self._saver_for(config, is_new_run=False), config)
-
-    @staticmethod
-    def _snapshot(session: Session) -> StateSnapshot:
-        thread = SavedThread(session)
-        return thread.snapshot(thread.require(session.config._namespace, session.config._check_point_id))
-
-    def _snapshot_if_any(self, session: Session) -> Optional[StateSnapshot]:
-        try:
-            return Optional(self._snapshot(session))
-        except MissingCheckpointException:
-            return Optional.empty()
-
-    @staticmethod
-    def _history(session: Session, limit: int | None, before: str | None) -> list[StateSnapshot]:
-        if limit is not None:
-            require_positive("limit", limit)
-        return SavedThread(session).history(session.config._namespace, limit, before)
 
     stateGraph = state_graph
     compileConfig = compile_config

@@ -44,9 +44,14 @@ _NAMES_SHOWN = 20
 
 def listed(names: Iterable[object]) -> str:
     """Quotes names for a message, and cuts a long list short."""
-    quoted = [repr(name) for name in names]
-    hidden = len(quoted) - _NAMES_SHOWN
-    return (", ".join(quoted[:_NAMES_SHOWN]) or "none") + (f" and {hidden} more" if hidden > 0 else "")
+    shown = [repr(name) for name in names]
+    hidden = len(shown) - _NAMES_SHOWN
+    return (", ".join(shown[:_NAMES_SHOWN]) or "none") + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def quoted(name: object) -> str:
+    """Shows what was given as a name. Any other object may be a value from the state, so only its type is shown."""
+    return repr(name)[:80] if isinstance(name, (str, int)) or name is None else f"a {type(name).__name__}"
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:

@@ -131,19 +131,14 @@ class StateGraph(JavaNamed):
             raise GraphStateException(f"There is a node {id!r} already. Give each node an id of its own.")
 
     def _node_for(self, id: str, action: object) -> Node:
-        if isinstance(action, StateGraph):
-            if action._contains(self):
-                raise GraphStateException(
-                    f"Node {id!r} would make the graph contain itself. Loop with an edge instead."
-                )
+        if isinstance(action, (StateGraph, CompiledGraph)):
+            inner = action.state_graph if isinstance(action, CompiledGraph) else action
+            if inner._contains(self):
+                raise GraphStateException(f"Node {id!r} would make the graph contain itself. Loop with an edge.")
+            if isinstance(action, CompiledGraph):
+                return SubCompiledGraphNode(id, action)
             action.validate_graph()
             return SubStateGraphNode(id, action)
-        if isinstance(action, CompiledGraph):
-            if action.state_graph._contains(self):
-                raise GraphStateException(
-                    f"Node {id!r} would make the graph contain itself. Loop with an edge instead."
-                )
-            return SubCompiledGraphNode(id, action)
         if isinstance(action, Node):
             if action.id() != id:
                 raise GraphStateException(f"The Node {action.id()!r} was added under the id {id!r}. Use one id.")

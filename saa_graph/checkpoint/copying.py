@@ -70,8 +70,13 @@ def _same(copy: Any, value: Any, seen: dict[tuple[int, int], object]) -> bool:
     kind = type(value)
     if kind is not type(copy):
         return False
-    if kind in ATOMS or kind is set or kind is frozenset:
-        return bool(copy == value)
+    if kind in ATOMS:
+        # Equality would take -0.0 for 0.0, and no NaN for another.
+        return repr(copy) == repr(value) if kind in (float, complex) else bool(copy == value)
+    if kind is set or kind is frozenset:
+        # Each member is compared with its equal, as the two may iterate in different orders.
+        members = {member: member for member in copy}
+        return len(copy) == len(value) and all(each in members and _same(members[each], each, seen) for each in value)
     if (id(copy), id(value)) in seen:
         return True
     # Holding the pair keeps its ids from being reused.

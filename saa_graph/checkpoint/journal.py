@@ -36,6 +36,11 @@ def last_kept(seq: int, rewinds: Rewinds) -> int:
     return seq
 
 
+def have_one_writer(one_id: str, other_id: str) -> bool:
+    """Whether two entries were written through one journal, and so by one run. See `Journal.new_id`."""
+    return one_id[:-12] == other_id[:-12]
+
+
 class Entry:
     """A checkpoint as the engine reads it.
 
@@ -63,6 +68,10 @@ class Entry:
         values.update({ENGINE_KEY + name: value for name, value in engine.get("values", {}).items()})
         node, next = checkpoint.get_node_id(), checkpoint.get_next_node_id()
         return Entry(checkpoint.get_id(), seq, node, next, engine.get("notes", {}), values)
+
+    @property
+    def visit(self) -> str:
+        return self.notes.get("visit", self.id)  # type: ignore[no-any-return]
 
     def values(self) -> dict[str, Any]:
         if callable(self._values):

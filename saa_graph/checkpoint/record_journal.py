@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from saa_graph.checkpoint.codecs import COPIES, Codec, text_codec
 from saa_graph.checkpoint.copying import clone
 from saa_graph.checkpoint.deltas import Chain, Delta, decode
-from saa_graph.checkpoint.journal import TAKEOVERS, Entry, Journal, Rewinds, SerializerSource, Track, last_kept
+from saa_graph.checkpoint.journal import ROOT, TAKEOVERS, Entry, Journal, Rewinds, SerializerSource, Track, last_kept
 from saa_graph.checkpoint.record_format import damaged, from_bytes, to_bytes
 from saa_graph.checkpoint.store import CheckpointStore, Head, Record
 
@@ -70,8 +70,12 @@ class RecordJournal(Journal):
         if not self.store.replace(self.thread_id, self.head, records):
             raise self.conflict()
 
+    def has_moved_on(self) -> bool:
+        """If so, records that this journal expects may have been pruned."""
+        return self.store.head(self.thread_id) != self.head
+
     def broken_chain(self, seq: int) -> Exception:
-        if self.store.head(self.thread_id) != self.head:
+        if self.has_moved_on():
             return self.conflict()
         return damaged(self.thread_id, f"a record that record {seq} builds on is missing")
 
@@ -91,6 +95,8 @@ class RecordTrack(Track):
             if last == found[0].seq:
                 return self._entry(found[0], builds_on_it=is_newest)
             is_newest = False
+        if self._name == ROOT and self._journal.head is not None and self._journal.has_moved_on():
+            raise self._journal.conflict()
         return None
 
     def find(self, checkpoint_id: str) -> Entry | None:

@@ -10,9 +10,7 @@ from weakref import WeakMethod
 from saa_graph.checkpoint import rewriting
 from saa_graph.checkpoint.checkpoint import Checkpoint
 from saa_graph.checkpoint.journal import ROOT, Entry, Journal
-from saa_graph.checkpoint.namespaces import (
-    track_name,
-)
+from saa_graph.checkpoint.namespaces import track_name
 from saa_graph.checkpoint.record_journal import RecordJournal, RecordTrack
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
 from saa_graph.checkpoint.store import CheckpointStore
@@ -74,6 +72,9 @@ class RecordSaver(BaseCheckpointSaver):
     def put(self, config: RunnableConfig, checkpoint: Checkpoint, /) -> RunnableConfig:
         """Adds a checkpoint, or replaces the one that the config names. Returns a config that names it."""
         entry, name = Entry.of(checkpoint, 0), track_name(config.namespace())
+        if config._check_point_id is None and checkpoint._engine_data is not None:
+            # It was read from a thread whose sequence numbers mean nothing here.
+            entry.notes = {key: note for key, note in entry.notes.items() if key not in ("rewinds", "since", "visit")}
 
         def write(journal: RecordJournal, track: RecordTrack) -> None:
             if config._check_point_id is None:

@@ -9,11 +9,7 @@ from typing import Any, TypeAlias
 from saa_graph.checkpoint.codecs import COPIES, Codec, text_codec
 from saa_graph.checkpoint.deltas import Chain, Delta
 from saa_graph.checkpoint.journal import PAUSES, ROOT, Entry, last_kept
-from saa_graph.checkpoint.namespaces import (
-    Segment,
-    checkpoint_behind,
-    namespace_of,
-)
+from saa_graph.checkpoint.namespaces import Segment, checkpoint_behind, namespace_of
 from saa_graph.checkpoint.record_journal import RecordJournal
 from saa_graph.checkpoint.store import Record
 

@@ -11,9 +11,7 @@ import attrs
 
 from saa_graph.checkpoint.checkpoint import Checkpoint
 from saa_graph.checkpoint.journal import Journal
-from saa_graph.checkpoint.namespaces import (
-    track_name,
-)
+from saa_graph.checkpoint.namespaces import track_name
 from saa_graph.checkpoint.whole_state_journal import WholeStateJournal
 from saa_graph.errors import CheckpointStoreException, require_positive
 from saa_graph.naming import JavaNamed

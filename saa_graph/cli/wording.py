@@ -6,9 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from saa_graph.checkpoint.namespaces import (
-    Segment,
-)
+from saa_graph.checkpoint.namespaces import Segment
 from saa_graph.diagram.text import printable
 from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
 

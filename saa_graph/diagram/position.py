@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from saa_graph.checkpoint.namespaces import (
-    Segment,
-)
+from saa_graph.checkpoint.namespaces import Segment
 from saa_graph.constants import INTERRUPTED
 from saa_graph.diagram.picture import Kind, Shape, Tone
 from saa_graph.diagram.reading import Places

@@ -22,7 +22,7 @@ from saa_graph.observation.conventions import (
 from saa_graph.observation.outcomes import outcome_of
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.output_json import shortened_json
-from saa_graph.runtime.watchers import log_warning
+from saa_graph.runtime.watchers import log_problem
 from saa_graph.state.read_only import ReadOnlyDict
 
 T = TypeVar("T")
@@ -109,7 +109,7 @@ class Recorder:
         except Exception as error:
             if (what, type(error)) not in self._reported:
                 self._reported.add((what, type(error)))
-                log_warning("Observation failed to %s. The run goes on.", what, with_traceback=True)
+                log_problem("Observation failed to %s. The run goes on.", what, with_traceback=True)
             return None
 
 

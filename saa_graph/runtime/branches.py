@@ -7,10 +7,7 @@ from typing import Any
 
 from saa_graph.checkpoint.copying import clone
 from saa_graph.checkpoint.journal import Entry
-from saa_graph.checkpoint.namespaces import (
-    branch_segment,
-    track_name,
-)
+from saa_graph.checkpoint.namespaces import branch_segment, track_name
 from saa_graph.constants import END
 from saa_graph.errors import GraphRunnerException
 from saa_graph.model.plan import Step

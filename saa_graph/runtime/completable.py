@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from saa_graph.naming import JavaNamed
-from saa_graph.runtime.watchers import log_warning
+from saa_graph.runtime.watchers import log_problem
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -79,7 +79,7 @@ class CompletableFuture(JavaNamed, Generic[T]):
     def __del__(self) -> None:
         future = self._future
         if not self._is_observed and future.done() and not future.cancelled() and future.exception() is not None:
-            log_warning("A stream failed with %r, and nobody asked for its result.", future.exception())
+            log_problem("A stream failed with %r, and nobody asked for its result.", future.exception())
 
     completedFuture = completed_future
     isDone = is_done

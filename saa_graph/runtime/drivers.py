@@ -30,6 +30,8 @@ Job: TypeAlias = Callable[["Driver"], Coroutine[Any, Any, T]]
 GRACE_SECONDS = 1.0
 """How long stopped work is given to close its generators. Blocking code cannot be stopped, only left behind."""
 
+_INSISTED_GRACE_SECONDS = 0.25
+
 _NEVER_PENDING = frozenset({dict, str, list, type(None)})
 
 
@@ -51,7 +53,7 @@ class Driver(ABC):
         """Calls a user's function, and waits for what it returns if that is awaitable or a Future."""
 
     @abstractmethod
-    async def blocking(self, function: Callable[..., T], *args: Any, grace: float = 0) -> T: ...
+    async def blocking(self, function: Callable[..., T], *args: Any) -> T: ...
 
     async def breathe(self) -> None:  # noqa: B027
         """Lets other tasks run."""
@@ -123,7 +125,7 @@ class SyncDriver(Driver):
         result = function(*args)
         return result if type(result) in _NEVER_PENDING else await self.settled(result)
 
-    async def blocking(self, function: Callable[..., T], *args: Any, grace: float = 0) -> T:
+    async def blocking(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
 
 
@@ -143,13 +145,19 @@ class AsyncDriver(Driver):
         result = await (function(*args) if is_async else self.blocking(function, *args))
         return result if type(result) in _NEVER_PENDING else await self.settled(result)
 
-    async def blocking(self, function: Callable[..., T], *args: Any, grace: float = 0) -> T:
-        return await self.elsewhere(lambda driver: driver.blocking(function, *args), on_loop=False, grace=grace)
+    async def blocking(self, function: Callable[..., T], *args: Any) -> T:
+        return await self.elsewhere(lambda driver: driver.blocking(function, *args), on_loop=False, grace=0)
 
     async def breathe(self) -> None:
         import asyncio
 
         await asyncio.sleep(0)
+
+
+def _cancellations() -> type[BaseException]:
+    from asyncio import CancelledError
+
+    return CancelledError
 
 
 async def _awaited(awaitable: Awaitable[T], driver: Driver) -> T:
@@ -251,8 +259,15 @@ class Group:
 
     async def stop(self, grace: float = GRACE_SECONDS) -> None:
         self.lifetime.end()
-        if grace:
-            await self._until_idle(grace, stoppable=False)
+        deadline, interruption = monotonic() + grace, None
+        while self._running and monotonic() < deadline:
+            try:
+                await self._until_idle(deadline - monotonic(), stoppable=False)
+            except _cancellations() as cancelled:
+                # Inside anyio's cancel scopes every wait is cancelled. A write still gets the moment that it needs.
+                interruption, deadline = cancelled, min(deadline, monotonic() + _INSISTED_GRACE_SECONDS)
+        if interruption is not None:
+            raise interruption
 
     async def _until_idle(self, timeout: float | None, stoppable: bool) -> bool:
         signal = self._driver.signal()

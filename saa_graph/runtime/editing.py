@@ -7,11 +7,9 @@ from typing import Any
 
 from saa_graph.checkpoint.copying import same
 from saa_graph.checkpoint.journal import PAUSES
-from saa_graph.checkpoint.namespaces import (
-    forked_visit,
-)
+from saa_graph.checkpoint.namespaces import forked_visit
 from saa_graph.constants import END, START
-from saa_graph.errors import GraphRunnerException, listed, suggestion
+from saa_graph.errors import GraphRunnerException, listed, quoted, suggestion
 from saa_graph.model.commands import Command, ParentCommand
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.drivers import Driver
@@ -75,17 +73,24 @@ def edit(run: Run, *updates: Mapping[str, Any]) -> None:
     _edit(SavedThread(run.session, run), run, updates)
 
 
-def go_to(run: Run, command: Command[Any]) -> None:
-    """Moves a root that has been loaded already to another node."""
-    names = run.plan.steps[START].names.flat
-    node_id = command.goto_node() or ""
+def goto_target(run: Run, command: Command[Any] | None) -> str | None:
+    """The step that a `Command` as a run's inputs names, if it names one."""
+    if command is None or command.goto_node() is None:
+        return None
     if command.graph() is not None:
         raise ParentCommand(command)
-    if node_id not in names and node_id not in run.plan.node_ids():
+    targets = {**{node_id: node_id for node_id in run.plan.node_ids()}, **run.plan.steps[START].names.flat}
+    node_id = command.goto_node()
+    if not isinstance(node_id, str) or node_id not in targets:
         raise GraphRunnerException(
-            f"The run cannot go to {node_id!r}, which is not a node. {suggestion(node_id, names)}"
+            f"The run cannot go to {quoted(node_id)}, which is not a node. {suggestion(node_id, targets)}"
         )
-    run.next, run.sends, run.is_unsaved = names.get(node_id, node_id), None, True
+    return targets[node_id]
+
+
+def go_to(run: Run, target: str) -> None:
+    """Moves a root that has been loaded already to another node."""
+    run.next, run.sends, run.is_unsaved = target, None, True
     run.save_step(())
 
 
@@ -95,7 +100,7 @@ def _written(run: Run, updates: tuple[Mapping[str, Any], ...]) -> ActionState:
         if isinstance(run, SavedSubgraph) and not run.has_own_graph:
             _refuse_unknown_strategies(run, values)
             state._rules = StateRules(run.rules.table)
-        if is_state_of(values, run.config._thread_id):
+        if is_state_of(values, run.origin()):
             _write_changes(state, values)
         else:
             state._write(values)

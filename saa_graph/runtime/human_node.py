@@ -102,7 +102,7 @@ def _feedback_for(state: OverAllState) -> HumanFeedback:
         if given is None or not state.is_resume():
             raise GraphRunnerException("A HumanNode can pause only inside a run. Flag the state and attach feedback.")
         return given
-    if isinstance(visit, Visit) and given is not None:
+    if given is not None:
         _spend(visit, given)
     return as_feedback(visit.ask(HUMAN, state.interrupt_message()))
 

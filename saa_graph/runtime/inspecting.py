@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from saa_graph.checkpoint.journal import Entry, Track
-from saa_graph.checkpoint.namespaces import (
-    Segment,
-    checkpoint_behind,
-    namespace_of,
-    track_name,
-)
+from saa_graph.checkpoint.namespaces import Segment, checkpoint_behind, namespace_of, track_name
 from saa_graph.constants import END, START
-from saa_graph.errors import MissingCheckpointException
+from saa_graph.errors import ConcurrentRunException, MissingCheckpointException, require_positive
+from saa_graph.optional import Optional
 from saa_graph.runnable_config import Namespace
 from saa_graph.runtime.branches import Branch, Fork
 from saa_graph.runtime.drivers import SyncDriver
@@ -24,6 +23,37 @@ from saa_graph.runtime.run import Run
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.write_log import WriteLog
 from saa_graph.state.action_state import SavedState
+
+T = TypeVar("T")
+
+_READ_ATTEMPTS = 50
+
+
+def snapshot_of(session: Session) -> StateSnapshot:
+    config = session.config
+    return _read(session, lambda thread: thread.snapshot(thread.require(config._namespace, config._check_point_id)))
+
+
+def snapshot_if_any(session: Session) -> Optional[StateSnapshot]:
+    try:
+        return Optional(snapshot_of(session))
+    except MissingCheckpointException:
+        return Optional.empty()
+
+
+def history_of(session: Session, limit: int | None, before: str | None) -> list[StateSnapshot]:
+    if limit is not None:
+        require_positive("limit", limit)
+    return _read(session, lambda thread: thread.history(session.config._namespace, limit, before))
+
+
+def _read(session: Session, look: Callable[[SavedThread], T]) -> T:
+    """Looks again if the thread was pruned under the reader."""
+    for _ in range(_READ_ATTEMPTS):
+        with suppress(ConcurrentRunException):
+            return look(SavedThread(session))
+        session = Session(session.program, session.saver, session.config)
+    return look(SavedThread(session))
 
 
 class SavedSubgraph(Run):
@@ -88,7 +118,7 @@ class SavedThread:
         outer, visit = namespace[:-1], Segment.parse(namespace[-1]).visit or ""
         parent = self.child(outer) if outer else self.root
         if parent is not None and parent.visit != visit:
-            amended = (entry.id for entry in self._track(outer).history() if entry.notes.get("visit") == visit)
+            amended = (entry.id for entry in self._track(outer).history() if entry.visit == visit)
             earlier = next(amended, checkpoint_behind(visit))
             parent = self.child(outer, earlier) if outer else self._root_at(earlier)
             if parent is not None:
@@ -144,7 +174,7 @@ class SavedThread:
 
     def snapshot(self, run: Run) -> StateSnapshot:
         """With its pending pauses and unfinished children, unless the thread has moved on since."""
-        if self.root.is_unsaved or self.root.next == END:
+        if self.root.is_unanchored() or self.root.next == END:
             return StateSnapshot(run.node or START, run.saved_state(run.data), run.checkpoint_config())
         load_pauses(self.root)
         return self._snapshot(run)

@@ -32,6 +32,7 @@ async def run_graph(run: Run, inputs: ActionState | None) -> None:
     try:
         if inputs is not None:
             run.data, run.rules = inputs._data, inputs._rules
+            run.is_unsaved |= inputs._rewrote_items
             run.node, run.next, run.iterations = START, START, 1
             if watchers is not None:
                 await watchers.tell("on_start", run, START)
@@ -182,7 +183,9 @@ async def _stop_if_interrupted(run: Run) -> None:
             node_id = run.node
             await run.session.with_store(run.driver, run.save_changes_in_place)
     if node_id is not None:
-        raise pauses.ask(run, run.key_for(node_id, GATE), GATE, node_id, None, state_over(run.data, run.rules))
+        state = state_over(run.data, run.rules)
+        pauses.ask(run, run.key_for(node_id, GATE), GATE, node_id, None, state, run.namespace)
+        raise Paused
 
 
 def _out_of_iterations(run: Run) -> MaxIterationsException:

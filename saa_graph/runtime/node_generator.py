@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
 from contextvars import copy_context
+from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Protocol
+from weakref import finalize
 
 from saa_graph.errors import GraphRunnerException
 from saa_graph.runtime.async_generator import IteratingGenerator
@@ -14,6 +16,7 @@ from saa_graph.runtime.drivers import AsyncDriver, Driver, Group
 from saa_graph.runtime.lifetime import Dropped, Lifetime, Stopped
 from saa_graph.runtime.outbox import Outbox, TurnTakingDriver
 from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
+from saa_graph.runtime.workers import workers
 from saa_graph.state.action_state import SavedState
 
 if TYPE_CHECKING:
@@ -165,6 +168,7 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
     _is_async = None
     _runner: _InTurns | _AsTask | None = None
     _flow: _Flow | None = None
+    _finalizer: finalize[..., AsyncNodeGenerator] | None = None
 
     def __init__(self, call: Callable[[], Call], outbox: Outbox) -> None:
         self._call, self._outbox = call, outbox
@@ -175,6 +179,8 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
             raise GraphRunnerException("This stream is being read in the other way. Keep to `for`, or to `async for`.")
         self._flow = _Flow(self._call(), self._outbox)
         self._runner = kind(self._flow)
+        # Unlike `__del__`, this keeps the run itself from being collected before it has unwound.
+        self._finalizer = finalize(self, _stop_dropped, self._flow, self._runner)
         return self._runner
 
     def __next__(self) -> NodeOutput:
@@ -204,13 +210,21 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
         assert flow is not None
         was_stopped, raised, flow.raised = flow.lifetime.is_over, flow.raised, None
         flow.lifetime.end()
+        self._forget()
         if flow.call.lifetime is not None and flow.call.lifetime.is_over and not self._is_closed:
             raise Stopped
         if raised is not None and (not was_stopped or isinstance(raised, (KeyboardInterrupt, SystemExit))):
+            if isinstance(raised, StopAsyncIteration):
+                # As in Python's own generators, it must not pass for the stream's end.
+                raise RuntimeError("A node raised StopAsyncIteration.") from raised
             raise raised
         if flow.result is not None:
             self._result_value = flow.call.result_value or flow.result.data()
         return self._result_value
+
+    def _forget(self) -> None:
+        if self._finalizer is not None:
+            self._finalizer.detach()
 
     def interruptions(self) -> list[InterruptionMetadata]:
         """The pauses that the run ended at, once the stream has ended."""
@@ -218,14 +232,12 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
 
     def close(self) -> None:
         """Stops the run and its children, and closes their generators. Any thread may call it."""
-        self._stop(Stopped)
-
-    def _stop(self, signal: type[Stopped]) -> None:
         self._is_closed = True
         if self._flow is not None:
             self._flow.lifetime.end()
+        self._forget()
         if isinstance(self._runner, _InTurns):
-            self._runner.close(signal)
+            self._runner.close(Stopped)
 
     async def aclose(self) -> None:
         """`close`, and waits until the run has stopped."""
@@ -233,5 +245,12 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
         if isinstance(self._runner, _AsTask):
             await self._runner.close()
 
-    def __del__(self) -> None:
-        self._stop(Dropped)
+
+def _stop_dropped(flow: _Flow, runner: _InTurns | _AsTask) -> None:
+    flow.lifetime.end()
+    if isinstance(runner, _InTurns) and not flow.is_finished:
+        if workers.is_on_a_loop():
+            # Unwinding may wait for that very loop.
+            workers.submit(partial(runner.close, Dropped))
+        else:
+            runner.close(Dropped)

@@ -8,7 +8,7 @@ from types import coroutine
 from typing import Any, TypeVar
 
 from saa_graph.runtime.drivers import Driver, SyncDriver
-from saa_graph.runtime.lifetime import Lifetime
+from saa_graph.runtime.lifetime import Lifetime, Stopped
 from saa_graph.runtime.outputs import NodeOutput
 from saa_graph.runtime.signals import Signal
 
@@ -65,6 +65,9 @@ class Pacer:
 
     def put(self, output: NodeOutput | None) -> bool:
         """Says whether it is time to wait."""
+        if self._driver.lifetime.is_over:
+            # The source was still blocked when its node was given up.
+            raise Stopped
         if output is not None and self._outbox is not None:
             self._outbox.put(output)
         self._count += 1

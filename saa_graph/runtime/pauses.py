@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from saa_graph.checkpoint.journal import PAUSES, Rewinds, Track
+from saa_graph.checkpoint.journal import PAUSES, Track, have_one_writer
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.runnable_config import Namespace
 from saa_graph.runtime.outputs import InterruptionMetadata
@@ -67,18 +67,20 @@ class Pauses:
         self.has_unspent_feedback = False
         """Whether feedback came that answered no question, so that the next `HumanNode` may take it."""
         self.is_claimed = False
-        """Whether a run has taken up the last pause, and has not paused or failed since."""
+        """Whether the thread's last run came with an answer or feedback, and has not asked again or failed since."""
         self.answered_ids: list[str] = []
         """Of the last claim, to tell a repeated answer from a wrong id."""
         self.visit: str | None = None
         self.asked: dict[str, Asked] = {}
         """What has been asked since the root was started or resumed."""
 
-    def load(self, session: Session, visit: str, rewinds: Rewinds) -> None:
-        entry = session.track(PAUSES).newest(rewinds)
+    def load(self, root: Run) -> None:
+        visit, entry = root.visit, root.session.track(PAUSES).newest(root.session.rewinds)
         if entry is None:
             return
-        self.is_claimed, self.answered_ids = entry.notes["claimed"], entry.notes["answered"]
+        is_current = entry.notes["visit"] == visit or have_one_writer(entry.id, root.checkpoint_id or "")
+        self.is_claimed = entry.notes["claimed"] and is_current and not root.is_unanchored()
+        self.answered_ids = entry.notes["answered"]
         if entry.notes["visit"] == visit:
             self.visit = visit
             stored = entry.values()[ENGINE_KEY + "pauses"]
@@ -100,18 +102,19 @@ class Pauses:
         notes = {"visit": visit, "claimed": self.is_claimed, "answered": self.answered_ids}
         session.track(PAUSES).write(None, None, notes, {ENGINE_KEY + "pauses": stored})
 
-    def ask(self, run: Run, key: str, kind: str, node_id: str, value: Any, state: OverAllState) -> Paused:
-        """Notes a question, and returns the signal to raise."""
+    def ask(
+        self, run: Run, key: str, kind: str, node_id: str, value: Any, state: OverAllState, namespace: Namespace
+    ) -> None:
+        """Notes a question. The caller then raises `Paused`."""
         known = self.pending.get(key)
         packed = None if kind == GATE else run.session.track(PAUSES, run.lineage).pack("the question", value)
         if kind == GATE and not run.path:
             id = gate_question(run.visit, node_id).id
         else:
             id = os.urandom(12).hex() if known is None else known.id
-        question = Question(id, key, kind, node_id, run.namespace, run.fingerprints(), packed)
-        shown = InterruptionMetadata(node_id, state, value, id, run.namespace, kind == GATE)
+        question = Question(id, key, kind, node_id, namespace, run.fingerprints(), packed)
+        shown = InterruptionMetadata(node_id, state, value, id, namespace, kind == GATE)
         self.asked[key] = Asked(run, question, shown)
-        return Paused()
 
     def asked_in(self, visit: str) -> list[Asked]:
         """What was asked under this visit of the root, in declared order."""

@@ -43,7 +43,7 @@ async def _call(visit: Visit, work: Work, is_router: bool) -> Any:
         if work.graph is not None:
             result = await work.graph._run_as_node(visit)
         elif run.executor is not None and not is_router and work.can_travel:
-            result = await call_on_executor(visit, action, run.executor)
+            result = await call_on_executor(visit, work, run.executor, perform)
         elif action.wants_config:
             result = await driver.call(action.function, action.is_async, visit.state, run.config)
         else:

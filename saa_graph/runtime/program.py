@@ -33,22 +33,26 @@ class SubgraphMemory(Enum):
 
 
 class Program:
+    transient_keys: frozenset[str] = frozenset()
+    watchers: Watchers | None = None
+
     def __init__(
         self,
         name: str | None,
         plan: Plan,
         definition: StateDefinition,
-        config: CompileConfig,
-        own_serializer: Callable[[], PlainTextStateSerializer | None],
+        config: CompileConfig | None = None,
+        own_serializer: Callable[[], PlainTextStateSerializer | None] = lambda: None,
     ) -> None:
         self.name = name
         self.plan = plan
         self.definition = definition
-        self.max_iterations = config._recursion_limit
-        self.releases_thread = config._release_thread
-        self.memory = config._subgraph_memory
-        self.transient_keys = config._transient_keys
-        self.watchers = _watchers_of(config)
+        if config is not None:
+            self.max_iterations = config._recursion_limit
+            self.releases_thread = config._release_thread
+            self.memory = config._subgraph_memory
+            self.transient_keys = config._transient_keys
+            self.watchers = _watchers_of(config)
         self._own_serializer = own_serializer
         self._widened: tuple[PlainTextStateSerializer, PlainTextStateSerializer] | None = None
         self._children: dict[str, Program] = {}

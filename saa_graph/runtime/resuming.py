@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from saa_graph.checkpoint.journal import PAUSES, ROOT, Entry
-from saa_graph.checkpoint.namespaces import (
-    forked_visit,
-)
+from saa_graph.checkpoint.namespaces import forked_visit
 from saa_graph.constants import END
 from saa_graph.errors import ConcurrentRunException, GraphRunnerException, MissingCheckpointException, listed
 from saa_graph.model.commands import Command
@@ -28,7 +26,7 @@ class Resume(NamedTuple):
         return self.feedback is not None or (self.command is not None and self.command.is_answer())
 
 
-def load_root(run: Run, checkpoint_id: str | None, is_reply: bool = False) -> Entry | None:
+def load_root(run: Run, checkpoint_id: str | None, resume: Resume | None = None) -> Entry | None:
     """Restores the root from the newest checkpoint, or forks it from an older one."""
     session = run.session
     run.track = track = session.track(ROOT)
@@ -40,16 +38,17 @@ def load_root(run: Run, checkpoint_id: str | None, is_reply: bool = False) -> En
         entry = run.track.find(checkpoint_id)
         if entry is None or newest is None:
             raise journal.missing(checkpoint_id)
-        if is_reply:
-            if _visit_of(entry) != _visit_of(newest):
+        if resume is not None and resume.is_reply():
+            if entry.visit == newest.visit:
+                run.track, entry, is_fork = track, newest, False
+            elif resume.feedback is None or _was_claimed(run, entry.visit):
                 raise answered_already(run)
-            run.track, entry, is_fork = track, newest, False
     if entry is None:
         return None
     run.restore(entry)
     rewinds = entry.notes.get("rewinds", [])
     if is_fork:
-        run.is_unsaved = True
+        run.is_unsaved, run.forked_from = True, entry.id
         if "visit" not in entry.notes:
             run.visit, run.visit_began = forked_visit(entry.id), journal.seq
         if any(name != ROOT for name in journal.tracks_written_after(entry.seq)):
@@ -59,12 +58,12 @@ def load_root(run: Run, checkpoint_id: str | None, is_reply: bool = False) -> En
     return entry
 
 
-def _visit_of(entry: Entry) -> str:
-    return entry.notes.get("visit", entry.id)  # type: ignore[no-any-return]
+def _was_claimed(run: Run, visit: str) -> bool:
+    return any(each.notes["claimed"] and each.visit == visit for each in run.session.track(PAUSES).history())
 
 
-def require_root(run: Run, checkpoint_id: str | None, is_reply: bool) -> None:
-    if load_root(run, checkpoint_id, is_reply) is None:
+def require_root(run: Run, checkpoint_id: str | None, resume: Resume) -> None:
+    if load_root(run, checkpoint_id, resume) is None:
         raise MissingCheckpointException(
             f"There is no checkpoint for {run.session.thread_label()}. Start it with inputs, or check the thread id."
         )
@@ -72,16 +71,15 @@ def require_root(run: Run, checkpoint_id: str | None, is_reply: bool) -> None:
 
 def load_pauses(run: Run) -> None:
     pauses = run.session.pauses
-    pauses.load(run.session, run.visit, run.session.rewinds)
+    pauses.load(run)
     if pauses.visit is None and run.gate is not None:
-        pauses.pending = {GATE: gate_question(run.visit, run.gate)}
+        pauses.pending, pauses.is_claimed = {GATE: gate_question(run.visit, run.gate)}, False
 
 
 def take_replies(run: Run, resume: Resume) -> bool:
     """Matches what the caller brought to what is pending, in memory only. Says whether anything was taken up."""
     session, pauses = run.session, run.session.pauses
-    is_here = pauses.visit is not None
-    if resume.is_reply() and pauses.is_claimed and (is_here or not pauses.pending):
+    if resume.is_reply() and pauses.is_claimed:
         raise answered_already(run)
     questions = [each for each in pauses.pending.values() if each.kind != GATE]
     if resume.command is not None and resume.command.is_answer():
@@ -104,21 +102,23 @@ def take_replies(run: Run, resume: Resume) -> bool:
     elif pauses.feedback is not None:
         run.flags.feedback = as_feedback(session.track(PAUSES).unpack("the feedback", pauses.feedback))
     pauses.visit, run.gate, run.flags.resume = run.visit, None, True
-    return bool(replies) or resume.is_reply()
+    pauses.is_claimed |= resume.is_reply()
+    return bool(replies)
 
 
-def claim(run: Run, took_replies: bool) -> None:
-    """The conditional write that lets this run, and no other, go on."""
-    session = run.session
-    if run.is_unsaved:
+def claim(run: Run, took_replies: bool) -> bool:
+    """The conditional write that lets this run, and no other, go on. Says whether it now keeps other replies out."""
+    session, pauses = run.session, run.session.pauses
+    if run.next == END:
+        return False
+    if run.is_unanchored():
         # A fork leaves the thread as it is until it has something to save, and its questions get new ids.
-        session.pauses.pending = {}
-        session.opened().take_over()
-    elif took_replies and (run.next != END or session.pauses.answers):
-        session.pauses.is_claimed = True
-        session.pauses.save(session, run.visit)
-    elif run.next != END:
-        session.opened().take_over()
+        pauses.pending = {}
+    elif took_replies or pauses.is_claimed:
+        pauses.save(session, run.visit)
+        return pauses.is_claimed
+    session.opened().take_over()
+    return False
 
 
 def _addressed(run: Run, command: Command[Any], questions: list[Question]) -> list[tuple[Question, Any]]:
@@ -141,7 +141,8 @@ def _only(run: Run, questions: list[Question]) -> Question:
     if not questions:
         raise GraphRunnerException(
             f"An answer was given, but no question is pending in {thread}. "
-            "To go on from a static interrupt or a failure, pass None as the inputs."
+            "To go on from a static interrupt or a failure, pass None as the inputs; "
+            "to have a node ask again, pass Command(node_id)."
         )
     if len(questions) > 1:
         raise GraphRunnerException(

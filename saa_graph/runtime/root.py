@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
@@ -11,7 +12,7 @@ from saa_graph.errors import GraphException, GraphRunnerException
 from saa_graph.model.commands import Command, ParentCommand
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.drivers import AsyncDriver, Driver
-from saa_graph.runtime.editing import edit, go_to
+from saa_graph.runtime.editing import edit, go_to, goto_target
 from saa_graph.runtime.inspecting import SavedThread
 from saa_graph.runtime.lifetime import Dropped, Lifetime
 from saa_graph.runtime.machine import run_graph, traced_graph
@@ -122,31 +123,30 @@ class RootCall:
             run.data = definition.seeds()
         if session.journal is not None:
             # What START's router calls or asks belongs to no earlier checkpoint.
-            run.gate, run.sends, run.checkpoint_id = None, None, None
+            run.gate = run.sends = run.checkpoint_id = run.forked_from = None
             run.visit, run.visit_began = f"start{session.journal.seq}", session.journal.seq
         if type(self._inputs) is not dict and isinstance(self._inputs, OverAllState):
             run.flags = RunFlags(False, self._inputs.human_feedback(), self._inputs.interrupt_message())
         state = run.new_state(START)
-        is_own_state = type(self._inputs) is not dict and is_state_of(self._inputs, session.config._thread_id)
+        is_own_state = type(self._inputs) is not dict and is_state_of(self._inputs, run.origin())
         definition.take_inputs(state, self._inputs, is_own_state and entry is not None)
         return state
 
     def _go_on(self, run: Run, resume: Resume) -> None:
         session = self._session
-        require_root(run, self._checkpoint_id(), resume.is_reply())
+        require_root(run, self._checkpoint_id(), resume)
         if session.config._namespace and session.config._check_point_id is not None:
             _refuse_old_child_checkpoint(run, resume)
         load_pauses(run)
         took_replies = take_replies(run, resume)
+        target = goto_target(run, resume.command)
         if any(resume.edits):
             edit(run, *resume.edits)
-        if resume.command is not None and resume.command.goto_node() is not None:
-            go_to(run, resume.command)
-        claim(run, took_replies)
-        self._holds_claim = session.pauses.is_claimed
-        if run.is_unsaved:
-            forked_visit = run.visit
-            session.anchor = lambda: run.save_amendment() if run.is_unsaved and run.visit == forked_visit else None
+        if target is not None:
+            go_to(run, target)
+        self._holds_claim = claim(run, took_replies)
+        if run.is_unanchored():
+            session.anchor = partial(_anchor, run)
 
     async def _run_to_a_stop(self, run: Run, inputs: ActionState | None) -> None:
         session = self._session
@@ -184,7 +184,7 @@ class RootCall:
         session = self._session
         if session.journal is None or isinstance(raised, (GeneratorExit, Dropped)):
             return
-        if self._holds_claim or (session.pauses.asked and not run.is_unsaved):
+        if self._holds_claim or (session.pauses.asked and not run.is_unanchored()):
             driver = AsyncDriver(Lifetime()) if run.driver.is_async else run.driver
             try:
                 await session.with_store(driver, self._record_questions, run, True)
@@ -195,6 +195,11 @@ class RootCall:
         result = run.saved_state(run.program.definition.visible(run.data))
         result._interrupt_message = run.flags.interrupt_message
         return result
+
+
+def _anchor(fork: Run) -> None:
+    if fork.is_unanchored():
+        fork.save_amendment()
 
 
 def _refuse_old_child_checkpoint(root: Run, resume: Resume) -> None:

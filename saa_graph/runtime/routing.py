@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from saa_graph.constants import END, parallel_node_id
-from saa_graph.errors import GraphRunnerException, listed, suggestion
+from saa_graph.errors import GraphRunnerException, listed, quoted, suggestion
 from saa_graph.model.commands import Command, Send
 from saa_graph.model.joins import UnjoinableFork
 from saa_graph.model.plan import Names, Step, Work
@@ -67,10 +67,8 @@ def _mapped(step: Step, label: object) -> str:
     try:
         return step.mappings[label]
     except (KeyError, TypeError):
-        # Any other object may be a value from the state, which a message must not show.
-        shown = repr(label)[:80] if isinstance(label, (str, int)) or label is None else f"a {type(label).__name__}"
         raise GraphRunnerException(
-            f"The router of {step.label!r} returned {shown}, which has no mapping. "
+            f"The router of {step.label!r} returned {quoted(label)}, which has no mapping. "
             f"Return one of {listed(step.mappings)}, or add it to the mappings."
         ) from None
 
@@ -84,7 +82,8 @@ def _destination(visit: Visit, names: Names, command: Command[Any]) -> str:
     node_id = command._goto_node
     if not isinstance(node_id, str) or node_id not in names.flat:
         raise GraphRunnerException(
-            f"Node {visit.step.id!r} wants to go to {node_id!r}, which is not a node. {suggestion(node_id, names.flat)}"
+            f"Node {visit.step.id!r} wants to go to {quoted(node_id)}, which is not a node. "
+            + suggestion(node_id, names.flat)
         )
     if not visit.run.may_go_to(names.flat[node_id]):
         raise GraphRunnerException(
@@ -117,7 +116,7 @@ def _sent_to(step: Step, fork: Step, node_id: str) -> str:
     if target is None or target == step.names.flat[END]:
         known = [name for name, flat in step.names.flat.items() if flat in fork.starts and name != END]
         raise GraphRunnerException(
-            f"The router of {step.label!r} returned a Send to {node_id!r}, which is not a node in its mappings. "
+            f"The router of {step.label!r} returned a Send to {quoted(node_id)}, which is not a node in its mappings. "
             + suggestion(node_id, known)
         )
     return target

@@ -10,9 +10,7 @@ import attrs
 
 from saa_graph.checkpoint.copying import clone
 from saa_graph.checkpoint.journal import Entry, Track
-from saa_graph.checkpoint.namespaces import (
-    track_name,
-)
+from saa_graph.checkpoint.namespaces import track_name
 from saa_graph.constants import END, ENGINE_KEY, START
 from saa_graph.model.plan import Plan
 from saa_graph.runnable_config import Namespace, RunnableConfig
@@ -89,6 +87,8 @@ class Run:
     visit_began: int = 0
     """A sequence number that all children of the visit come after."""
     is_unsaved: bool = False
+    """Whether it differs from its last checkpoint in more than the next step's touched keys will show."""
+    forked_from: str | None = None
     may_have_children: bool = False
     """Whether the saver can hold children of the coming step already."""
     _saved_sends: bool = False
@@ -114,6 +114,14 @@ class Run:
         self.plan, self.rules = program.plan, program.definition.rules
         self.watchers, self.transient_keys = program.watchers, program.transient_keys
 
+    def is_unanchored(self) -> bool:
+        """Whether it stands at an old checkpoint and has saved nothing yet, so that the thread is still as it was."""
+        return self.forked_from is not None and self.forked_from == self.checkpoint_id
+
+    def origin(self) -> tuple[int, str | None]:
+        """Tells its thread from one of the same id in another saver."""
+        return id(self.session.saver), self.config._thread_id
+
     def fingerprints(self) -> list[str]:
         return [program.fingerprint for program in self.lineage]
 
@@ -131,6 +139,8 @@ class Run:
         if self.log is not None:
             self.log.record(self.data, state)
         self.data, self.rules = state._data, state._rules
+        if state._rewrote_items:
+            self.is_unsaved = True
 
     def gate_between(self, node: str | None, next: str, passed: str | None) -> str | None:
         """The node to pause at, given the flattened subgraph, if any, whose `interrupt_after` the route has passed."""
@@ -200,7 +210,7 @@ class Run:
         values, notes = entry.values(), entry.notes
         self.data, self.sends = entry.state(), values.get(_SENDS)
         self.node, self.next, self.checkpoint_id = entry.node, entry.next or END, entry.id
-        self.visit, self.visit_began = notes.get("visit", entry.id), notes.get("since", entry.seq)
+        self.visit, self.visit_began = entry.visit, notes.get("since", entry.seq)
         self.gate = notes.get("gate") or (None if self.path else self.plan.gate(self.node, self.next))
         self.arrivals = tuple(notes.get("arrivals", ()))
         self.may_have_children, self._saved_sends = True, self.sends is not None
@@ -213,7 +223,7 @@ class Run:
         return entry.state()
 
     def saved_state(self, data: dict[str, Any]) -> SavedState:
-        return SavedState(data, self.rules, self.config._thread_id)
+        return SavedState(data, self.rules, self.origin())
 
     def checkpoint_config(self) -> RunnableConfig:
         return self.config._pointing_at(self.namespace, self.checkpoint_id, self.next)

@@ -24,6 +24,7 @@ _STORE_GRACE_SECONDS = 10.0
 class Session:
     journal: Journal | None = None
     rewinds: Rewinds = ()
+    saves_subgraphs = True
     anchor: Callable[[], None] | None = None
     """While a fork from an old checkpoint has saved nothing: makes that checkpoint the thread's newest."""
 
@@ -65,6 +66,8 @@ class Session:
             return function(*args)
         await self.store_turn.acquire(driver)
         try:
-            return await driver.blocking(function, *args, grace=_STORE_GRACE_SECONDS)
+            return await driver.elsewhere(
+                lambda worker: worker.blocking(function, *args), on_loop=False, grace=_STORE_GRACE_SECONDS
+            )
         finally:
             self.store_turn.release()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from threading import get_ident
+from threading import TIMEOUT_MAX, get_ident
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class ThreadSignal(Signal):
 
     async def sleep(self, seconds: float | None) -> None:
         with suppress(Empty):
-            self._nudges.get(timeout=seconds)
+            self._nudges.get(timeout=seconds and min(seconds, TIMEOUT_MAX))
 
 
 class LoopSignal(Signal):

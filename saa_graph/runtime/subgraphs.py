@@ -10,12 +10,7 @@ import attrs
 
 from saa_graph.checkpoint.copying import ATOMS, same
 from saa_graph.checkpoint.journal import Entry
-from saa_graph.checkpoint.namespaces import (
-    Segment,
-    call_segment,
-    namespace_of,
-    track_name,
-)
+from saa_graph.checkpoint.namespaces import Segment, call_segment, namespace_of, track_name
 from saa_graph.constants import END, INTERRUPTED, START
 from saa_graph.errors import GraphRunnerException
 from saa_graph.runnable_config import Namespace, RunnableConfig
@@ -93,7 +88,7 @@ class ChildCall:
                 await traced_graph(run, run_graph(run, inputs))
         assert run.log is not None
         visible = program.definition.visible
-        return SavedState(visible(run.data), run.rules, run.config._thread_id, visible(run.log.by_key))
+        return SavedState(visible(run.data), run.rules, None, visible(run.log.by_key))
 
     def _new_run(self, driver: Driver, outbox: Outbox | None) -> Run:
         visit, program = self._visit, self._program
@@ -110,7 +105,7 @@ class ChildCall:
             )
         if program.memory is SubgraphMemory.PER_THREAD:
             run.namespace = run.memory_path
-        if session.journal is not None:
+        if session.journal is not None and session.saves_subgraphs:
             session.program.remember_child(program)
             if program.memory is not SubgraphMemory.NONE:
                 run.track = session.track(track_name(run.namespace), run.lineage)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -31,13 +31,7 @@ class ParentJump(BaseException):
         self.command = command
 
 
-class Asker(Protocol):
-    is_open: bool
-
-    def ask(self, kind: str, value: Any) -> Any: ...
-
-
-current_visit: ContextVar[Asker | None] = ContextVar("saa_graph.current_visit", default=None)
+current_visit: ContextVar[Visit | None] = ContextVar("saa_graph.current_visit", default=None)
 
 
 def interrupt(value: Any = None) -> Any:
@@ -86,9 +80,9 @@ class Visit:
         if key in session.pauses.answers:
             return track.unpack("the answer", session.pauses.answers[key])
         state = state_over(self.run.data, self.run.rules)
-        signal = session.pauses.ask(self.run, key, kind, self.step.id, value, state)
+        session.pauses.ask(self.run, key, kind, self.step.id, value, state, self.run.namespace)
         self.is_paused = True
-        raise signal
+        raise Paused
 
     def next_key(self, kind: str) -> str:
         """Only `interrupt()` calls are numbered, so an action's hook can stop asking without shifting them."""
@@ -130,8 +124,18 @@ class Visit:
 def enclosing_visit(thread_id: str | None) -> Visit | None:
     """The node that a graph invoked here, with this thread id, is a child of."""
     visit = current_visit.get()
-    if not isinstance(visit, Visit) or thread_id not in (None, visit.run.config._thread_id):
+    if visit is None or thread_id not in (None, visit.run.config._thread_id):
         return None
-    if visit.is_abandoned:
+    if visit.is_abandoned and (thread_id is not None or not _is_in_a_task()):
+        # Blocking code cannot be cancelled, so this is where it learns that its run is over.
         raise Stopped
     return visit if visit.is_open else None
+
+
+def _is_in_a_task() -> bool:
+    import asyncio
+
+    try:
+        return asyncio.current_task() is not None
+    except RuntimeError:
+        return False

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def log_warning(message: str, *args: object, with_traceback: bool = False) -> None:
+def log_problem(message: str, *args: object, with_traceback: bool = False) -> None:
     import logging
 
     logging.getLogger("saa_graph").log(
@@ -95,4 +95,4 @@ async def _tell(
                 # A driver of its own, as the run's may be over by now.
                 await (result if driver.is_async else SyncDriver(Lifetime()).settled(result))
         except Exception:
-            log_warning("%s.%s failed at node %r.", type(listener).__name__, event, node_id, with_traceback=True)
+            log_problem("%s.%s failed at node %r.", type(listener).__name__, event, node_id, with_traceback=True)

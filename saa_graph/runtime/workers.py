@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from queue import Empty, SimpleQueue
-from threading import Lock, Thread
+from threading import Lock, Thread, get_ident
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class _Workers:
         self._lock = Lock()
         self._idle: list[SimpleQueue[Callable[[], None]]] = []
         self._loops: dict[int, AbstractEventLoop] = {}
+        self._loop_threads: set[int] = set()
 
     def submit(self, job: Callable[[], None]) -> None:
         try:
@@ -59,8 +61,18 @@ class _Workers:
                 import asyncio
 
                 loop = self._loops[depth] = asyncio.new_event_loop()
-                Thread(target=loop.run_forever, name="saa_graph loop", daemon=True).start()
+                Thread(target=self._keep_running, args=(loop,), name="saa_graph loop", daemon=True).start()
             return self._loops[depth]
+
+    def _keep_running(self, loop: AbstractEventLoop) -> None:
+        self._loop_threads.add(get_ident())
+        while True:
+            # asyncio lets these out of the loop, after it has handed them to whoever awaits the task.
+            with suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    def is_on_a_loop(self) -> bool:
+        return get_ident() in self._loop_threads
 
 
 workers = _Workers()

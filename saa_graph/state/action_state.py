@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from operator import is_
 from types import CoroutineType
 from typing import Any, TypeAlias
 
@@ -11,7 +12,7 @@ from saa_graph.optional import Optional
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 from saa_graph.state.read_only import ReadOnlyDict
 from saa_graph.state.rules import StateRules
-from saa_graph.state.strategies import AppendStrategy, KeyStrategy, MergeStrategy, ReplaceAllWith
+from saa_graph.state.strategies import AppendStrategy, KeyStrategy, MergeStrategy, ReplaceAllWith, items_of
 
 Writes: TypeAlias = list[tuple[str, Any]]
 Streams: TypeAlias = list[tuple[str, Iterator[Any] | AsyncIterator[Any]]]
@@ -64,10 +65,10 @@ class SavedState(OverAllState):
         self,
         data: dict[str, Any],
         rules: StateRules,
-        thread_id: str | None,
+        origin: object,
         by_child: dict[str, list[Any]] | None = None,
     ) -> None:
-        self._data, self._rules, self._thread_id = data, rules, thread_id
+        self._data, self._rules, self._origin = data, rules, origin
         self._edits: Writes = []
         self._by_child = by_child
         """The writes of the child run that this is the result of."""
@@ -82,10 +83,10 @@ def owner_of(values: object) -> object:
     return values.owner if type(values) is ReadOnlyDict and values.owner is not None else values
 
 
-def is_state_of(values: object, thread_id: str | None) -> bool:
+def is_state_of(values: object, origin: object) -> bool:
     """Whether these values came out of that thread, so that they have been through its strategies already."""
     source = owner_of(values)
-    return isinstance(source, SavedState) and source._thread_id == thread_id
+    return isinstance(source, SavedState) and source._origin == origin
 
 
 class ActionState(OverAllState):
@@ -97,6 +98,8 @@ class ActionState(OverAllState):
 
     _defers = False
     """Whether writes to keys with a strategy are only recorded, as nobody will read this state again."""
+    _rewrote_items = False
+    """Whether a write removed or replaced items of an append key, so that a save cannot skip the older ones."""
 
     def __init__(self, data: dict[str, Any], rules: StateRules, flags: RunFlags, node_id: str) -> None:
         self._data = data
@@ -119,13 +122,13 @@ class ActionState(OverAllState):
         return ReadOnlyDict(self._data, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OverAllState, (dict(self._data),)
+        return OverAllState, (dict(self.data()),)
 
     def _copy(self) -> ActionState:
         copy = ActionState(self._data, self._rules, self._flags, self._node_id)
         # What a failed attempt changed in place stays changed.
         copy._touched = self._touched
-        copy._writes = self._writes.copy()
+        copy._writes, copy._rewrote_items = self._writes.copy(), self._rewrote_items
         return copy
 
     def _write(self, values: Mapping[str, Any], streams: Streams | None = None) -> None:
@@ -177,7 +180,10 @@ class ActionState(OverAllState):
             if is_new:
                 values = [strategy.prepare(value) for value in values]
             if values and not self._defers:
-                rules.store(data, key, _reduce(strategy, key, old, values))
+                new = _reduce(strategy, key, old, values)
+                rules.store(data, key, new)
+                if strategy.appends and type(old) is list and not _only_grew(old, new, values):
+                    self._rewrote_items = True
         self._writes += [(key, value) for value in values]
 
     def _write_state(self, source: object) -> bool:
@@ -211,6 +217,7 @@ class ActionState(OverAllState):
                 is_list = isinstance(self._rules.reducer(key), AppendStrategy)
                 self._writes.append((key, ReplaceAllWith(value or []) if is_list else value))
                 self._touched[key] = None
+                self._rewrote_items = True
         self._data = data
 
 
@@ -220,6 +227,14 @@ def _reduce(strategy: KeyStrategy, key: str, old: Any, values: Sequence[Any]) ->
     except Exception as error:
         error.add_note(f"Raised by the strategy of key {key!r}.")
         raise
+
+
+def _only_grew(old: list[Any], new: Any, writes: Sequence[Any]) -> bool:
+    if type(new) is not list or len(new) < len(old):
+        return False
+    added = [item for write in writes for item in items_of(write)]
+    is_plain_append = len(new) == len(old) + len(added) and all(map(is_, new[len(old) :], added))
+    return is_plain_append or all(map(is_, old, new))
 
 
 def combined(writes: Writes, rules: StateRules) -> dict[str, Any]:
@@ -234,6 +249,5 @@ def _as_one(strategy: KeyStrategy | None, values: list[Any]) -> Any:
     if strategy is None or len(values) == 1:
         return values[-1]
     if strategy.appends and (isinstance(strategy, AppendStrategy) or all(type(value) is list for value in values)):
-        groups = [value if isinstance(value, (list, tuple, set, frozenset)) else [value] for value in values]
-        return [item for group, value in zip(groups, values, strict=True) if value is not None for item in group]
+        return [item for value in values if value is not None for item in items_of(value)]
     return strategy.apply_all(values[0], values[1:])

@@ -95,7 +95,7 @@ class RemoveByHash(JavaNamed):
     compareTo = compare_to
 
 
-def _items_of(write: Any) -> list[Any]:
+def items_of(write: Any) -> list[Any]:
     return list(write) if isinstance(write, (list, tuple, set, frozenset)) else [write]
 
 
@@ -103,7 +103,7 @@ def _items_of(write: Any) -> list[Any]:
 class ReplaceAllWith(JavaNamed):
     """Written to an append key, replaces all its items."""
 
-    _new_values: list[Any] = attrs.field(converter=_items_of, alias="new_values")
+    _new_values: list[Any] = attrs.field(converter=items_of, alias="new_values")
 
     @staticmethod
     def of(new_values: Any) -> ReplaceAllWith:
@@ -139,9 +139,9 @@ class AppendStrategy(KeyStrategy):
         writes = [write for write in writes if write is not None and write is not own_list]
         if not writes:
             return old_value
-        items = [] if old_value is None else _items_of(old_value)
+        items = [] if old_value is None else items_of(old_value)
         for write in writes:
-            for item in _items_of(write):
+            for item in items_of(write):
                 if isinstance(item, RemoveByHash):
                     _remove_first(items, item)
                 elif isinstance(item, ReplaceAllWith):

@@ -17,6 +17,7 @@ from tests.engine.support import chain, logs, thread, without_checkpoints
         ({"__saa_graph__": "secret"}, "which the engine reserves"),
         (sg.Command("aa"), "Node 'b' wants to go to 'aa', which is not a node. Did you mean 'a'"),
         (sg.Command(resume="secret"), "Node 'b' returned an answer"),
+        (sg.Command({"pw": "secret"}), "wants to go to a dict"),
     ],
 )
 def test_a_bad_result_names_the_node_and_leaves_the_thread_as_it_was(driver, result, message):

@@ -214,3 +214,16 @@ def test_memory_saver_holds_a_long_chat_in_space_proportional_to_its_text():
             tracemalloc.stop()
 
     assert held_by(3000) < 3000 * 2200
+
+
+def test_an_exit_inside_an_async_node_does_not_take_the_background_loop_with_it():
+    async def tool():
+        sys.exit(2)
+
+    async def call_tool(state):
+        await asyncio.gather(tool())
+
+    graph = chain(a=call_tool).compile()
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            graph.invoke()

@@ -253,3 +253,29 @@ def test_a_mapped_chat_generator_still_writes_its_result(driver, source):
 def test_a_later_append_does_not_reach_an_earlier_output(driver):
     outputs = driver.read(chain(a=logs("a"), b=logs("b")).compile().stream({"log": "in"}))
     assert [output.state()["log"] for output in outputs[:3]] == [["in"], ["in", "a"], ["in", "a", "b"]]
+
+
+def test_a_nodes_stop_async_iteration_does_not_pass_for_the_end(driver):
+    async def first_word(state):
+        return {"text": await anext(async_words())}
+
+    with pytest.raises(RuntimeError) as failure:
+        driver.read(chain(a=first_word).compile().stream())
+    assert isinstance(failure.value.__cause__, StopAsyncIteration)
+
+
+def test_a_stream_collected_on_the_background_loop_still_unwinds():
+    heard = threading.Event()
+
+    class Waiting(sg.GraphLifecycleListener):
+        async def after(self, node_id, state, config, cur_time):
+            heard.set()
+
+    async def collect(state):
+        gc.collect()
+
+    cycle = [chain(talk=lambda state: {"text": words("a", "b")}).compile(heard_by(Waiting()).build()).stream()]
+    cycle += [cycle, next(cycle[0]), next(cycle[0])]
+    del cycle
+    chain(collect=collect).compile().invoke()
+    assert heard.wait(PATIENCE)
