@@ -255,3 +255,7 @@ __all__ = [
     "node_async",
     "saver_from_url",
 ]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from saa_graph.checkpoint.copying import clone
@@ -23,11 +23,13 @@ MAX_THREADS = 256
 class Branch(Run):
     """A line of a fork. It sees the state at the fork and the writes of its own line, and saves only those writes."""
 
-    __slots__ = ("shape", "head", "after", "is_own_line", "raised", "_inherited")
+    __slots__ = ("shape", "head", "after", "runs_its_head", "raised", "_inherited")
 
     log: WriteLog
 
-    def __init__(self, fork: Fork, index: int, head: str, sent: Mapping[str, Any] | None, after: list[Branch]) -> None:
+    def __init__(
+        self, fork: Fork, index: int, head: str, sent: Mapping[str, Any] | None, after: Sequence[Branch]
+    ) -> None:
         parent = fork.parent
         segment = branch_segment(head, parent.visit, index)
         config = parent.config._pointing_at((*parent.namespace, segment), None, None)
@@ -43,9 +45,9 @@ class Branch(Run):
         self.log = WriteLog(None)
         self.shape, self.head, self.after = fork.shape, head, after
         """`after` holds the lines that arrived at its head, and theirs."""
-        self.is_own_line = sent is not None or bool(after) or head not in fork.stops
-        """Otherwise its edge leads straight to where branches meet."""
-        self.stops = fork.stops - {head} if self.is_own_line and head in fork.stops else fork.stops
+        self.runs_its_head = sent is not None or bool(after)
+        """Whether it does so even if that is where branches meet. A plain edge to such a node only arrives there."""
+        self.stops = fork.stops - {head} if self.runs_its_head and head in fork.stops else fork.stops
         self.data = self._inherited = {**parent.data, **sent} if sent else parent.data
         self.next = head
         self.gate = self.gate_between(None, head, None) if self.plan.has_gates else None
@@ -89,6 +91,12 @@ class Branch(Run):
     def is_finished(self) -> bool:
         return self.next in self.stops and self.gate is None
 
+    def retire(self, parent: Run) -> None:
+        """Lets go of all that the merge does not need. A fork may hold many thousands of finished lines."""
+        self.track, self.config, self.data, self._inherited = None, parent.config, parent.data, parent.data
+        if self.flags.equals(parent.flags):
+            self.flags = parent.flags
+
     def start_over(self) -> None:
         """Forgets its writes, so that a resume runs it again."""
         self.log.by_key, self.node, self.next, self.sends, self.arrivals = {}, None, self.head, None, ()
@@ -122,10 +130,9 @@ class Fork:
         )
         self.executor = parent.config.parallel_executor(step.source.label).or_else(parent.executor)
         self.thread_slots = Slots(MAX_THREADS) if parent.driver.is_async and parent.branch_slots is None else None
-        starts = [[head, None] for head in step.starts] if parent.sends is None else parent.sends
-        self.lines = [Branch(self, index, head, sent, []) for index, (head, sent) in enumerate(starts)]
+        self._starts: list[list[Any]] = [[head, None] for head in step.starts] if parent.sends is None else parent.sends
+        self.lines: list[Branch] = []
         self._meetings = [meeting for meeting in shape.meetings if meeting not in parent.stops]
-        self._first_count = len(self.lines)
         self._arrived: dict[str, list[Branch]] = {meeting: [] for meeting in self._meetings}
         self._awaited = dict.fromkeys(self._meetings, 0)
         self._ranks: dict[str, tuple[int, int]] = {}
@@ -133,17 +140,27 @@ class Fork:
         if self.has_meetings:
             self._count_arrivals()
 
+    def first_lines(self) -> Iterator[Branch]:
+        """Makes each line only when it is about to run, since most of a quick one is garbage soon after."""
+        for index, (head, sent) in enumerate(self._starts):
+            line = Branch(self, index, head, sent, ())
+            self.lines.append(line)
+            yield line
+
     def _count_arrivals(self) -> None:
         """Counts the lines that each meeting node waits for, and ranks it right after the last of them."""
-        sources = [(self._ahead_of(line), (line.order[-1], 0)) for line in self.lines]
+        sources = [
+            (self._ahead_of(head, sent is not None), (index, 0)) for index, (head, sent) in enumerate(self._starts)
+        ]
         for place, meeting in enumerate(self._meetings, 1):
             ranks = [rank for ahead, rank in sources if meeting in ahead]
             if ranks:
                 self._awaited[meeting], self._ranks[meeting] = len(ranks), (max(ranks)[0], place)
                 sources.append((self.shape.leads_to[meeting], self._ranks[meeting]))
 
-    def _ahead_of(self, line: Branch) -> Iterable[str]:
-        return self.shape.leads_to.get(line.head, ()) if line.is_own_line else (line.head,)
+    def _ahead_of(self, head: str, runs_its_head: bool) -> Iterable[str]:
+        """The meeting nodes that a line may arrive at."""
+        return self.shape.leads_to.get(head, ()) if runs_its_head or head not in self.stops else (head,)
 
     def _rank(self, line: Branch) -> tuple[int, int]:
         return self._ranks[line.head] if line.after else (line.order[-1], 0)
@@ -154,7 +171,7 @@ class Fork:
         for meeting in (line.next, *line.arrivals):
             if meeting in self._arrived:
                 self._arrived[meeting].append(line)
-        passed = list(self._ahead_of(line))
+        passed = list(self._ahead_of(line.head, line.runs_its_head))
         for meeting in passed:
             if meeting not in self._awaited:
                 continue
@@ -163,7 +180,7 @@ class Fork:
                 continue
             if arrived := self._arrived[meeting]:
                 after = sorted({earlier for each in arrived for earlier in (each, *each.after)}, key=self._rank)
-                freed.append(Branch(self, self._first_count + self._meetings.index(meeting), meeting, None, after))
+                freed.append(Branch(self, len(self._starts) + self._meetings.index(meeting), meeting, None, after))
             else:
                 passed += self.shape.leads_to[meeting]
         self.lines += freed
@@ -171,11 +188,12 @@ class Fork:
 
     def loaded_lines(self) -> list[Branch]:
         """The lines as they were saved, without running any."""
-        for line in self.lines:
+        waiting = list(self.first_lines())
+        for line in waiting:
             line.open_track(self.parent)
             line.load()
             if line.is_finished():
-                self.finish(line)
+                waiting += self.finish(line)
         return self.in_declared_order()
 
     def in_declared_order(self) -> list[Branch]:

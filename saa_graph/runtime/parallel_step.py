@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import copy_context
 from functools import partial
+from itertools import islice
 from threading import Lock
 
 from saa_graph.constants import END
@@ -84,9 +85,9 @@ class _Scheduler:
 
     async def run(self) -> None:
         try:
-            lines = list(self._fork.lines)
-            for first in range(0, len(lines), _LINES_PER_BREATH):
-                self._start(lines[first : first + _LINES_PER_BREATH])
+            lines = self._fork.first_lines()
+            while wave := list(islice(lines, _LINES_PER_BREATH)):
+                self._start(wave)
                 await self._fork.parent.driver.breathe()
         except BaseException:
             await self._group.stop()
@@ -127,7 +128,7 @@ class _Scheduler:
             elif line.after:
                 line.look_back()
             await self._advance(line)
-            line.track = None
+            line.retire(self._fork.parent)
             if self._fork.has_meetings:
                 with self._lock:
                     freed = self._fork.finish(line)

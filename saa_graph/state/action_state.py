@@ -45,6 +45,12 @@ class RunFlags:
     def copy(self) -> RunFlags:
         return RunFlags(self.resume, self.feedback, self.interrupt_message)
 
+    def equals(self, other: RunFlags) -> bool:
+        return self.feedback is other.feedback and (self.resume, self.interrupt_message) == (
+            other.resume,
+            other.interrupt_message,
+        )
+
     def take_changes(self, before: RunFlags, after: RunFlags) -> None:
         if after.resume is not before.resume:
             self.resume = after.resume
