@@ -12,7 +12,7 @@ from saa_graph.model.commands import Command
 from saa_graph.model.plan import Work
 from saa_graph.optional import Optional
 from saa_graph.runtime.draining import drain
-from saa_graph.runtime.drivers import Driver, Overdue
+from saa_graph.runtime.drivers import Driver, Job, Overdue
 from saa_graph.runtime.executors import call_on_executor
 from saa_graph.runtime.outputs import InterruptionMetadata
 from saa_graph.runtime.pauses import HOOK, Paused, as_feedback
@@ -27,9 +27,8 @@ def perform(visit: Visit, work: Work, is_router: bool = False) -> Awaitable[Any]
     """Does the work, writes its update to the visit's state, and returns its choice of what comes next, if any."""
     if work.has_policy:
         return _with_retries(visit, work, is_router)
-    return (
-        _in_slot(visit, work, _call(visit, work, is_router)) if visit.run.has_limits else _call(visit, work, is_router)
-    )
+    call = _call(visit, work, is_router)
+    return _in_slot(visit, work, call) if visit.run.has_limits else call
 
 
 async def _call(visit: Visit, work: Work, is_router: bool) -> Any:
@@ -128,12 +127,9 @@ async def _with_retries(visit: Visit, work: Work, is_router: bool) -> Any:
     failures = 0
     while True:
         attempt = visit.attempt()
+        job = partial(_attempt, attempt, work, is_router)
+        call = job(visit.driver) if work.timeout is None else _timed(attempt, job, work.timeout)
         try:
-            call = (
-                _attempt(attempt, work, is_router, visit.driver)
-                if work.timeout is None
-                else _timed(attempt, work, is_router)
-            )
             choice = await _in_slot(attempt, work, call)
         except BaseException as raised:
             attempt.close(raised)
@@ -160,14 +156,13 @@ async def _attempt(attempt: Visit, work: Work, is_router: bool, driver: Driver) 
         current_visit.reset(token)
 
 
-async def _timed(attempt: Visit, work: Work, is_router: bool) -> Any:
-    job = partial(_attempt, attempt, work, is_router)
+async def _timed(attempt: Visit, job: Job[Any], timeout: float) -> Any:
     driver = attempt.driver
     try:
-        return await driver.elsewhere(job, on_loop=driver.is_async, timeout=work.timeout, grace=_TIMEOUT_GRACE_SECONDS)
+        return await driver.elsewhere(job, on_loop=driver.is_async, timeout=timeout, grace=_TIMEOUT_GRACE_SECONDS)
     except Overdue:
         attempt.is_abandoned = True
         raise NodeTimeoutException(
-            f"Node {attempt.step.id!r} did not finish within its timeout of {work.timeout:g} seconds. "
+            f"Node {attempt.step.id!r} did not finish within its timeout of {timeout:g} seconds. "
             "Raise the timeout or give the node a RetryPolicy; the thread can be resumed."
         ) from None

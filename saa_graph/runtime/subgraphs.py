@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import attrs
 
 from saa_graph.checkpoint.copying import ATOMS, same
 from saa_graph.checkpoint.journal import Entry
-from saa_graph.checkpoint.namespaces import Segment, call_segment, namespace_of, track_name
+from saa_graph.checkpoint.namespaces import call_segment, track_name
 from saa_graph.constants import END, INTERRUPTED, START
 from saa_graph.errors import GraphRunnerException
-from saa_graph.runnable_config import Namespace, RunnableConfig
+from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.drivers import AsyncDriver, Driver
 from saa_graph.runtime.machine import run_graph, traced_graph
 from saa_graph.runtime.outbox import Outbox
@@ -22,7 +22,9 @@ from saa_graph.runtime.pauses import Paused
 from saa_graph.runtime.program import Program, SubgraphMemory
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.slots import Slots
+from saa_graph.runtime.thread_memory import remembered, sole_use_of_memory
 from saa_graph.runtime.visit import ParentJump, Visit
+from saa_graph.runtime.watchers import Watchers
 from saa_graph.runtime.write_log import WriteLog
 from saa_graph.state.action_state import ActionState, SavedState, owner_of
 
@@ -80,7 +82,7 @@ class ChildCall:
 
     async def _result_of(self, run: Run) -> SavedState:
         session, program = run.session, self._program
-        with self._sole_use_of_memory(run) if program.memory is SubgraphMemory.PER_THREAD else nullcontext():
+        with sole_use_of_memory(run) if program.memory is SubgraphMemory.PER_THREAD else nullcontext():
             is_under_way = run.track is not None and await session.with_store(run.driver, self._load, run)
             run.config = run.config._pointing_at(run.namespace, None, None)
             inputs = None if is_under_way else self._take_inputs(run)
@@ -100,9 +102,7 @@ class ChildCall:
         run.transient_keys |= parent.transient_keys
         run.log = WriteLog(visit.state._rules)
         if parent.watchers is not None:
-            run.watchers = (
-                program.watchers.inside(parent.watchers) if program.watchers else parent.watchers.for_children()
-            )
+            run.watchers = (program.watchers or Watchers((), None)).inside(parent.watchers)
         if program.memory is SubgraphMemory.PER_THREAD:
             run.namespace = run.memory_path
         if session.journal is not None and session.saves_subgraphs:
@@ -162,7 +162,7 @@ class ChildCall:
             if session.anchor is not None:
                 session.anchor()
         if self._program.memory is SubgraphMemory.PER_THREAD:
-            entry = self._remembered(run)
+            entry = remembered(run)
         else:
             entry = run.track.newest(session.rewinds) if run.track and self._may_be_saved else None
         if entry is None:
@@ -201,44 +201,6 @@ class ChildCall:
                     # The process died before the parent could save what this child had changed in place.
                     run.log.by_key[key] = []
 
-    def _remembered(self, run: Run) -> Entry | None:
-        assert run.track is not None
-        session, name = run.session, self._program.name
-        entry = run.track.newest(session.rewinds)
-        if entry is not None and entry.notes.get("name") != name:
-            # The node's bare id belongs to another graph that it invokes.
-            run.namespace = (*run.namespace[:-1], f"{run.namespace[-1]}:{name or ''}")
-            run.track = session.track(track_name(run.namespace), run.lineage)
-            entry = run.track.newest(session.rewinds)
-        if entry is None or entry.notes["call"] == run.notes["call"]:
-            return entry
-        if _are_side_by_side(namespace_of(entry.notes["call"]), run.path):
-            raise self._memory_clash()
-        if self._may_be_saved and _parting(namespace_of(entry.notes["call"]), run.path) is not None:
-            # The node is running again, and had got further than this call.
-            return next((each for each in run.track.history() if each.notes["call"] == run.notes["call"]), entry)
-        return entry
-
-    @contextmanager
-    def _sole_use_of_memory(self, run: Run) -> Iterator[None]:
-        session, memory = run.session, (*run.namespace, self._program.name or "")
-        with session.lock:
-            other, is_running, steps = session.memory_users.get(memory, ((), False, None))
-            is_another_graph = steps not in (None, run.plan.steps.keys()) and _parting(other, run.path) is not None
-            if is_running or is_another_graph or _are_side_by_side(other, run.path):
-                raise self._memory_clash()
-            session.memory_users[memory] = (run.path, True, run.plan.steps.keys())
-        try:
-            yield
-        finally:
-            session.memory_users[memory] = (run.path, False, run.plan.steps.keys())
-
-    def _memory_clash(self) -> GraphRunnerException:
-        return GraphRunnerException(
-            f"Node {self._visit.step.id!r} runs two copies of a PER_THREAD subgraph at once, and they would overwrite "
-            "each other's memory. Use SubgraphMemory.PER_CALL, or give each copy its own node or graph name."
-        )
-
 
 def _notes_for(run: Run, inherits: bool) -> dict[str, Any]:
     notes: dict[str, Any] = {"graphs": run.fingerprints(), "inherits": inherits}
@@ -247,18 +209,3 @@ def _notes_for(run: Run, inherits: bool) -> dict[str, Any]:
     if run.namespace != run.path:
         notes |= {"call": track_name(run.path), "name": run.program.name}
     return notes
-
-
-def _parting(one: Namespace, other: Namespace) -> tuple[Segment, Segment] | None:
-    """If two calls descend from one visit, the children of it that they lie in."""
-    for mine, theirs in zip(one, other, strict=False):
-        if mine != theirs:
-            children = Segment.parse(mine), Segment.parse(theirs)
-            return children if children[0].visit == children[1].visit else None
-    return None
-
-
-def _are_side_by_side(one: Namespace, other: Namespace) -> bool:
-    """Whether two calls are in different branches of one fork, however their timing fell."""
-    children = _parting(one, other)
-    return children is not None and all(child.is_branch for child in children)

@@ -42,9 +42,6 @@ class Watchers:
     def inside(self, outer: Watchers) -> Watchers:
         return Watchers(self._own, self.tracer or outer.tracer, outer._all)
 
-    def for_children(self) -> Watchers:
-        return Watchers((), self.tracer, self._all)
-
     async def tell(self, event: str, run: Run, node_id: str, *extra: object) -> None:
         await _tell(self._own, event, run.driver, node_id, run.data, *extra, run.config)
 
