@@ -1,10 +1,13 @@
 """Parses JSON as programs write it and as editors save it."""
 
 import json
+import re
+from itertools import accumulate
 from typing import Any, NoReturn
 
-from saa_graph.serializer.refusal import MAX_SIZE, TOO_DEEP, TOO_LARGE, Refusal, quoted
+from saa_graph.serializer.refusal import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, Refusal, quoted
 
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 _WIDEST_CHARACTER = 4
 
 
@@ -42,7 +45,18 @@ def parse_foreign(source: object) -> Any:
     text = source.lstrip("\ufeff")
     if not text or text.isspace():
         raise Refusal("it is empty. Pass JSON as text or bytes.")
+    if _is_far_too_deep(text):
+        raise Refusal(TOO_DEEP)
     return _parse(_EDITED_TEXT, text)
+
+
+def _is_far_too_deep(text: str) -> bool:
+    """How deep the parser itself will go depends on the Python version. The decoder holds values to the exact limit."""
+    limit = 2 * MAX_DEPTH
+    if text.count("[") + text.count("{") <= limit:
+        return False
+    depths = accumulate(1 if found[1] else -1 for found in _STRING_OR_BRACKET.finditer(text) if found.lastindex)
+    return any(depth > limit for depth in depths)
 
 
 def _decoded(data: bytes) -> str:

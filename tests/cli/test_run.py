@@ -53,6 +53,7 @@ def test_inputs_come_from_a_file_or_standard_input_as_editors_save_them(cli, enc
         ('{"a": 1, "a": 2}', "'a' twice"),
         ('{"a": NaN}', "NaN"),
         ("[" * 5000, "nested"),
+        ('{"a":' * 600 + "1" + "}" * 600, "nested"),
         ("hello", "takes a JSON object"),
         (".", "Is a directory"),
         ("-", "empty"),
