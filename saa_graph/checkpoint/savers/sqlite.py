@@ -76,17 +76,18 @@ class SqliteStore(CheckpointStore):
         self._connection: sqlite3.Connection | None = None
         self._closed = self._is_in_wal = False
         self._threads, self._records = f"{prefix}threads", f"{prefix}records"
-        start = f"(SELECT number << 32 FROM {self._threads} WHERE id = ?1)"
+        # Named parameters, because Python 3.12.0 to 3.12.3 warn about numbered ones.
+        start = f"(SELECT number << 32 FROM {self._threads} WHERE id = :thread)"
         self._seq = f"position & {_MAX_SEQ}"
-        self._between = f"position BETWEEN {start} + ?2 AND {start} + ?3"
+        self._between = f"position BETWEEN {start} + :first AND {start} + :last"
         self._select_head = (
             f"SELECT {self._seq}, id FROM {self._records} WHERE {self._between} ORDER BY position DESC LIMIT 1"
         )
         # With another head the namespace is NULL, so the row is ignored. INSERT ... SELECT needs a temporary table.
         self._insert_next = (
-            f"INSERT OR IGNORE INTO {self._records} VALUES ({start} + ?2 + 1, (SELECT CASE WHEN {self._seq} = ?2 "
-            f"AND id = ?3 THEN ?4 END FROM {self._records} WHERE position BETWEEN {start} AND {start} + {_MAX_SEQ} "
-            "ORDER BY position DESC LIMIT 1), ?5, ?6)"
+            f"INSERT OR IGNORE INTO {self._records} VALUES ({start} + :head_seq + 1, "
+            f"(SELECT CASE WHEN {self._seq} = :head_seq AND id = :head_id THEN :namespace END FROM {self._records} "
+            f"WHERE position BETWEEN {start} AND {start} + {_MAX_SEQ} ORDER BY position DESC LIMIT 1), :id, :body)"
         )
         with _registry_lock:
             _stores.add(self)
@@ -95,7 +96,7 @@ class SqliteStore(CheckpointStore):
         return self._use(self._head, thread_id)
 
     def _head(self, connection: sqlite3.Connection, thread_id: str) -> Head | None:
-        rows = connection.execute(self._select_head, (to_bytes(thread_id), 0, _MAX_SEQ)).fetchall()
+        rows = connection.execute(self._select_head, _span(thread_id)).fetchall()
         return Head(rows[0][0], to_text(rows[0][1])) if rows else None
 
     def append(self, thread_id: str, expected: Head | None, record: Record) -> bool:
@@ -106,9 +107,15 @@ class SqliteStore(CheckpointStore):
 
     def _append(self, connection: sqlite3.Connection, thread_id: str, expected: Head, record: Record) -> bool:
         self._switch_to_wal(connection)
-        _, record_id, namespace, body = record
-        values = to_bytes(thread_id), expected.seq, to_bytes(expected.id), to_bytes(namespace), to_bytes(record_id)
-        return connection.execute(self._insert_next, (*values, body)).rowcount == 1
+        values = {
+            "thread": to_bytes(thread_id),
+            "head_seq": expected.seq,
+            "head_id": to_bytes(expected.id),
+            "namespace": to_bytes(record.namespace),
+            "id": to_bytes(record.id),
+            "body": record.body,
+        }
+        return connection.execute(self._insert_next, values).rowcount == 1
 
     def replace(self, thread_id: str, expected: Head | None, records: Sequence[Record]) -> bool:
         if records:
@@ -124,7 +131,7 @@ class SqliteStore(CheckpointStore):
             connection.execute("BEGIN IMMEDIATE")
             if self._head(connection, thread_id) != expected:
                 return False
-            connection.execute(f"DELETE FROM {self._records} WHERE {self._between}", (thread, 0, _MAX_SEQ))
+            connection.execute(f"DELETE FROM {self._records} WHERE {self._between}", _span(thread_id))
             if not records:
                 connection.execute(f"DELETE FROM {self._threads} WHERE id = ?", (thread,))
                 return True
@@ -140,29 +147,29 @@ class SqliteStore(CheckpointStore):
 
     def fetch(self, thread_id: str, namespace: str, first: int, last: int, limit: int | None = None) -> list[Record]:
         return self._select(
-            f"SELECT {self._seq}, id, body FROM {self._records} WHERE {self._between} AND namespace = ?4 "
-            "ORDER BY position DESC LIMIT ?5",
-            (to_bytes(thread_id), max(first, 0), min(last, _MAX_SEQ), to_bytes(namespace), _limit(limit)),
+            f"SELECT {self._seq}, id, body FROM {self._records} WHERE {self._between} AND namespace = :namespace "
+            "ORDER BY position DESC LIMIT :limit",
+            {**_span(thread_id, first, last), "namespace": to_bytes(namespace), "limit": _limit(limit)},
             lambda rows: to_records(namespace, rows),
         )
 
     def find(self, thread_id: str, namespace: str, record_id: str) -> Record | None:
         return self._select(
-            f"SELECT {self._seq}, body FROM {self._records} WHERE {self._between} AND namespace = ?4 AND id = ?5 "
-            "ORDER BY position DESC LIMIT 1",
-            (to_bytes(thread_id), 0, _MAX_SEQ, to_bytes(namespace), to_bytes(record_id)),
+            f"SELECT {self._seq}, body FROM {self._records} WHERE {self._between} AND namespace = :namespace "
+            "AND id = :id ORDER BY position DESC LIMIT 1",
+            {**_span(thread_id), "namespace": to_bytes(namespace), "id": to_bytes(record_id)},
             lambda rows: Record(rows[0][0], record_id, namespace, rows[0][1]) if rows else None,
         )
 
     def namespaces(self, thread_id: str, after: int) -> list[str]:
         return self._select(
             f"SELECT DISTINCT namespace FROM {self._records} NOT INDEXED WHERE {self._between}",
-            (to_bytes(thread_id), max(after, 0) + 1, _MAX_SEQ),
+            _span(thread_id, max(after, 0) + 1),
             _texts,
         )
 
     def thread_ids(self) -> list[str]:
-        return self._select(f"SELECT id FROM {self._threads}", (), _texts)
+        return self._select(f"SELECT id FROM {self._threads}", {}, _texts)
 
     def close(self) -> None:
         with self._lock:
@@ -176,7 +183,7 @@ class SqliteStore(CheckpointStore):
     def __repr__(self) -> str:
         return str(self._path or ":memory:")
 
-    def _select(self, statement: str, values: tuple[object, ...], convert: Callable[[list[Any]], T]) -> T:
+    def _select(self, statement: str, values: dict[str, object], convert: Callable[[list[Any]], T]) -> T:
         return self._use(lambda connection: convert(connection.execute(statement, values).fetchall()))
 
     def _use(self, work: Callable[..., T], *arguments: object) -> T:
@@ -246,6 +253,10 @@ class SqliteStore(CheckpointStore):
         connection, self._connection = self._connection, None
         if connection is not None:
             connection.close()
+
+
+def _span(thread_id: str, first: int = 0, last: int = _MAX_SEQ) -> dict[str, object]:
+    return {"thread": to_bytes(thread_id), "first": max(first, 0), "last": min(last, _MAX_SEQ)}
 
 
 def _limit(limit: int | None) -> int:
