@@ -109,11 +109,11 @@ class RecordTrack(Track):
             if (record := self._find(before)) is None:
                 raise self._journal.missing(before)
             last = record.seq - 1
-        records = self._fetch(last, limit)[::-1]
-        chain = self._chain_before(records[0]) if records else Chain()
+        records = [(record, self._journal.delta(record)) for record in reversed(self._fetch(last, limit))]
+        chain = self._chain_before(*records[0]) if records else Chain()
         entries = []
-        for record in records:
-            delta, codec = self._advance(chain, record)
+        for record, delta in records:
+            codec = self._advance(chain, record, delta)
             values = partial(decode, chain.frozen(), codec)
             entries.append(Entry(record.id, record.seq, delta.node, delta.next, delta.notes, values))
         return entries[::-1]
@@ -126,8 +126,9 @@ class RecordTrack(Track):
 
     def _entry(self, record: Record, builds_on_it: bool) -> Entry:
         """Reads an entry. The next write is a delta to it only if it is the track's newest: chains never branch."""
-        chain = self._chain_before(record)
-        delta, codec = self._advance(chain, record)
+        delta = self._journal.delta(record)
+        chain = self._chain_before(record, delta)
+        codec = self._advance(chain, record, delta)
         frozen = chain.frozen()
         self._chain = chain if builds_on_it and codec.name == self._codec_for(delta.notes).name else Chain()
 
@@ -139,9 +140,8 @@ class RecordTrack(Track):
 
         return Entry(record.id, record.seq, delta.node, delta.next, delta.notes, values)
 
-    def _chain_before(self, record: Record) -> Chain:
+    def _chain_before(self, record: Record, newest: Delta) -> Chain:
         chain, journal = Chain(), self._journal
-        newest = journal.delta(record)
         if newest.depth:
             codec = self._codec_for(newest.notes, newest.codec)
             for older in reversed(self._fetch(record.seq - 1, newest.depth)):
@@ -151,13 +151,12 @@ class RecordTrack(Track):
                 chain.apply(delta.depth, delta.changes, codec)
         return chain
 
-    def _advance(self, chain: Chain, record: Record) -> tuple[Delta, Codec]:
-        delta = self._journal.delta(record)
+    def _advance(self, chain: Chain, record: Record, delta: Delta) -> Codec:
         if delta.depth not in (0, chain.depth + 1):
             raise self._journal.broken_chain(record.seq)
         codec = self._codec_for(delta.notes, delta.codec)
         chain.apply(delta.depth, delta.changes, codec)
-        return delta, codec
+        return codec
 
     def _codec_for(self, notes: Mapping[str, Any], name: str | None = None) -> Codec:
         saver = self._journal.saver

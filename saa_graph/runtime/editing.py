@@ -13,7 +13,7 @@ from saa_graph.errors import GraphRunnerException, listed, quoted, suggestion
 from saa_graph.model.commands import Command, ParentCommand
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.drivers import Driver
-from saa_graph.runtime.inspecting import SavedSubgraph, SavedThread
+from saa_graph.runtime.inspecting import SavedThread
 from saa_graph.runtime.pauses import HUMAN
 from saa_graph.runtime.resuming import load_pauses
 from saa_graph.runtime.routing import route
@@ -97,14 +97,14 @@ def go_to(run: Run, target: str) -> None:
 def _written(run: Run, updates: tuple[Mapping[str, Any], ...]) -> ActionState:
     state = run.new_state(_EDITOR)
     for values in updates:
-        if isinstance(run, SavedSubgraph) and not run.has_own_graph:
+        if not run.has_own_graph:
             _refuse_unknown_strategies(run, values)
             state._rules = StateRules(run.rules.table)
         if is_state_of(values, run.origin()):
             _write_changes(state, values)
         else:
             state._write(values)
-    if not isinstance(run, SavedSubgraph) or run.has_own_graph:
+    if run.has_own_graph:
         run.program.definition.validate(state, [key for key in state._touched if key in state._data])
     return state
 
@@ -124,7 +124,7 @@ def _write_changes(state: ActionState, snapshot: Mapping[str, Any]) -> None:
     state._set(changed)
 
 
-def _refuse_unknown_strategies(run: SavedSubgraph, values: Mapping[str, Any]) -> None:
+def _refuse_unknown_strategies(run: Run, values: Mapping[str, Any]) -> None:
     if unknown := [key for key in values if key in run.notes.get("reduces", ()) and run.rules.reducer(key) is None]:
         raise GraphRunnerException(
             f"The subgraph at {run.namespace!r} has strategies for {listed(unknown)}, but is not compiled in this "
@@ -179,8 +179,7 @@ def _pass_down(thread: SavedThread, child: Run, edit: ActionState) -> None:
 
 def _shares(child: Run, key: str) -> bool:
     """A child that was given its parent's state shares what it accepts; another, only what it has."""
-    is_known = not isinstance(child, SavedSubgraph) or child.has_own_graph
-    if not is_known:
+    if not child.has_own_graph:
         return key in child.data
     return (child.notes["inherits"] or key in child.data) and child.program.definition.accepts(key)
 
@@ -188,7 +187,7 @@ def _shares(child: Run, key: str) -> bool:
 async def _edit_as_node(run: Run, driver: Driver, values: Mapping[str, Any], as_node: str) -> None:
     """Routes on from a node as if it had just written these values."""
     steps = {step.label: step for step in run.plan.steps.values()}
-    if as_node not in steps or (isinstance(run, SavedSubgraph) and not run.has_own_graph):
+    if as_node not in steps or not run.has_own_graph:
         raise GraphRunnerException(
             f"as_node names {as_node!r}, which is not a node. {suggestion(as_node, run.plan.node_ids())}"
         )

@@ -144,8 +144,7 @@ class SavedThread:
 
     def lines(self, run: Run) -> list[Branch]:
         step = run.plan.steps.get(run.next)
-        is_known = not isinstance(run, SavedSubgraph) or run.has_own_graph
-        if step is None or step.source is None or not is_known or (step.source.router and run.sends is None):
+        if step is None or step.source is None or not run.has_own_graph or (step.source.router and run.sends is None):
             return []
         run.may_have_children = True
         return Fork(run, step).loaded_lines()

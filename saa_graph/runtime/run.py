@@ -75,6 +75,8 @@ class Run:
     order: tuple[int, ...] = ()
     lineage: tuple[Program, ...] = ()
     """The subgraphs from the root's child down to this run's."""
+    has_own_graph: bool = True
+    """False for a subgraph that was read back in a process which lacks its graph."""
     memory_path: Namespace = ()
     stops: frozenset[str] = frozenset({END})
     log: WriteLog | None = None

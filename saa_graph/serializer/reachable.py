@@ -10,6 +10,7 @@ import attrs
 
 from saa_graph.serializer.layouts import declares_fields, is_pydantic
 from saa_graph.state.annotations import local_names
+from saa_graph.state.fields import is_typed_dict
 
 _HOLD_NO_INSTANCE = (ClassVar, Callable, type)
 
@@ -23,15 +24,11 @@ def reachable_classes(annotations: Iterable[Any]) -> list[type]:
         if id(annotation) not in seen:
             seen[id(annotation)] = annotation
             pending += _field_types(annotation) if _is_class(annotation) else _inside(annotation)
-    return [cls for cls in seen.values() if _is_class(cls) and not _is_typed_dict(cls)]
+    return [cls for cls in seen.values() if _is_class(cls) and not is_typed_dict(cls)]
 
 
 def _is_class(annotation: Any) -> bool:
     return isinstance(annotation, type) and get_origin(annotation) is None and annotation is not _Undefined
-
-
-def _is_typed_dict(cls: type) -> bool:
-    return issubclass(cls, dict) and hasattr(cls, "__required_keys__")
 
 
 def _inside(annotation: Any) -> Iterable[Any]:
@@ -58,7 +55,7 @@ def _field_types(cls: Any) -> Iterator[Any]:
         yield from (field.annotation for field in cls.model_fields.values())
     elif attrs.has(cls):
         yield from (field.type for field in attrs.fields(cls))
-    elif not (declares_fields(cls) or _is_typed_dict(cls)):
+    elif not (declares_fields(cls) or is_typed_dict(cls)):
         return
     for base in cls.__mro__:
         if not base.__module__.startswith("pydantic."):
