@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from saa_graph.checkpoint.checkpoint import Checkpoint
-from saa_graph.checkpoint.memory import HasVersions, MemorySaver, VersionedMemorySaver
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
+from saa_graph.checkpoint.savers.memory import HasVersions, MemorySaver, VersionedMemorySaver
 from saa_graph.compile_config import CompileConfig
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import END, START
@@ -40,15 +40,15 @@ from saa_graph.model.edges import Edge, EdgeCondition, EdgeMappings, EdgeValue
 from saa_graph.model.nodes import Node, SubCompiledGraphNode, SubStateGraphNode
 from saa_graph.model.retry import RetryPolicy
 from saa_graph.optional import NoSuchElementException, Optional
+from saa_graph.outputs.async_generator import AsyncGenerator
+from saa_graph.outputs.completable import CompletableFuture
+from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
 from saa_graph.runnable_config import RunnableConfig, StreamMode
-from saa_graph.runtime.async_generator import AsyncGenerator
-from saa_graph.runtime.completable import CompletableFuture
 from saa_graph.runtime.human_node import HumanNode
 from saa_graph.runtime.listeners import GraphLifecycleListener
-from saa_graph.runtime.node_generator import AsyncNodeGenerator
-from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
 from saa_graph.runtime.program import SubgraphMemory
-from saa_graph.runtime.visit import interrupt
+from saa_graph.runtime.step import interrupt
+from saa_graph.runtime.streaming.generator import AsyncNodeGenerator
 from saa_graph.serializer.base import PlainTextStateSerializer, Serializer, StateSerializer
 from saa_graph.state.key_strategy_factory import KeyStrategyFactory, KeyStrategyFactoryBuilder
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState, OverAllStateBuilder, OverAllStateFactory
@@ -87,7 +87,7 @@ if TYPE_CHECKING:
         ObservationRegistry,
         ProgressListener,
     )
-    from saa_graph.runtime.streaming_chat import StreamingChatGenerator
+    from saa_graph.outputs.streaming_chat import StreamingChatGenerator
     from saa_graph.serializer.jackson import JacksonStateSerializer
     from saa_graph.state.chat_response import ChatResponse, Generation
     from saa_graph.state.messages import (
@@ -128,7 +128,7 @@ else:
                 "ObservationRegistry",
                 "ProgressListener",
             ),
-            ".runtime.streaming_chat": ("StreamingChatGenerator",),
+            ".outputs.streaming_chat": ("StreamingChatGenerator",),
             ".serializer.jackson": ("JacksonStateSerializer",),
             ".state.chat_response": ("ChatResponse", "Generation"),
             ".state.messages": (

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 
-from saa_graph.checkpoint.memory import MemorySaver
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
+from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.errors import GraphStateException, require_positive
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional

@@ -9,27 +9,28 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from saa_graph import runnable_config
-from saa_graph.checkpoint.memory import MemorySaver
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.compile_config import CompileConfig
+from saa_graph.concurrency.cancel_scope import CancelScope
+from saa_graph.concurrency.drivers import AsyncDriver, SyncDriver, complete
 from saa_graph.errors import GraphRunnerException, require_positive
 from saa_graph.model.commands import Command
 from saa_graph.model.planning import make_plan
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
+from saa_graph.outputs.node_output import NodeOutput, StateSnapshot
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime import editing, node_generator
-from saa_graph.runtime.drivers import AsyncDriver, SyncDriver, complete
-from saa_graph.runtime.inspecting import history_of, snapshot_if_any, snapshot_of
-from saa_graph.runtime.lifetime import Lifetime
-from saa_graph.runtime.node_generator import Call
-from saa_graph.runtime.outbox import Outbox
-from saa_graph.runtime.outputs import NodeOutput, StateSnapshot
+from saa_graph.runtime.children.subgraphs import ChildCall
 from saa_graph.runtime.program import Program
 from saa_graph.runtime.root import RootCall, as_resume
+from saa_graph.runtime.saved import edit as editing
+from saa_graph.runtime.saved.read import history_of, snapshot_if_any, snapshot_of
 from saa_graph.runtime.session import Session
-from saa_graph.runtime.subgraphs import ChildCall
-from saa_graph.runtime.visit import Visit, enclosing_visit
+from saa_graph.runtime.step import StepExecution, enclosing_step
+from saa_graph.runtime.streaming import generator as node_generator
+from saa_graph.runtime.streaming.generator import Call
+from saa_graph.runtime.streaming.queue import OutputQueue
 from saa_graph.state.action_state import SavedState
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 
@@ -78,14 +79,14 @@ class CompiledGraph(JavaNamed):
     def invoke(self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None) -> Optional[OverAllState]:
         """Runs to END or to a pause, and returns the state there. Inside a node, it runs as that node's child."""
         call = self._call(inputs, config)
-        return Optional(complete(call.invoke(SyncDriver(call.lifetime or Lifetime()))))
+        return Optional(complete(call.invoke(SyncDriver(call.lifetime or CancelScope()))))
 
     async def ainvoke(
         self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None
     ) -> Optional[OverAllState]:
         """`invoke`, on the running event loop. Blocking nodes, routers and savers go to threads."""
         call = self._call(inputs, config)
-        return Optional(await call.invoke(AsyncDriver(call.lifetime or Lifetime())))
+        return Optional(await call.invoke(AsyncDriver(call.lifetime or CancelScope())))
 
     def call(self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None) -> Optional[OverAllState]:
         """Java 1.0.0.4's name for `invoke`."""
@@ -122,8 +123,8 @@ class CompiledGraph(JavaNamed):
         `subgraphs` and `branches` say whether to show the steps inside those. Chunks and questions are always shown.
         """
         takes_snapshots = _checked(config)._stream_mode is runnable_config.StreamMode.SNAPSHOTS
-        outbox = Outbox(subgraphs, branches, takes_snapshots)
-        visit = enclosing_visit(_checked(config)._thread_id)
+        outbox = OutputQueue(subgraphs, branches, takes_snapshots)
+        visit = enclosing_step(_checked(config)._thread_id)
         if type(inputs) is dict:
             inputs = inputs.copy()
         return node_generator.AsyncNodeGenerator(lambda: self._call(inputs, config, visit), outbox)
@@ -169,7 +170,7 @@ class CompiledGraph(JavaNamed):
     async def aget_state(self, config: RunnableConfig | None = None) -> StateSnapshot:
         """`get_state`, without blocking the event loop."""
         session = self._session(config)
-        return await session.with_store(AsyncDriver(Lifetime()), snapshot_of, session)
+        return await session.with_store(AsyncDriver(CancelScope()), snapshot_of, session)
 
     def state_of(self, config: RunnableConfig | None = None) -> Optional[StateSnapshot]:
         """`get_state`, but empty if there is no such checkpoint."""
@@ -178,7 +179,7 @@ class CompiledGraph(JavaNamed):
     async def astate_of(self, config: RunnableConfig | None = None) -> Optional[StateSnapshot]:
         """`state_of`, without blocking the event loop."""
         session = self._session(config)
-        return await session.with_store(AsyncDriver(Lifetime()), snapshot_if_any, session)
+        return await session.with_store(AsyncDriver(CancelScope()), snapshot_if_any, session)
 
     def get_state_history(
         self, config: RunnableConfig | None = None, *, limit: int | None = None, before: str | None = None
@@ -191,7 +192,7 @@ class CompiledGraph(JavaNamed):
     ) -> list[StateSnapshot]:
         """`get_state_history`, without blocking the event loop."""
         session = self._session(config)
-        return await session.with_store(AsyncDriver(Lifetime()), history_of, session, limit, before)
+        return await session.with_store(AsyncDriver(CancelScope()), history_of, session, limit, before)
 
     def update_state(
         self, config: RunnableConfig | None, values: Mapping[str, Any] | None, as_node: str | None = None
@@ -200,13 +201,13 @@ class CompiledGraph(JavaNamed):
 
         With `as_node`, the thread goes on where that node's edge leads for the new state.
         """
-        return complete(editing.update_state(self._session(config), SyncDriver(Lifetime()), values, as_node))
+        return complete(editing.update_state(self._session(config), SyncDriver(CancelScope()), values, as_node))
 
     async def aupdate_state(
         self, config: RunnableConfig | None, values: Mapping[str, Any] | None, as_node: str | None = None
     ) -> RunnableConfig:
         """`update_state`, without blocking the event loop."""
-        return await editing.update_state(self._session(config), AsyncDriver(Lifetime()), values, as_node)
+        return await editing.update_state(self._session(config), AsyncDriver(CancelScope()), values, as_node)
 
     def get_graph(
         self,
@@ -224,16 +225,16 @@ class CompiledGraph(JavaNamed):
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
         return self.get_graph()._repr_mimebundle_()
 
-    def _call(self, inputs: Inputs, config: RunnableConfig | None, created_in: Visit | None = None) -> Call:
+    def _call(self, inputs: Inputs, config: RunnableConfig | None, created_in: StepExecution | None = None) -> Call:
         settings = _checked(config)
-        visit = created_in if created_in is not None and created_in.is_open else enclosing_visit(settings._thread_id)
+        visit = created_in if created_in is not None and created_in.is_open else enclosing_step(settings._thread_id)
         if visit is not None:
             return ChildCall(visit, self._program, inputs, config)
         resume = as_resume(inputs, settings)
         is_new = resume is None and settings._check_point_id is None
         return RootCall(self._program, self._saver_for(settings, is_new), inputs, resume, settings)
 
-    async def _run_as_node(self, visit: Visit) -> SavedState:
+    async def _run_as_node(self, visit: StepExecution) -> SavedState:
         return await ChildCall(visit, self._program, visit.state.data(), None, is_node=True).invoke(visit.driver)
 
     def _saver_for(self, config: RunnableConfig, is_new_run: bool) -> BaseCheckpointSaver | None:

@@ -7,11 +7,11 @@ from saa_graph.exports import lazy_exports
 if TYPE_CHECKING:
     from saa_graph.checkpoint.checkpoint import Checkpoint
     from saa_graph.checkpoint.java_import import import_java_thread
-    from saa_graph.checkpoint.memory import HasVersions, MemorySaver, VersionedMemorySaver
     from saa_graph.checkpoint.saver import BaseCheckpointSaver
     from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
     from saa_graph.checkpoint.savers.files import FileSystemSaver
     from saa_graph.checkpoint.savers.locate import saver_from_url
+    from saa_graph.checkpoint.savers.memory import HasVersions, MemorySaver, VersionedMemorySaver
     from saa_graph.checkpoint.savers.mongo import MongoSaver
     from saa_graph.checkpoint.savers.mysql import MysqlSaver
     from saa_graph.checkpoint.savers.postgres import PostgresSaver
@@ -23,7 +23,7 @@ else:
         {
             ".checkpoint": ("Checkpoint",),
             ".java_import": ("import_java_thread",),
-            ".memory": ("HasVersions", "MemorySaver", "VersionedMemorySaver"),
+            ".savers.memory": ("HasVersions", "MemorySaver", "VersionedMemorySaver"),
             ".saver": ("BaseCheckpointSaver",),
             ".saver_config": ("SaverConfig", "SaverConstant"),
             ".savers.files": ("FileSystemSaver",),

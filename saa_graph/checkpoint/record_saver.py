@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakMethod
 
-from saa_graph.checkpoint import rewriting
 from saa_graph.checkpoint.checkpoint import Checkpoint
-from saa_graph.checkpoint.journal import ROOT, Entry, Journal
-from saa_graph.checkpoint.namespaces import track_name
-from saa_graph.checkpoint.record_journal import RecordJournal, RecordTrack
+from saa_graph.checkpoint.log import rewriting
+from saa_graph.checkpoint.log.journal import ROOT, Entry, Journal
+from saa_graph.checkpoint.log.namespaces import track_name
+from saa_graph.checkpoint.log.record_journal import RecordJournal, RecordLog
+from saa_graph.checkpoint.log.store import CheckpointStore
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
-from saa_graph.checkpoint.store import CheckpointStore
 from saa_graph.errors import ConcurrentRunException, GraphStateException, SerializationException, require_positive
 from saa_graph.optional import Optional
 from saa_graph.runnable_config import RunnableConfig
@@ -62,7 +62,7 @@ class RecordSaver(BaseCheckpointSaver):
     def get(self, config: RunnableConfig, /) -> Optional[Checkpoint]:
         """The checkpoint that the config names, or else the thread's newest."""
 
-        def entries(track: RecordTrack) -> builtins.list[Entry]:
+        def entries(track: RecordLog) -> builtins.list[Entry]:
             wanted = config._check_point_id
             entry = track.newest() if wanted is None else track.find(wanted)
             return [] if entry is None else [entry]
@@ -76,7 +76,7 @@ class RecordSaver(BaseCheckpointSaver):
             # It was read from a thread whose sequence numbers mean nothing here.
             entry.notes = {key: note for key, note in entry.notes.items() if key not in ("rewinds", "since", "visit")}
 
-        def write(journal: RecordJournal, track: RecordTrack) -> None:
+        def write(journal: RecordJournal, track: RecordLog) -> None:
             if config._check_point_id is None:
                 track.newest()
                 track.write(entry.node, entry.next, entry.notes, entry.values(), record_id=entry.id)
@@ -92,7 +92,7 @@ class RecordSaver(BaseCheckpointSaver):
 
     def release(self, config: RunnableConfig, /) -> BaseCheckpointSaver.Tag:
         """Removes a thread with its children, and returns its checkpoints."""
-        return self._until_unopposed(thread_id_of(config), self._release)
+        return self._retry_on_conflict(thread_id_of(config), self._release)
 
     def delete_thread(self, thread_id: str) -> bool:
         """Removes a thread with its branches, subgraphs and pauses, and says whether it existed."""
@@ -108,7 +108,7 @@ class RecordSaver(BaseCheckpointSaver):
         A paused thread stays resumable. A run that is under way fails at its next write.
         """
         require_positive("keep_last", keep_last)
-        return self._until_unopposed(thread_id, lambda journal: rewriting.prune(journal, keep_last))
+        return self._retry_on_conflict(thread_id, lambda journal: rewriting.prune(journal, keep_last))
 
     def close(self) -> None:
         """Frees the connections and files that the saver opened itself."""
@@ -123,7 +123,7 @@ class RecordSaver(BaseCheckpointSaver):
                 journal.replace([])
             return journal.head is not None
 
-        return self._until_unopposed(thread_id, delete)
+        return self._retry_on_conflict(thread_id, delete)
 
     def _release(self, journal: RecordJournal) -> BaseCheckpointSaver.Tag:
         entries = journal.track(ROOT, lambda notes: self._serializers()[0]).history()
@@ -132,9 +132,9 @@ class RecordSaver(BaseCheckpointSaver):
         return BaseCheckpointSaver.Tag(journal.thread_id, [entry.as_checkpoint() for entry in entries])
 
     def _read(
-        self, config: RunnableConfig, select: Callable[[RecordTrack], builtins.list[Entry]]
+        self, config: RunnableConfig, select: Callable[[RecordLog], builtins.list[Entry]]
     ) -> builtins.list[Checkpoint]:
-        def read(journal: RecordJournal, track: RecordTrack) -> builtins.list[Checkpoint]:
+        def read(journal: RecordJournal, track: RecordLog) -> builtins.list[Checkpoint]:
             entries = select(track)
             if entries:
                 # Decoding the newest now shows whether this serializer knows the thread's types.
@@ -143,12 +143,12 @@ class RecordSaver(BaseCheckpointSaver):
 
         return self._on_track(config, read)
 
-    def _on_track(self, config: RunnableConfig, work: Callable[[RecordJournal, RecordTrack], T]) -> T:
+    def _on_track(self, config: RunnableConfig, work: Callable[[RecordJournal, RecordLog], T]) -> T:
         """Outside a run no graph is at hand, so the serializers of those that use this saver are tried in turn."""
         name, failures = track_name(config.namespace()), []
 
         def attempt(serializer: Any) -> T:
-            return self._until_unopposed(
+            return self._retry_on_conflict(
                 thread_id_of(config), lambda journal: work(journal, journal.track(name, lambda notes: serializer))
             )
 
@@ -159,7 +159,7 @@ class RecordSaver(BaseCheckpointSaver):
                 failures.append(error)
         raise failures[0]
 
-    def _until_unopposed(self, thread_id: str, work: Callable[[RecordJournal], T]) -> T:
+    def _retry_on_conflict(self, thread_id: str, work: Callable[[RecordJournal], T]) -> T:
         """These calls rest on nothing that they saw earlier, so a lost race is simply run again."""
         for _ in range(_ATTEMPTS):
             try:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Final, Self, TypeVar
 import attrs
 
 from saa_graph.checkpoint.checkpoint import Checkpoint
-from saa_graph.checkpoint.journal import Journal
-from saa_graph.checkpoint.namespaces import track_name
-from saa_graph.checkpoint.whole_state_journal import WholeStateJournal
+from saa_graph.checkpoint.log.journal import Journal
+from saa_graph.checkpoint.log.namespaces import track_name
+from saa_graph.checkpoint.log.whole_state_journal import WholeStateJournal
 from saa_graph.errors import CheckpointStoreException, require_positive
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional

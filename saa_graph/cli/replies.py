@@ -11,8 +11,8 @@ from saa_graph.cli.inputs import STANDARD_INPUT, answer_in, json_object
 from saa_graph.cli.wording import pause_line
 from saa_graph.compiled_graph import CompiledGraph, Inputs
 from saa_graph.model.commands import Command
+from saa_graph.outputs.node_output import InterruptionMetadata
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.outputs import InterruptionMetadata
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 
 

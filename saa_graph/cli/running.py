@@ -18,8 +18,8 @@ from saa_graph.compiled_graph import CompiledGraph, Inputs
 from saa_graph.constants import END
 from saa_graph.errors import GraphException, MaxIterationsException
 from saa_graph.model.commands import Command
+from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StreamingOutput
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput, StreamingOutput
 
 
 def run(options: Namespace, console: Console) -> Exit:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from saa_graph.checkpoint.java_import import import_java_thread
-from saa_graph.checkpoint.memory import MemorySaver
+from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.cli.console import Console
 from saa_graph.cli.exits import Exit, Failure
 from saa_graph.cli.inputs import STANDARD_INPUT, standard_input
@@ -16,8 +16,8 @@ from saa_graph.cli.wording import pause_line, state_lines
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import END
 from saa_graph.errors import CheckpointStoreException, suggestion
+from saa_graph.outputs.node_output import StateSnapshot
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.outputs import StateSnapshot
 
 
 def list_threads(options: Namespace, console: Console) -> Exit:

@@ -11,8 +11,8 @@ from saa_graph.diagram.position import mark_position
 from saa_graph.diagram.reading import add_builder, add_plan
 from saa_graph.diagram.representation import GraphRepresentation
 from saa_graph.errors import GraphStateException
+from saa_graph.outputs.node_output import StateSnapshot
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.outputs import StateSnapshot
 
 if TYPE_CHECKING:
     from saa_graph.compiled_graph import CompiledGraph

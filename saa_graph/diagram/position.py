@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from saa_graph.checkpoint.namespaces import Segment
+from saa_graph.checkpoint.log.namespaces import Segment
 from saa_graph.constants import INTERRUPTED
 from saa_graph.diagram.picture import Kind, Shape, Tone
 from saa_graph.diagram.reading import Places
 from saa_graph.errors import GraphStateException
+from saa_graph.outputs.node_output import StateSnapshot
 from saa_graph.runnable_config import Namespace
-from saa_graph.runtime.outputs import StateSnapshot
 
 
 def mark_position(places: Places, snapshot: StateSnapshot) -> None:

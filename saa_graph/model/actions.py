@@ -14,7 +14,7 @@ from saa_graph.runnable_config import RunnableConfig
 from saa_graph.state.over_all_state import OverAllState
 
 if TYPE_CHECKING:
-    from saa_graph.runtime.outputs import InterruptionMetadata
+    from saa_graph.outputs.node_output import InterruptionMetadata
 
 _Result_co = TypeVar("_Result_co", covariant=True)
 _Result = TypeVar("_Result")

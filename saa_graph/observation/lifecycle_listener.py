@@ -10,8 +10,8 @@ from saa_graph.errors import GraphStateException
 from saa_graph.observation.outcomes import outcome_of, raised_since
 from saa_graph.observation.registry import ObservationRegistry
 from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.listeners import GraphLifecycleListener
-from saa_graph.runtime.pauses import Paused
 
 if TYPE_CHECKING:
     from saa_graph.observation.recorder import Kind, Observation, Recorder

@@ -3,8 +3,8 @@
 import sys
 from typing import Literal, TypeAlias
 
-from saa_graph.runtime.pauses import Paused
-from saa_graph.runtime.visit import ParentJump
+from saa_graph.runtime.interrupts import Paused
+from saa_graph.runtime.step import ParentJump
 
 Outcome: TypeAlias = Literal["completed", "failed", "paused", "stopped"]
 

@@ -20,8 +20,8 @@ from saa_graph.observation.conventions import (
     ObservationConvention,
 )
 from saa_graph.observation.outcomes import outcome_of
+from saa_graph.outputs.json_form import shortened_json
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.output_json import shortened_json
 from saa_graph.runtime.watchers import log_problem
 from saa_graph.state.read_only import ReadOnlyDict
 

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple, TextIO
 
 from saa_graph.errors import GraphStateException, require_positive
 from saa_graph.observation.outcomes import outcome_of, raised_since
+from saa_graph.outputs.json_form import shortened_json
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.listeners import GraphLifecycleListener
-from saa_graph.runtime.output_json import shortened_json
 
 
 class _Event(NamedTuple):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from saa_graph.checkpoint.journal import PAUSES
+from saa_graph.checkpoint.log.journal import PAUSES
 from saa_graph.errors import GraphRunnerException, GraphStateException
 from saa_graph.model.actions import NodeAction
 from saa_graph.naming import JavaNamed
-from saa_graph.runtime.pauses import HUMAN, as_feedback, feedback_fields
-from saa_graph.runtime.visit import Visit, current_visit
+from saa_graph.runtime.interrupts import HUMAN, as_feedback, feedback_fields
+from saa_graph.runtime.step import StepExecution, current_step
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 
 _STRATEGIES = ("always", "conditioned")
@@ -97,7 +97,7 @@ class HumanNode(NodeAction):
 
 
 def _feedback_for(state: OverAllState) -> HumanFeedback:
-    visit, given = current_visit.get(), state.human_feedback()
+    visit, given = current_step.get(), state.human_feedback()
     if visit is None or not visit.is_open:
         if given is None or not state.is_resume():
             raise GraphRunnerException("A HumanNode can pause only inside a run. Flag the state and attach feedback.")
@@ -107,7 +107,7 @@ def _feedback_for(state: OverAllState) -> HumanFeedback:
     return as_feedback(visit.ask(HUMAN, state.interrupt_message()))
 
 
-def _spend(visit: Visit, feedback: HumanFeedback) -> None:
+def _spend(visit: StepExecution, feedback: HumanFeedback) -> None:
     """Feedback that was given at a static interrupt answers the first HumanNode to ask, and only that one."""
     session = visit.run.session
     with session.lock:

@@ -8,27 +8,27 @@ from __future__ import annotations
 from collections.abc import Awaitable
 from contextlib import suppress
 
+from saa_graph.concurrency.cancel_scope import Stopped
 from saa_graph.constants import END, INTERRUPTED, START
 from saa_graph.errors import GraphRunnerException, MaxIterationsException, suggestion
 from saa_graph.model.plan import Step
-from saa_graph.runtime.lifetime import Stopped
-from saa_graph.runtime.parallel_step import run_fork
-from saa_graph.runtime.pauses import GATE, Paused
-from saa_graph.runtime.performing import perform
+from saa_graph.runtime.actions import perform
+from saa_graph.runtime.children.scheduler import run_fork
+from saa_graph.runtime.interrupts import GATE, Paused
 from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
-from saa_graph.runtime.visit import Visit, current_visit
+from saa_graph.runtime.step import StepExecution, current_step
 from saa_graph.state.action_state import ActionState
 from saa_graph.state.over_all_state import state_over
 
-_STEPS_PER_BREATH = 64
+_STEPS_PER_YIELD = 64
 """Async nodes that never wait would otherwise keep the event loop to themselves."""
 
 
 async def run_graph(run: Run, inputs: ActionState | None) -> None:
     """Runs a root or a subgraph to END: from START with these inputs written, or else from where it stands."""
     watchers = run.watchers
-    outer_visit = current_visit.set(None)
+    outer_visit = current_step.set(None)
     try:
         if inputs is not None:
             run.data, run.rules = inputs._data, inputs._rules
@@ -43,7 +43,7 @@ async def run_graph(run: Run, inputs: ActionState | None) -> None:
             await watchers.tell("on_error", run, _blamed(run), error)
         raise
     finally:
-        current_visit.reset(outer_visit)
+        current_step.reset(outer_visit)
     if watchers is not None:
         await watchers.tell("on_complete", run, END)
 
@@ -58,7 +58,7 @@ def _blamed(run: Run) -> str:
 
 
 async def _start(run: Run, inputs: ActionState) -> None:
-    visit = Visit(run, run.plan.steps[START], run.new_state(START), run.driver)
+    visit = StepExecution(run, run.plan.steps[START], run.new_state(START), run.driver)
     visit.state._touched = inputs._touched
     try:
         await _take(visit)
@@ -88,18 +88,18 @@ async def advance(run: Run) -> None:
         run.iterations += 1
         if run.iterations > run.program.max_iterations:
             raise _out_of_iterations(run)
-        if run.iterations % _STEPS_PER_BREATH == 0:
-            await driver.breathe()
-        visit = Visit(run, step, ActionState(run.data, run.rules, run.flags, step.id), driver)
+        if run.iterations % _STEPS_PER_YIELD == 0:
+            await driver.yield_to_loop()
+        visit = StepExecution(run, step, ActionState(run.data, run.rules, run.flags, step.id), driver)
         await (_take(visit) if run.watchers is None else run.watchers.node(visit, _take))
         if run.shows_steps:
             await run.emit(run.output(step.id, visit.state._writes))
 
 
-async def _take(visit: Visit) -> None:
+async def _take(visit: StepExecution) -> None:
     """One step. Nothing that it wrote counts unless all of it succeeds."""
     run, step = visit.run, visit.step
-    current_visit.set(visit)
+    current_step.set(visit)
     try:
         goto = None
         if step.work is not None:
@@ -125,7 +125,7 @@ async def _take(visit: Visit) -> None:
         raise
 
 
-async def _give_up(visit: Visit, raised: BaseException) -> None:
+async def _give_up(visit: StepExecution, raised: BaseException) -> None:
     run, was_working = visit.run, visit.is_open
     visit.close(raised)
     if isinstance(raised, Exception):
@@ -145,8 +145,8 @@ async def _follow_edge(run: Run) -> None:
     """Routes without running a node: after a pause before the edge, or from a junction."""
     was_paused = run.next == INTERRUPTED or run.next in run.plan.pauses_before_edge
     step = _step_named(run, (run.node or START) if run.next == INTERRUPTED else run.next)
-    visit = Visit(run, step, run.new_state(step.id), run.driver)
-    current_visit.set(visit)
+    visit = StepExecution(run, step, run.new_state(step.id), run.driver)
+    current_step.set(visit)
     try:
         run.next, run.sends, gate = await route(visit, None)
     except BaseException as raised:

@@ -7,20 +7,21 @@ from functools import partial
 from typing import Any
 
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.concurrency.cancel_scope import CancelScope, Dropped
+from saa_graph.concurrency.drivers import AsyncDriver, Driver
+from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphException, GraphRunnerException
 from saa_graph.model.commands import Command, ParentCommand
+from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.drivers import AsyncDriver, Driver
-from saa_graph.runtime.editing import edit, go_to, goto_target
-from saa_graph.runtime.inspecting import SavedThread
-from saa_graph.runtime.lifetime import Dropped, Lifetime
+from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.machine import run_graph, traced_graph
-from saa_graph.runtime.outbox import Outbox
-from saa_graph.runtime.outputs import InterruptionMetadata, NodeOutput
-from saa_graph.runtime.pauses import Paused
 from saa_graph.runtime.program import Program
-from saa_graph.runtime.resuming import (
+from saa_graph.runtime.run import Run
+from saa_graph.runtime.saved.edit import edit, go_to, goto_target
+from saa_graph.runtime.saved.read import SavedThread
+from saa_graph.runtime.saved.resume import (
     Resume,
     answered_already,
     claim,
@@ -29,10 +30,9 @@ from saa_graph.runtime.resuming import (
     require_root,
     take_replies,
 )
-from saa_graph.runtime.run import Run
 from saa_graph.runtime.session import Session
-from saa_graph.runtime.slots import Slots
-from saa_graph.runtime.visit import ParentJump
+from saa_graph.runtime.step import ParentJump
+from saa_graph.runtime.streaming.queue import OutputQueue
 from saa_graph.state.action_state import ActionState, RunFlags, SavedState, is_state_of
 from saa_graph.state.over_all_state import OverAllState
 
@@ -56,7 +56,7 @@ def as_resume(inputs: object, config: RunnableConfig) -> Resume | None:
 
 
 class RootCall:
-    lifetime: Lifetime | None = None
+    lifetime: CancelScope | None = None
     """What the run ends with, apart from its caller."""
     result_value: object = None
     """What Java's generator ends with, if that is not the state."""
@@ -73,7 +73,7 @@ class RootCall:
         self._session = Session(program, saver, config)
         self._inputs, self._resume = inputs, resume
 
-    async def run(self, driver: Driver, outbox: Outbox | None = None) -> SavedState:
+    async def run(self, driver: Driver, outbox: OutputQueue | None = None) -> SavedState:
         session = self._session
         config = session.config
         if config._check_point_id is not None or config._namespace:
@@ -82,7 +82,7 @@ class RootCall:
         if outbox is not None:
             run.outbox, run.owns_outbox, run.shows_steps = outbox, True, True
         if config._max_concurrency is not None:
-            run.branch_slots = Slots(config._max_concurrency)
+            run.branch_slots = SharedSemaphore(config._max_concurrency)
         try:
             if self._resume is not None:
                 await session.with_store(driver, self._go_on, run, self._resume)
@@ -185,7 +185,7 @@ class RootCall:
         if session.journal is None or isinstance(raised, (GeneratorExit, Dropped)):
             return
         if self._holds_claim or (session.pauses.asked and not run.is_unanchored()):
-            driver = AsyncDriver(Lifetime()) if run.driver.is_async else run.driver
+            driver = AsyncDriver(CancelScope()) if run.driver.is_async else run.driver
             try:
                 await session.with_store(driver, self._record_questions, run, True)
             except GraphException:

@@ -10,14 +10,14 @@ from saa_graph.errors import GraphRunnerException, listed, quoted, suggestion
 from saa_graph.model.commands import Command, Send
 from saa_graph.model.joins import UnjoinableFork
 from saa_graph.model.plan import Names, Step, Work
-from saa_graph.runtime.performing import perform
-from saa_graph.runtime.visit import ParentJump, Visit
+from saa_graph.runtime.actions import perform
+from saa_graph.runtime.step import ParentJump, StepExecution
 
 Route: TypeAlias = tuple[str, list[list[Any]] | None, str | None]
 """The next step; its branches, if a router forked; and a flattened subgraph that was left and is to be paused after."""
 
 
-async def route(visit: Visit, goto: Command[Any] | str | None) -> Route:
+async def route(visit: StepExecution, goto: Command[Any] | str | None) -> Route:
     """Routes on from the visit's step, through any junctions. A `goto` that is a string is a flat id already."""
     run, step = visit.run, visit.step
     plan, gate = run.plan, None
@@ -51,7 +51,7 @@ async def route(visit: Visit, goto: Command[Any] | str | None) -> Route:
             gate = step.label
 
 
-async def _watched(visit: Visit, step: Step, router: Work) -> Any:
+async def _watched(visit: StepExecution, step: Step, router: Work) -> Any:
     async def choose() -> Any:
         choice = await perform(visit, router, is_router=True)
         if isinstance(choice, str):
@@ -73,7 +73,7 @@ def _mapped(step: Step, label: object) -> str:
         ) from None
 
 
-def _destination(visit: Visit, names: Names, command: Command[Any]) -> str:
+def _destination(visit: StepExecution, names: Names, command: Command[Any]) -> str:
     if command._graph is not None:
         if names.outer is None:
             raise ParentJump(command)
@@ -93,7 +93,7 @@ def _destination(visit: Visit, names: Names, command: Command[Any]) -> str:
     return names.flat[node_id]
 
 
-def _branches(visit: Visit, step: Step, choice: Send | Sequence[object]) -> list[list[Any]]:
+def _branches(visit: StepExecution, step: Step, choice: Send | Sequence[object]) -> list[list[Any]]:
     plan = visit.run.plan
     fork, branches, labelled = plan.steps[parallel_node_id(step.label)], list[list[Any]](), set()
     for each in [choice] if isinstance(choice, Send) else choice:

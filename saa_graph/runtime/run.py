@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from saa_graph.checkpoint.copying import clone
-from saa_graph.checkpoint.journal import Entry, Track
-from saa_graph.checkpoint.namespaces import track_name
+from saa_graph.checkpoint.log.copying import clone
+from saa_graph.checkpoint.log.journal import Entry, NamespaceLog
+from saa_graph.checkpoint.log.namespaces import track_name
+from saa_graph.concurrency.drivers import Driver
 from saa_graph.constants import END, ENGINE_KEY, START
 from saa_graph.model.plan import Plan
+from saa_graph.outputs.node_output import NodeOutput, StateSnapshot
 from saa_graph.runnable_config import Namespace, RunnableConfig
-from saa_graph.runtime.drivers import Driver
-from saa_graph.runtime.outputs import NodeOutput, StateSnapshot
+from saa_graph.runtime.children.write_log import WriteLog
 from saa_graph.runtime.program import Program
 from saa_graph.runtime.watchers import Watchers
-from saa_graph.runtime.write_log import WriteLog
 from saa_graph.state.action_state import ActionState, RunFlags, SavedState, Writes
 from saa_graph.state.over_all_state import state_over
 from saa_graph.state.rules import StateRules
@@ -26,9 +26,9 @@ from saa_graph.state.rules import StateRules
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from saa_graph.runtime.outbox import Outbox
+    from saa_graph.concurrency.semaphore import SharedSemaphore
     from saa_graph.runtime.session import Session
-    from saa_graph.runtime.slots import Slots
+    from saa_graph.runtime.streaming.queue import OutputQueue
 
 _NO_NOTES: Mapping[str, Any] = MappingProxyType({})
 _SENDS = ENGINE_KEY + "sends"
@@ -82,7 +82,7 @@ class Run:
     log: WriteLog | None = None
 
     # Its checkpoints.
-    track: Track | None = None
+    track: NamespaceLog | None = None
     checkpoint_id: str | None = None
     notes: Mapping[str, Any] = _NO_NOTES
     """What all its checkpoints say."""
@@ -96,18 +96,18 @@ class Run:
     _saved_sends: bool = False
 
     # Its outputs, and where its nodes run.
-    outbox: Outbox | None = None
+    outbox: OutputQueue | None = None
     owns_outbox: bool = False
     """Whether it is the run that is being streamed, so that its START and END are shown too."""
     shows_steps: bool = False
     is_paced: bool = True
     """Whether it waits for the stream's consumer. It cannot while the consumer's thread is busy with it."""
     executor: Executor | None = None
-    slots: Slots | None = None
+    slots: SharedSemaphore | None = None
     """What bounds its own nodes under `max_concurrency`."""
-    branch_slots: Slots | None = None
+    branch_slots: SharedSemaphore | None = None
     """What bounds the nodes of its branches."""
-    thread_slots: Slots | None = None
+    thread_slots: SharedSemaphore | None = None
     """What bounds its blocking nodes otherwise."""
     has_limits: bool = False
 
@@ -245,7 +245,7 @@ class Run:
         if self.outbox is not None:
             self.outbox.put(output)
             if self.is_paced:
-                await self.driver.catch_up(self.outbox)
+                await self.driver.wait_for_consumer(self.outbox)
 
     def start_child(self, child: Run, segment: str, index: int) -> None:
         """Gives a branch or a subgraph its place under this run."""

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable
 from threading import Lock
 from typing import Any, TypeVar
 
-from saa_graph.checkpoint.journal import Journal, Rewinds, Track
+from saa_graph.checkpoint.log.journal import Journal, NamespaceLog, Rewinds
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.errors import GraphRunnerException
 from saa_graph.runnable_config import Namespace, RunnableConfig
-from saa_graph.runtime.drivers import Driver
-from saa_graph.runtime.pauses import Pauses
+from saa_graph.runtime.interrupts import Pauses
 from saa_graph.runtime.program import Program
-from saa_graph.runtime.slots import Slots
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Session:
         self.lock = Lock()
         self.memory_users: dict[Namespace, tuple[Namespace, bool, object]] = {}
         """For each `PER_THREAD` subgraph, the last call that used it, whether that is still running, and its nodes."""
-        self.store_turn = Slots(1) if saver is not None and saver._may_block() else None
+        self.store_turn = SharedSemaphore(1) if saver is not None and saver._may_block() else None
 
     def thread_label(self) -> str:
         thread_id = self.config._thread_id
@@ -52,7 +52,7 @@ class Session:
             self.journal = self.saver._open(self.config)
         return self.journal
 
-    def track(self, name: str, lineage: Iterable[Program] = ()) -> Track:
+    def track(self, name: str, lineage: Iterable[Program] = ()) -> NamespaceLog:
         program = self.program
         return self.opened().track(name, lambda notes: program.serializer_along(lineage))
 
@@ -66,7 +66,7 @@ class Session:
             return function(*args)
         await self.store_turn.acquire(driver)
         try:
-            return await driver.elsewhere(
+            return await driver.run_in_worker(
                 lambda worker: worker.blocking(function, *args), on_loop=False, grace=_STORE_GRACE_SECONDS
             )
         finally:

@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from time import time_ns
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from saa_graph.runtime.drivers import Driver, SyncDriver
-from saa_graph.runtime.lifetime import Lifetime
+from saa_graph.concurrency.cancel_scope import CancelScope
+from saa_graph.concurrency.drivers import Driver, SyncDriver
 from saa_graph.runtime.listeners import GraphLifecycleListener, Tracer
 from saa_graph.state.read_only import ReadOnlyDict
 
 if TYPE_CHECKING:
     from saa_graph.runtime.run import Run
-    from saa_graph.runtime.visit import Visit
+    from saa_graph.runtime.step import StepExecution
 
 T = TypeVar("T")
 
@@ -48,10 +48,10 @@ class Watchers:
     async def paused(self, asker: Run, node_id: str, driver: Driver) -> None:
         await _tell(self._all, "on_interrupt", driver, node_id, asker.data, asker.config)
 
-    def node(self, visit: Visit, take: Callable[[Visit], Awaitable[None]]) -> Awaitable[None]:
+    def node(self, visit: StepExecution, take: Callable[[StepExecution], Awaitable[None]]) -> Awaitable[None]:
         return self.traced("node", visit.step.id, visit.run, self._heard(visit, take))
 
-    async def _heard(self, visit: Visit, take: Callable[[Visit], Awaitable[None]]) -> None:
+    async def _heard(self, visit: StepExecution, take: Callable[[StepExecution], Awaitable[None]]) -> None:
         run, node_id = visit.run, visit.step.id
         try:
             try:
@@ -90,6 +90,6 @@ async def _tell(
             result = getattr(listener, event)(node_id, ReadOnlyDict(data), *rest)
             if isinstance(result, Awaitable):
                 # A driver of its own, as the run's may be over by now.
-                await (result if driver.is_async else SyncDriver(Lifetime()).settled(result))
+                await (result if driver.is_async else SyncDriver(CancelScope()).resolve(result))
         except Exception:
             log_problem("%s.%s failed at node %r.", type(listener).__name__, event, node_id, with_traceback=True)

@@ -91,7 +91,7 @@ class StateDefinition:
             state._set(given)
         else:
             if self.schema is None and self.input_keys is None:
-                _refuse_strangers(given, state._rules)
+                _require_known_input_key(given, state._rules)
             state._write(given)
         if self._schemas:
             self.validate(state, given)
@@ -105,7 +105,7 @@ class StateDefinition:
                 state._set(schema.validated(state._data, given))
 
 
-def _refuse_strangers(inputs: Mapping[str, Any], rules: StateRules) -> None:
+def _require_known_input_key(inputs: Mapping[str, Any], rules: StateRules) -> None:
     for key in inputs:
         if not isinstance(key, str) or rules.knows(key):
             return

@@ -16,7 +16,7 @@ from saa_graph.state.rules import StateRules
 from saa_graph.state.strategies import KeyStrategy, StrategyLike
 
 if TYPE_CHECKING:
-    from saa_graph.runtime.outputs import InterruptionMetadata
+    from saa_graph.outputs.node_output import InterruptionMetadata
 
 T = TypeVar("T")
 

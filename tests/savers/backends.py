@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from saa_graph.checkpoint.log.store import Head, Record
 from saa_graph.checkpoint.savers import (
     FileSystemSaver,
     MongoSaver,
@@ -14,7 +15,6 @@ from saa_graph.checkpoint.savers import (
     RedisSaver,
     SqliteSaver,
 )
-from saa_graph.checkpoint.store import Head, Record
 
 SAVERS = {
     "files": FileSystemSaver,

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from uuid import UUID
 
 from saa_graph import FileSystemSaver, JacksonStateSerializer, SqliteSaver, UserMessage
-from saa_graph.checkpoint.store import FORMAT_VERSION
+from saa_graph.checkpoint.log.store import FORMAT_VERSION
 from saa_graph.testing.support import config_for, nested_question, review
 
 FOLDER = Path(__file__).parent.parent / "data/stores"

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import pytest
 
+from saa_graph.checkpoint.log.store import Head
 from saa_graph.checkpoint.savers import MysqlSaver, PostgresSaver
-from saa_graph.checkpoint.store import Head
 from saa_graph.errors import CheckpointStoreException, GraphStateException
 from tests import servers
 from tests.savers.backends import SAVERS, SERVERS, add, everything, head_of, new_prefix, on, record

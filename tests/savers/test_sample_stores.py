@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from saa_graph import Command
-from saa_graph.checkpoint.store import FORMAT_VERSION
+from saa_graph.checkpoint.log.store import FORMAT_VERSION
 from saa_graph.testing.support import answered_log, config_for, nested_question, review
 from tests.savers.sample_stores import FOLDER, STORES, VALUES, open_store, write
 

@@ -9,8 +9,8 @@ from gc import collect
 
 import pytest
 
-from saa_graph.checkpoint.memory import MemoryStore
-from saa_graph.checkpoint.store import Head, Record
+from saa_graph.checkpoint.log.store import Head, Record
+from saa_graph.checkpoint.savers.memory import MemoryStore
 from saa_graph.errors import CheckpointStoreException, GraphStateException
 from tests.savers.backends import SERVERS, add, everything, head_of, on, record
 

@@ -5,7 +5,7 @@ import os
 import random
 
 from saa_graph.checkpoint.java_import import import_java_thread
-from saa_graph.checkpoint.memory import MemorySaver
+from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.errors import SerializationException
 from tests.serializer.test_java_import import REDIS_TEXT, SAVER_FILE, saver_file
 from tests.serializer.test_round_trips import SERIALIZER, STORED_FORMS

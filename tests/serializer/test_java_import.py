@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from saa_graph.checkpoint.java_import import import_java_thread
-from saa_graph.checkpoint.memory import MemorySaver
+from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.errors import CheckpointStoreException, GraphRunnerException, GraphStateException, SerializationException
 
 JAVA_WRITTEN = Path(__file__).parents[1] / "data" / "conformance" / "java-written"

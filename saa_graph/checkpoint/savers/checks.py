@@ -6,7 +6,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from saa_graph.checkpoint.store import FORMAT_VERSION
+from saa_graph.checkpoint.log.store import FORMAT_VERSION
 from saa_graph.errors import CheckpointStoreException, GraphStateException
 
 DEFAULT_PREFIX = "saa_graph_"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
 
-from saa_graph.checkpoint.store import Record
+from saa_graph.checkpoint.log.store import Record
 
 DIGEST_SIZE = 16
 

@@ -12,6 +12,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
 from saa_graph.checkpoint.record_saver import RecordSaver
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
 from saa_graph.checkpoint.savers.checks import (
@@ -25,11 +26,10 @@ from saa_graph.checkpoint.savers.checks import (
 from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest
 from saa_graph.checkpoint.savers.file_lock import locked
 from saa_graph.checkpoint.savers.thread_file import ThreadFile
-from saa_graph.checkpoint.store import CheckpointStore, Head, Record
 from saa_graph.errors import CheckpointStoreException
 
 if TYPE_CHECKING:
-    from saa_graph.checkpoint.record_journal import RecordJournal
+    from saa_graph.checkpoint.log.record_journal import RecordJournal
     from saa_graph.runnable_config import RunnableConfig
     from saa_graph.serializer.base import PlainTextStateSerializer
 

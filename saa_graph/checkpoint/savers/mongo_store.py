@@ -18,11 +18,11 @@ from pymongo.collection import Collection
 from pymongo.database import Database
 from pymongo.errors import AutoReconnect, DuplicateKeyError, OperationFailure, PyMongoError
 
+from saa_graph.checkpoint.log.store import FORMAT_VERSION, Head, Record
 from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
 from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, checked_timeout, missing_tables
 from saa_graph.checkpoint.savers.encoding import digest, to_bytes, to_text
 from saa_graph.checkpoint.savers.server_store import ServerStore
-from saa_graph.checkpoint.store import FORMAT_VERSION, Head, Record
 from saa_graph.errors import CheckpointStoreException
 
 SCHEMES = ("mongodb", "mongodb+srv")

@@ -13,11 +13,11 @@ from pymysql.constants import CR, ER
 from pymysql.constants.SERVER_STATUS import SERVER_STATUS_AUTOCOMMIT, SERVER_STATUS_IN_TRANS
 from pymysql.cursors import Cursor
 
+from saa_graph.checkpoint.log.store import FORMAT_VERSION
 from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
 from saa_graph.checkpoint.savers.checks import checked_timeout
 from saa_graph.checkpoint.savers.connections import FactoryConnections, SingleConnection
 from saa_graph.checkpoint.savers.sql_store import Row, Session, SqlStore, open_transaction
-from saa_graph.checkpoint.store import FORMAT_VERSION
 from saa_graph.errors import CheckpointStoreException, GraphStateException, listed
 
 SCHEMES = ("mysql", "mariadb")

@@ -18,12 +18,12 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 from psycopg_pool import ConnectionPool, PoolTimeout
 
+from saa_graph.checkpoint.log.store import FORMAT_VERSION
 from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
 from saa_graph.checkpoint.savers.checks import checked_timeout
 from saa_graph.checkpoint.savers.connections import POOL_SIZE, FactoryConnections, SingleConnection, inherited
 from saa_graph.checkpoint.savers.encoding import digest
 from saa_graph.checkpoint.savers.sql_store import Row, Session, SqlStore, open_transaction
-from saa_graph.checkpoint.store import FORMAT_VERSION
 
 SCHEMES = ("postgresql", "postgres")
 

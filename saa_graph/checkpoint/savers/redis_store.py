@@ -23,11 +23,11 @@ from redis.client import NEVER_DECODE
 from redis.exceptions import AuthenticationError, NoScriptError
 from redis.retry import Retry
 
+from saa_graph.checkpoint.log.store import FORMAT_VERSION, Head, Record
 from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
 from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, checked_timeout
 from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_text
 from saa_graph.checkpoint.savers.server_store import ServerStore
-from saa_graph.checkpoint.store import FORMAT_VERSION, Head, Record
 
 SCHEMES = ("redis", "rediss", "unix")
 

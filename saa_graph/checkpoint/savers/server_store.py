@@ -6,9 +6,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
 from saa_graph.checkpoint.savers.address import Address
 from saa_graph.checkpoint.savers.checks import closed
-from saa_graph.checkpoint.store import CheckpointStore, Head, Record
 from saa_graph.errors import CheckpointStoreException, GraphException
 
 T = TypeVar("T")

@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from saa_graph.checkpoint.log.store import Head, Record
 from saa_graph.checkpoint.savers.address import Address
 from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, missing_tables
 from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_records, to_text
 from saa_graph.checkpoint.savers.server_store import ServerStore
-from saa_graph.checkpoint.store import Head, Record
 from saa_graph.errors import CheckpointStoreException
 
 Row = tuple[Any, ...]

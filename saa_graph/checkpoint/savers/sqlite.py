@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from saa_graph.checkpoint.log.store import FORMAT_VERSION, CheckpointStore, Head, Record
 from saa_graph.checkpoint.record_saver import RecordSaver
 from saa_graph.checkpoint.savers.checks import (
     DEFAULT_PREFIX,
@@ -23,7 +24,6 @@ from saa_graph.checkpoint.savers.checks import (
     missing_tables,
 )
 from saa_graph.checkpoint.savers.encoding import to_bytes, to_records, to_text
-from saa_graph.checkpoint.store import FORMAT_VERSION, CheckpointStore, Head, Record
 from saa_graph.errors import CheckpointStoreException
 
 if TYPE_CHECKING:

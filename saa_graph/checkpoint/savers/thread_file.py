@@ -19,9 +19,9 @@ from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
+from saa_graph.checkpoint.log.store import FORMAT_VERSION, Head, Record
 from saa_graph.checkpoint.savers.checks import check_version, damaged
 from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_text
-from saa_graph.checkpoint.store import FORMAT_VERSION, Head, Record
 from saa_graph.errors import CheckpointStoreException
 
 _MAGIC = b"saa-graph thread"

@@ -1,0 +1,1 @@
+"""A thread as one log of records: its order, its deltas and its conflicts."""

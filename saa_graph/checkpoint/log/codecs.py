@@ -1,0 +1,157 @@
+"""The form in which a single value is stored: a copy, a line of JSON, or a user's serializer's text."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from saa_graph.checkpoint.log.copying import ATOMS, clone, same
+from saa_graph.errors import GraphException, SerializationException
+
+if TYPE_CHECKING:
+    from saa_graph.serializer.base import PlainTextStateSerializer
+    from saa_graph.serializer.jackson import JacksonStateSerializer
+
+
+class Codec(ABC):
+    """Turns values into their stored form and back. A list is stored as segments, each holding some of its items."""
+
+    name: str
+    size: Callable[[Any], int] = len
+    """Roughly the bytes that a stored form takes."""
+
+    @abstractmethod
+    def dump(self, key: str, value: Any, first_index: int = 0) -> Any: ...
+
+    @abstractmethod
+    def load(self, key: str, stored: Any) -> Any: ...
+
+    @abstractmethod
+    def refresh(self, key: str, stored: Any, value: Any) -> Any:
+        """The stored form of `value`: the very object `stored`, if that still holds it."""
+
+    def joined(self, segments: Sequence[Any]) -> Any:
+        """Segments as a single one, or None if that takes the serializer."""
+        return segments[0] if len(segments) == 1 else None
+
+    def load_items(self, key: str, segments: Sequence[Any]) -> list[Any]:
+        return self.load(key, self.joined(segments))  # type: ignore[no-any-return]
+
+    def holds_items(self, key: str, segments: Sequence[Any], items: list[Any]) -> bool:
+        stored = self.joined(segments)
+        return self.refresh(key, stored, items) is stored
+
+
+class CopyCodec(Codec):
+    name = "copy"
+
+    @staticmethod
+    def size(stored: Any) -> int:
+        return 64 * len(stored) if type(stored) is list else 64
+
+    def dump(self, key: str, value: Any, first_index: int = 0) -> Any:
+        return clone(value)
+
+    def load(self, key: str, stored: Any) -> Any:
+        return clone(stored)
+
+    def refresh(self, key: str, stored: Any, value: Any) -> Any:
+        if type(value) in ATOMS:
+            return value
+        return stored if same(stored, value) else clone(value)
+
+    def joined(self, segments: Sequence[Any]) -> Any:
+        return [item for segment in segments for item in segment]
+
+
+class JsonCodec(Codec):
+    name = "json"
+
+    def __init__(self, serializer: JacksonStateSerializer) -> None:
+        self._serializer = serializer
+
+    def dump(self, key: str, value: Any, first_index: int = 0) -> str:
+        return self._serializer.write_value(key, value, first_index)
+
+    def load(self, key: str, stored: str) -> Any:
+        return self._serializer.read_value(key, stored)
+
+    def refresh(self, key: str, stored: str, value: Any) -> str:
+        text = self._serializer.write_value(key, value)
+        return stored if text == stored else text
+
+    def joined(self, segments: Sequence[str]) -> str:
+        return f"[{','.join([segment[1:-1] for segment in segments if segment != '[]'])}]"
+
+    def load_items(self, key: str, segments: Sequence[str]) -> list[Any]:
+        read = self._serializer.read_value
+        try:
+            # Joining them first would copy the whole text three times.
+            return [item for segment in segments for item in read(key, segment)]
+        except SerializationException:
+            # Only in the whole list does the error's path have the right index.
+            return super().load_items(key, segments)
+
+
+class TextCodec(Codec):
+    """Hands a user's serializer a state of one key, and quotes its text to fit on a line."""
+
+    name = "text"
+
+    def __init__(self, serializer: PlainTextStateSerializer) -> None:
+        self._serializer = serializer
+
+    def dump(self, key: str, value: Any, first_index: int = 0) -> str:
+        serializer = self._serializer
+        try:
+            text = serializer.write(serializer.state_of({key: value}))
+            if not isinstance(text, str):
+                raise TypeError("write() must return a str")
+        except GraphException:
+            raise
+        except Exception as error:
+            raise _failure(serializer, "write", key, error) from error
+        return json.dumps(text)
+
+    def load(self, key: str, stored: str) -> Any:
+        serializer = self._serializer
+        try:
+            return serializer.read(json.loads(stored))[key]
+        except GraphException:
+            raise
+        except Exception as error:
+            raise _failure(serializer, "read", key, error) from error
+
+    def refresh(self, key: str, stored: str, value: Any) -> str:
+        text = self.dump(key, value)
+        # A serializer that encrypts gives a new text each time.
+        return stored if text == stored or same(self.load(key, stored), value) else text
+
+    def load_items(self, key: str, segments: Sequence[str]) -> list[Any]:
+        return [item for segment in segments for item in self.load(key, segment)]
+
+    def holds_items(self, key: str, segments: Sequence[str], items: list[Any]) -> bool:
+        return same(self.load_items(key, segments), items)
+
+
+def _failure(serializer: object, verb: str, key: str, error: Exception) -> SerializationException:
+    return SerializationException(
+        f"{type(serializer).__name__} could not {verb} the key {key!r}: it raised {type(error).__name__}. "
+        f"Make its {verb}() handle that value; it may be handed any part of a state."
+    )
+
+
+COPIES = CopyCodec()
+
+
+def text_codec(serializer: PlainTextStateSerializer, name: str | None = None) -> Codec:
+    """The codec that wrote records under `name`, or else the one that this serializer writes with."""
+    from saa_graph.serializer.jackson import JacksonStateSerializer
+
+    if not isinstance(serializer, JacksonStateSerializer):
+        return JsonCodec(JacksonStateSerializer()) if name == JsonCodec.name else TextCodec(serializer)
+    kind = type(serializer)
+    is_stock = kind.write is JacksonStateSerializer.write and kind.read is JacksonStateSerializer.read
+    return JsonCodec(serializer) if name == JsonCodec.name or (name is None and is_stock) else TextCodec(serializer)

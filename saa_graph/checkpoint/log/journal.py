@@ -1,0 +1,176 @@
+"""A thread as one run sees it: the engine's only way to a saver."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from saa_graph.checkpoint.checkpoint import Checkpoint
+from saa_graph.checkpoint.log.copying import clone
+from saa_graph.constants import ENGINE_KEY
+from saa_graph.errors import ConcurrentRunException, MissingCheckpointException
+
+if TYPE_CHECKING:
+    from saa_graph.checkpoint.saver import BaseCheckpointSaver
+    from saa_graph.serializer.base import PlainTextStateSerializer
+
+ROOT = ""
+PAUSES = "$pauses"
+"""The track of pending questions and their answers, which is outside history."""
+TAKEOVERS = "$takeovers"
+
+Rewinds: TypeAlias = Sequence[Sequence[int]]
+"""Ranges `(after, until]` of sequence numbers that a fork from an old checkpoint left behind."""
+
+SerializerSource: TypeAlias = Callable[[Mapping[str, Any]], "PlainTextStateSerializer"]
+"""Gives the serializer for an entry with these notes. Savers that store no text never call it."""
+
+
+def last_kept(seq: int, rewinds: Rewinds) -> int:
+    """The highest sequence number up to `seq` that no fork left behind."""
+    for after, until in sorted(rewinds, key=lambda span: -span[1]):
+        if after < seq <= until:
+            seq = after
+    return seq
+
+
+def have_one_writer(one_id: str, other_id: str) -> bool:
+    """Whether two entries were written through one journal, and so by one run. See `Journal.new_id`."""
+    return one_id[:-12] == other_id[:-12]
+
+
+class Entry:
+    """A checkpoint as the engine reads it.
+
+    `notes` are the engine's plain JSON facts. Values of its own that may hold users' objects lie among the state's,
+    under keys that start with `ENGINE_KEY`.
+    """
+
+    __slots__ = ("id", "seq", "node", "next", "notes", "_values")
+
+    def __init__(
+        self,
+        id: str,
+        seq: int,
+        node: str | None,
+        next: str | None,
+        notes: Mapping[str, Any],
+        values: dict[str, Any] | Callable[[], dict[str, Any]],
+    ) -> None:
+        self.id, self.seq, self.node, self.next, self.notes, self._values = id, seq, node, next, notes, values
+
+    @staticmethod
+    def of(checkpoint: Checkpoint, seq: int) -> Entry:
+        values = checkpoint.get_state()
+        engine = values.pop(ENGINE_KEY, None) or (checkpoint._engine_data() if checkpoint._engine_data else {})
+        values.update({ENGINE_KEY + name: value for name, value in engine.get("values", {}).items()})
+        node, next = checkpoint.get_node_id(), checkpoint.get_next_node_id()
+        return Entry(checkpoint.get_id(), seq, node, next, engine.get("notes", {}), values)
+
+    @property
+    def visit(self) -> str:
+        return self.notes.get("visit", self.id)  # type: ignore[no-any-return]
+
+    def values(self) -> dict[str, Any]:
+        if callable(self._values):
+            self._values = self._values()
+        return self._values
+
+    def state(self) -> dict[str, Any]:
+        return {key: value for key, value in self.values().items() if not key.startswith(ENGINE_KEY)}
+
+    def engine_data(self) -> dict[str, Any]:
+        """The notes and the engine's values as one dict, for a `Checkpoint` to carry."""
+        own = {key[len(ENGINE_KEY) :]: value for key, value in self.values().items() if key.startswith(ENGINE_KEY)}
+        return {name: part for name, part in (("notes", clone(dict(self.notes))), ("values", own)) if part}
+
+    def as_checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.id, self.node, self.next, self.state, self.engine_data)
+
+
+class NamespaceLog(ABC):
+    """The checkpoints of one namespace."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def newest(self, rewinds: Rewinds = ()) -> Entry | None:
+        """The newest entry that no fork left behind."""
+
+    @abstractmethod
+    def find(self, checkpoint_id: str) -> Entry | None: ...
+
+    @abstractmethod
+    def history(self, limit: int | None = None, before: str | None = None) -> list[Entry]:
+        """Entries, newest first, that are older than the one named `before`."""
+
+    @abstractmethod
+    def write(
+        self,
+        node: str | None,
+        next: str | None,
+        notes: Mapping[str, Any],
+        values: Mapping[str, Any],
+        touched: Iterable[str] | None = None,
+        appends: Callable[[str], bool] | None = None,
+    ) -> str:
+        """Adds an entry if nobody else has written to the thread, and returns its id.
+
+        Since the entry last read or written, only the `touched` keys can have changed, and the older items of a key
+        that `appends` have not. With `touched=None` everything is looked at.
+        """
+
+    @abstractmethod
+    def differs(self, values: Mapping[str, Any]) -> bool:
+        """Whether the values differ from those of the entry last read or written."""
+
+    def pack(self, name: str, value: Any) -> Any:
+        """A value as this track's serializer stores it, for an entry that another graph's serializer writes."""
+        return value
+
+    def unpack(self, name: str, packed: Any) -> Any:
+        return clone(packed)
+
+
+class Journal(ABC):
+    """Reads a thread as it was when opened, plus this journal's own writes, which fail once another has written."""
+
+    __slots__ = ("thread_id", "seq", "is_closed", "_id_prefix")
+
+    def __init__(self, thread_id: str, seq: int) -> None:
+        self.thread_id = thread_id
+        self.seq = seq
+        self.is_closed = False
+        token = os.urandom(9).hex()
+        self._id_prefix = f"{token[:8]}-{token[8:12]}-4{token[12:15]}-8{token[15:]}-"
+
+    @abstractmethod
+    def track(self, name: str, serializer: SerializerSource) -> NamespaceLog: ...
+
+    @abstractmethod
+    def tracks_written_after(self, seq: int) -> list[str]: ...
+
+    @abstractmethod
+    def take_over(self) -> None:
+        """Makes every older run of the thread fail at its next write."""
+
+    @abstractmethod
+    def release(self) -> BaseCheckpointSaver.Tag | None:
+        """Removes the thread, children included."""
+
+    def new_id(self, seq: int) -> str:
+        """Shaped like a UUID, as Java's ids are, and ending in the sequence number."""
+        return f"{self._id_prefix}{seq:012x}"
+
+    def conflict(self) -> ConcurrentRunException:
+        return ConcurrentRunException(
+            f"Thread {self.thread_id!r} was changed by another run, so this one stopped without overwriting it. "
+            "Read the thread's state again, and then retry if that is still wanted."
+        )
+
+    def missing(self, checkpoint_id: str) -> MissingCheckpointException:
+        return MissingCheckpointException(
+            f"Thread {self.thread_id!r} has no checkpoint {checkpoint_id!r}. Take an id from its history."
+        )

@@ -1,0 +1,111 @@
+"""The two changes to a thread that are not appends: pruning it, and replacing one of its checkpoints."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Collection, Mapping
+from typing import Any, TypeAlias
+
+from saa_graph.checkpoint.log.codecs import COPIES, Codec, text_codec
+from saa_graph.checkpoint.log.deltas import Chain, Delta
+from saa_graph.checkpoint.log.journal import PAUSES, ROOT, Entry, last_kept
+from saa_graph.checkpoint.log.namespaces import Segment, checkpoint_behind, namespace_of
+from saa_graph.checkpoint.log.record_journal import RecordJournal
+from saa_graph.checkpoint.log.store import Record
+
+_Records: TypeAlias = list[tuple[Record, Delta]]
+
+
+def prune(journal: RecordJournal, keep_last: int) -> int:
+    """Keeps the newest checkpoints, and of children and pauses what those can still need. Returns how many went."""
+    tracks = _read_all(journal)
+    root = tracks.pop(ROOT, [])
+    kept = root[-keep_last:]
+    views = [(record.seq, delta.notes) for record, delta in kept]
+    if len(kept) == len(root):
+        return 0
+    wanted = {ROOT: {record.seq for record, _ in kept}}
+    wanted |= {name: _visible(records, views) for name, records in tracks.items()}
+    tracks[ROOT] = root
+    finished = _finished_visits(tracks, wanted)
+    journal.replace(
+        [
+            record
+            for name, records in tracks.items()
+            if finished.isdisjoint(checkpoint_behind(Segment.parse(each).visit or "") for each in namespace_of(name))
+            for record in _rechained(journal, records, wanted[name])
+        ]
+    )
+    return len(root) - len(kept)
+
+
+def _visible(records: _Records, views: list[tuple[int, Mapping[str, Any]]]) -> set[int]:
+    """What is newer than the oldest kept checkpoint, and what each kept checkpoint would see as the newest."""
+    seqs = [record.seq for record, _ in records]
+    visible = set(seqs[bisect_right(seqs, min(seq for seq, _ in views)) :])
+    for last, notes in views:
+        while place := bisect_right(seqs, last):
+            last = last_kept(seqs[place - 1], notes.get("rewinds", ()))
+            if last == seqs[place - 1]:
+                visible.add(last)
+                break
+    return visible
+
+
+def _finished_visits(tracks: Mapping[str, _Records], wanted: Mapping[str, set[int]]) -> set[str]:
+    dropped: set[str] = set()
+    kept: set[str] = set()
+    for name, records in tracks.items():
+        if name != PAUSES:
+            for record, delta in records:
+                visits = (record.id, checkpoint_behind(delta.notes.get("visit", record.id)))
+                (kept if record.seq in wanted[name] else dropped).update(visits)
+    return dropped - kept
+
+
+def replace_checkpoint(journal: RecordJournal, track: str, checkpoint_id: str, entry: Entry, codec: Codec) -> None:
+    tracks = _read_all(journal)
+    records = tracks.pop(track, [])
+    old = next((record for record, _ in reversed(records) if record.id == checkpoint_id), None)
+    if old is None:
+        raise journal.missing(checkpoint_id)
+    delta = Delta(
+        0, entry.node, entry.next, entry.notes, codec.name, Chain().changes(entry.values(), None, None, codec)
+    )
+    journal.replace(
+        [
+            journal.record(old.seq, entry.id, track, delta),
+            *_rechained(journal, records, {record.seq for record, _ in records} - {old.seq}),
+            *(record for others in tracks.values() for record, _ in others),
+        ]
+    )
+
+
+def _read_all(journal: RecordJournal) -> dict[str, _Records]:
+    """Every track's records, oldest first."""
+    return {
+        name: [
+            (record, journal.delta(record))
+            for record in reversed(journal.store.fetch(journal.thread_id, name, 0, journal.seq))
+        ]
+        for name in journal.tracks_written_after(0)
+    }
+
+
+def _rechained(journal: RecordJournal, records: _Records, wanted: Collection[int]) -> list[Record]:
+    """The wanted records of a track. One whose predecessor goes is made to stand alone, with no value decoded."""
+    chain, depth, rewritten = Chain(), -1, []
+    codecs: dict[str, Codec] = {COPIES.name: COPIES}
+    for record, delta in records:
+        if delta.depth not in (0, chain.depth + 1):
+            raise journal.broken_chain(record.seq)
+        if delta.codec not in codecs:
+            codecs[delta.codec] = text_codec(journal.saver._serializers()[0], delta.codec)
+        chain.apply(delta.depth, delta.changes, codecs[delta.codec])
+        if record.seq not in wanted:
+            depth = -1
+            continue
+        depth = depth + 1 if delta.depth else 0
+        changes = chain.whole(codecs[delta.codec]) if delta.depth and not depth else delta.changes
+        rewritten.append(journal.record(*record[:3], delta._replace(depth=depth, changes=changes)))
+    return rewritten

@@ -1,0 +1,1 @@
+"""Drivers, task groups, cancel scopes and workers: how one coroutine serves blocking and async callers."""

@@ -1,0 +1,276 @@
+"""The two ways to drive the step machine.
+
+The machine is written once, as coroutines that await nothing but their driver. `AsyncDriver` really suspends them.
+`SyncDriver` blocks instead, so its coroutines finish in one go and need no event loop.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from threading import Lock
+from time import monotonic
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
+from saa_graph.concurrency.signals import LoopSignal, Signal, ThreadSignal
+from saa_graph.concurrency.workers import loop_depth, workers
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop, Task
+
+    from saa_graph.runtime.streaming.queue import OutputQueue
+
+T = TypeVar("T")
+Job: TypeAlias = Callable[["Driver"], Coroutine[Any, Any, T]]
+
+GRACE_SECONDS = 1.0
+"""How long stopped work is given to close its generators. Blocking code cannot be stopped, only left behind."""
+
+_INSISTED_GRACE_SECONDS = 0.25
+
+_NEVER_PENDING = frozenset({dict, str, list, type(None)})
+
+
+class Overdue(Exception):
+    """A job did not finish in the time that it was given."""
+
+
+class Driver(ABC):
+    is_async = False
+
+    def __init__(self, lifetime: CancelScope) -> None:
+        self.lifetime = lifetime
+
+    @abstractmethod
+    def signal(self) -> Signal: ...
+
+    @abstractmethod
+    async def call(self, function: Callable[..., Any], is_async: bool, *args: Any) -> Any:
+        """Calls a user's function, and waits for what it returns if that is awaitable or a Future."""
+
+    @abstractmethod
+    async def blocking(self, function: Callable[..., T], *args: Any) -> T: ...
+
+    async def yield_to_loop(self) -> None:  # noqa: B027
+        """Lets other tasks run."""
+
+    async def wait(self, signal: Signal, timeout: float | None = None, *, stoppable: bool = True) -> bool:
+        """Says whether the signal came in time."""
+        lifetime, deadline = self.lifetime, None if timeout is None else monotonic() + timeout
+        lifetime.on_end(signal.nudge)
+        try:
+            while not (stoppable and lifetime.is_over):
+                seconds = None if deadline is None else deadline - monotonic()
+                if signal.is_set or (seconds is not None and seconds <= 0):
+                    return signal.is_set
+                await self._sleep(signal, seconds, stoppable)
+            raise Stopped
+        finally:
+            lifetime.forget(signal.nudge)
+
+    def _sleep(self, signal: Signal, seconds: float | None, stoppable: bool) -> Awaitable[None]:
+        return signal.sleep(seconds)
+
+    def wait_for_consumer(self, outbox: OutputQueue) -> Awaitable[object]:
+        """Waits until the stream's consumer has taken all outputs so far, and asks for more."""
+        signal = self.signal()
+        outbox.put(signal)
+        return self.wait(signal)
+
+    async def run_in_worker(
+        self, job: Job[T], *, on_loop: bool, timeout: float | None = None, grace: float = GRACE_SECONDS
+    ) -> T:
+        """Runs a job as a task or on a thread, and waits for it."""
+        results: list[T] = []
+        errors: list[BaseException] = []
+
+        async def capture(driver: Driver) -> None:
+            try:
+                results.append(await job(driver))
+            except BaseException as error:
+                errors.append(error)
+
+        group = TaskGroup(self)
+        group.start(capture, on_loop=on_loop)
+        await group.join(timeout, grace)
+        if not results:
+            raise errors.pop() if errors else Stopped
+        return results[0]
+
+    async def resolve(self, result: Any) -> Any:
+        """What an awaitable or a `concurrent.futures.Future` comes to; anything else as it is."""
+        if isinstance(result, Awaitable):
+            return await (result if self.is_async else self.run_in_worker(partial(_awaited, result), on_loop=True))
+        if not hasattr(type(result), "add_done_callback"):
+            return result
+        signal = self.signal()
+        result.add_done_callback(lambda future: signal.set())
+        try:
+            await self.wait(signal)
+        except BaseException:
+            result.cancel()
+            raise
+        return result.result()
+
+
+class SyncDriver(Driver):
+    def signal(self) -> Signal:
+        return ThreadSignal()
+
+    async def call(self, function: Callable[..., Any], is_async: bool, *args: Any) -> Any:
+        result = function(*args)
+        return result if type(result) in _NEVER_PENDING else await self.resolve(result)
+
+    async def blocking(self, function: Callable[..., T], *args: Any) -> T:
+        return function(*args)
+
+
+class AsyncDriver(Driver):
+    is_async = True
+
+    def __init__(self, lifetime: CancelScope, loop: AbstractEventLoop | None = None) -> None:
+        import asyncio
+
+        self.lifetime = lifetime
+        self.loop = loop or asyncio.get_running_loop()
+
+    def signal(self) -> Signal:
+        return LoopSignal(self.loop)
+
+    async def call(self, function: Callable[..., Any], is_async: bool, *args: Any) -> Any:
+        result = await (function(*args) if is_async else self.blocking(function, *args))
+        return result if type(result) in _NEVER_PENDING else await self.resolve(result)
+
+    async def blocking(self, function: Callable[..., T], *args: Any) -> T:
+        return await self.run_in_worker(lambda driver: driver.blocking(function, *args), on_loop=False, grace=0)
+
+    async def yield_to_loop(self) -> None:
+        import asyncio
+
+        await asyncio.sleep(0)
+
+
+def _cancellations() -> type[BaseException]:
+    from asyncio import CancelledError
+
+    return CancelledError
+
+
+async def _awaited(awaitable: Awaitable[T], driver: Driver) -> T:
+    return await awaitable
+
+
+def complete(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Runs a coroutine that has a `SyncDriver`."""
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        return finished.value  # type: ignore[no-any-return]
+    raise AssertionError("A coroutine with a SyncDriver was suspended.")
+
+
+class TaskGroup:
+    """Jobs that run beside their starter, with its context variables, and end when it stops waiting for them.
+
+    A job deals with its own exceptions.
+    """
+
+    def __init__(self, driver: Driver) -> None:
+        self.lifetime = CancelScope(driver.lifetime)
+        self._driver = driver
+        self._context = copy_context()
+        self._lock = Lock()
+        self._running = 0
+        self._idle: Signal | None = None
+        self._loop_driver: AsyncDriver | None = None
+        self._tasks: set[Task[None]] = set()
+
+    def start(self, job: Job[None], *, on_loop: bool) -> None:
+        self.enter()
+        try:
+            if not on_loop:
+                workers.submit(partial(self._context.copy().run, self._work, job))
+            elif isinstance(self._driver, AsyncDriver):
+                self._start_task(job, self._driver.loop)
+            else:
+                depth = loop_depth.get()
+                self._context.run(loop_depth.set, depth + 1)
+                workers.loop(depth).call_soon_threadsafe(self._start_task, job, workers.loop(depth))
+        except BaseException:
+            self.leave()
+            raise
+
+    def _work(self, job: Job[None]) -> None:
+        try:
+            complete(job(SyncDriver(self.lifetime)))
+        finally:
+            self.leave()
+
+    def _start_task(self, job: Job[None], loop: AbstractEventLoop) -> None:
+        if self._loop_driver is None:
+            self._loop_driver = AsyncDriver(self.lifetime, loop)
+            self.lifetime.on_end(self._cancel_soon)
+        task = loop.create_task(job(self._loop_driver), context=self._context.copy())
+        self._tasks.add(task)
+        task.add_done_callback(self._task_done)
+
+    def _task_done(self, task: Task[None]) -> None:
+        self._tasks.discard(task)
+        self.leave()
+
+    def _cancel_soon(self) -> None:
+        if self._running and self._loop_driver is not None:
+            with suppress(RuntimeError):  # The loop has closed.
+                self._loop_driver.loop.call_soon_threadsafe(self._cancel)
+
+    def _cancel(self) -> None:
+        for task in self._tasks:
+            if not task.cancelling():
+                task.cancel()
+
+    def enter(self) -> None:
+        """Counts work that runs elsewhere as a job."""
+        with self._lock:
+            self._running += 1
+
+    def leave(self) -> None:
+        with self._lock:
+            self._running -= 1
+            idle = None if self._running else self._idle
+        if idle is not None:
+            idle.set()
+
+    async def join(self, timeout: float | None = None, grace: float = GRACE_SECONDS) -> None:
+        """Waits for all jobs. If that fails, or raises `Overdue`, they are stopped."""
+        try:
+            if not await self._until_idle(timeout, stoppable=True):
+                raise Overdue
+        except GeneratorExit:
+            raise
+        except BaseException:
+            await self.stop(grace)
+            raise
+        finally:
+            self.lifetime.end()
+
+    async def stop(self, grace: float = GRACE_SECONDS) -> None:
+        self.lifetime.end()
+        deadline, interruption = monotonic() + grace, None
+        while self._running and monotonic() < deadline:
+            try:
+                await self._until_idle(deadline - monotonic(), stoppable=False)
+            except _cancellations() as cancelled:
+                # Inside anyio's cancel scopes every wait is cancelled. A write still gets the moment that it needs.
+                interruption, deadline = cancelled, min(deadline, monotonic() + _INSISTED_GRACE_SECONDS)
+        if interruption is not None:
+            raise interruption
+
+    async def _until_idle(self, timeout: float | None, stoppable: bool) -> bool:
+        signal = self._driver.signal()
+        with self._lock:
+            self._idle, signal.is_set = signal, not self._running
+        return await self._driver.wait(signal, timeout, stoppable=stoppable)

@@ -1,0 +1,1 @@
+"""What a run shows its caller, and the generators that carry it."""

@@ -1,0 +1,268 @@
+"""Java's `AsyncGenerator`: a source of items that serves `for`, `async for` and `next()` alike."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
+
+from saa_graph.concurrency.cancel_scope import CancelScope
+from saa_graph.concurrency.drivers import SyncDriver, complete
+from saa_graph.naming import ClassOrInstanceMethod, JavaNamed
+from saa_graph.optional import Optional
+from saa_graph.outputs.completable import CompletableFuture
+
+E = TypeVar("E")
+U = TypeVar("U")
+_Item = TypeVar("_Item")
+_Item_co = TypeVar("_Item_co", covariant=True)
+
+_background_tasks: set[object] = set()
+
+
+def value_of(result: Any) -> Any:
+    return complete(SyncDriver(CancelScope()).resolve(result))
+
+
+def _map_items(items: Iterable[E] | None, mapper: Callable[[E], U | Awaitable[U]]) -> AsyncGenerator[U]:
+    """A generator of what `mapper` makes of each item, awaited if need be."""
+    source = iter(items or ())
+    return _Pulled(lambda: next((AsyncGenerator.Data.of(mapper(item)) for item in source), AsyncGenerator.Data.done()))
+
+
+def _result_of(generator: object) -> Optional[Any]:
+    """The result that a generator ended with."""
+    return Optional(getattr(generator, "_result_value", None))
+
+
+if TYPE_CHECKING:
+
+    class _MapOnClass(Protocol):
+        def __call__(
+            self, items: Iterable[E] | None, mapper: Callable[[E], Awaitable[U] | U], /
+        ) -> AsyncGenerator[U]: ...
+
+    class _MapOnInstance(Protocol[_Item_co]):
+        def __call__(self, mapper: Callable[[_Item_co], U], /) -> AsyncGenerator[U]: ...
+
+    class _MapMethod:
+        @overload
+        def __get__(self, instance: None, owner: type) -> _MapOnClass: ...
+        @overload
+        def __get__(self, instance: AsyncGenerator[E], owner: type) -> _MapOnInstance[E]: ...
+        def __get__(self, instance: object, owner: type) -> object: ...
+
+
+class AsyncGenerator(JavaNamed, ABC, Generic[E]):
+    """A subclass implements `next`. As a value in a node's update, it is streamed like any iterator."""
+
+    class Data(JavaNamed, Generic[_Item]):
+        """One answer of `next()`: an item, a failure, or the end with its result."""
+
+        def __init__(self, item: Any, error: Exception | None, is_done: bool) -> None:
+            self._item, self._error, self._is_done = item, error, is_done
+
+        @staticmethod
+        def of(item: U | Awaitable[U]) -> AsyncGenerator.Data[U]:
+            """An item, or an awaitable of one."""
+            return AsyncGenerator.Data(item, None, False)
+
+        @staticmethod
+        def done(result_value: Any = None) -> AsyncGenerator.Data[Any]:
+            """The end."""
+            return AsyncGenerator.Data(result_value, None, True)
+
+        @staticmethod
+        def error(error: Exception) -> AsyncGenerator.Data[Any]:
+            """A failure."""
+            return AsyncGenerator.Data(None, error, False)
+
+        def is_done(self) -> bool:
+            """Whether this is the end."""
+            return self._is_done
+
+        def is_error(self) -> bool:
+            """Whether this is a failure."""
+            return self._error is not None
+
+        def get_data(self) -> CompletableFuture[_Item]:
+            """The item or the failure; at the end, a future of None."""
+            return CompletableFuture[Any]()._settle(lambda: None if self._is_done else self._value())
+
+        def result_value(self) -> Optional[Any]:
+            """The result, at the end."""
+            return Optional(self._item if self._is_done else None)
+
+        def _value(self) -> Any:
+            if self._error is not None:
+                raise self._error
+            self._item = value_of(self._item)
+            return self._item
+
+        isDone = is_done
+        isError = is_error
+        getData = get_data
+        resultValue = result_value
+
+    _result_value: Any = None
+    _is_async: bool | None = False
+    """The protocol that serves it without a hop to a thread or a loop; None if both do."""
+
+    @abstractmethod
+    def next(self) -> AsyncGenerator.Data[E]:
+        """Blocks until the next item, a failure or the end."""
+
+    @staticmethod
+    def empty() -> AsyncGenerator[Any]:
+        """A generator without items."""
+        return _Pulled(AsyncGenerator.Data.done)
+
+    def _map(self, mapper: Callable[[E], Any]) -> AsyncGenerator[Any]:
+        """A generator of what `mapper` makes of each item. On the class, `map(items, mapper)` takes any iterable."""
+        return _Derived(self, lambda item: [mapper(item)])
+
+    if TYPE_CHECKING:
+        map: _MapMethod
+    else:
+        map = ClassOrInstanceMethod(_map_items, _map)
+
+    def filter(self, predicate: Callable[[E], object]) -> AsyncGenerator[E]:
+        """A generator of the items that pass a test."""
+        return _Derived(self, lambda item: [item] if predicate(item) else [])
+
+    def _own_result(self) -> Optional[Any]:
+        """The result that the generator ended with. On the class, `result_value(generator)` does the same."""
+        return _result_of(self)
+
+    result_value = ClassOrInstanceMethod(_result_of, _own_result)
+
+    def for_each_async(self, consumer: Callable[[E], object]) -> CompletableFuture[Any]:
+        """Gives every item to `consumer`: in a task if an event loop is running, and otherwise here and now."""
+        import asyncio
+
+        done = CompletableFuture[Any]()
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            return done._settle(lambda: self._feed(consumer))
+        task = loop.create_task(self._afeed(consumer))
+        _background_tasks.add(task)
+        task.add_done_callback(_background_tasks.discard)
+        task.add_done_callback(
+            lambda _: done._future.cancel() if task.cancelled() or done.is_done() else done._settle(task.result)
+        )
+        done._future.add_done_callback(lambda future: future.cancelled() and task.cancel())
+        return done
+
+    def _feed(self, consumer: Callable[[E], object]) -> Any:
+        with self:
+            for item in self:
+                value_of(consumer(item))
+        return self._result_value
+
+    async def _afeed(self, consumer: Callable[[E], object]) -> Any:
+        async with self:
+            async for item in self:
+                if isinstance(result := consumer(item), Awaitable):
+                    await result
+        return self._result_value
+
+    def iterator(self) -> Iterator[E]:
+        """The generator itself, which is an iterator."""
+        return self
+
+    def stream(self) -> Iterator[E]:
+        """The generator itself: Python's iterators stand for Java's streams."""
+        return self
+
+    def close(self) -> None:
+        """Stops the generator early."""
+
+    async def aclose(self) -> None:
+        """`close`, for a generator that was used with `async for`."""
+        self.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> E:
+        data = self.next()
+        if data.is_done():
+            self._result_value = data._item
+            raise StopIteration(data._item)
+        return data._value()  # type: ignore[no-any-return]
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> E:
+        import asyncio
+
+        data = await asyncio.to_thread(self.next)
+        if data.is_done():
+            self._result_value = data._item
+            raise StopAsyncIteration(data._item)
+        return await data._item if isinstance(data._item, Awaitable) else data._value()  # type: ignore[no-any-return]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.aclose()
+
+    forEachAsync = for_each_async
+    resultValue = result_value
+
+
+class _Pulled(AsyncGenerator[Any]):
+    def __init__(self, pull: Callable[[], AsyncGenerator.Data[Any]]) -> None:
+        self._pull = pull
+
+    def next(self) -> AsyncGenerator.Data[Any]:
+        return self._pull()
+
+
+class IteratingGenerator(AsyncGenerator[E]):
+    """A generator that implements Python's two protocols itself, and Java's through them."""
+
+    def next(self) -> AsyncGenerator.Data[E]:
+        """Blocks until the next item, a failure or the end."""
+        try:
+            return AsyncGenerator.Data.of(self.__next__())
+        except StopIteration:
+            return AsyncGenerator.Data.done(self._result_value)
+        except Exception as error:
+            return AsyncGenerator.Data.error(error)
+
+
+class _Derived(IteratingGenerator[Any]):
+    """Turns each item of another generator into none or one."""
+
+    def __init__(self, source: AsyncGenerator[Any], convert: Callable[[Any], list[Any]]) -> None:
+        self._source, self._convert, self._is_async = source, convert, source._is_async
+
+    @property
+    def _result_value(self) -> Any:
+        return self._source._result_value
+
+    def __next__(self) -> Any:
+        while not (converted := self._convert(next(self._source))):
+            continue
+        return converted[0]
+
+    async def __anext__(self) -> Any:
+        while not (converted := self._convert(await anext(self._source))):
+            continue
+        return converted[0]
+
+    def close(self) -> None:
+        self._source.close()
+
+    async def aclose(self) -> None:
+        await self._source.aclose()

@@ -1,0 +1,148 @@
+"""The public JSON form of outputs. Unlike the serializer, it takes any value and may lose detail."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+from base64 import b64encode
+from collections import deque
+from collections.abc import Iterable, Mapping, Set
+from datetime import date, time, timedelta
+from enum import Enum
+from numbers import Number
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+import attrs
+
+from saa_graph.optional import Optional
+from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
+
+_MAX_DEPTH = 64
+_MAX_SAFE_INTEGER = 2**53 - 1
+"""JavaScript would round a larger one."""
+
+
+def output_as_dict(output: NodeOutput, *, state: bool | None = None) -> dict[str, Any]:
+    """The output as plain JSON values. `state` says whether to include the state; by default all but chunks do."""
+    form: dict[str, Any] = {"type": "node", "node": output.node(), "namespace": output.namespace()}
+    if isinstance(output, StreamingOutput):
+        form |= {"type": "chunk", "chunk": output.chunk()}
+    elif isinstance(output, InterruptionMetadata):
+        form |= {"type": "interruption", "id": output.id(), "value": output.value(), "static": output.is_static()}
+    elif isinstance(output, StateSnapshot):
+        config = output.config()
+        form |= {"type": "snapshot", "next": output.next()}
+        form |= {"thread_id": config.thread_id(), "checkpoint_id": config.check_point_id()}
+    else:
+        form["update"] = output.update()
+    if state or (state is None and not isinstance(output, StreamingOutput)):
+        form["state"] = output.state()
+    form = {key: readable(value) for key, value in form.items()}
+    if isinstance(output, StateSnapshot):
+        form["interruptions"] = [output_as_dict(each, state=False) for each in output.interruptions()]
+        form["subgraphs"] = [output_as_dict(each, state=state) for each in output.subgraphs()]
+    return form
+
+
+def shortened_json(value: object, max_length: int) -> str:
+    """The value as JSON text, cut to this many characters."""
+    text = json.dumps(readable(value), ensure_ascii=False)
+    return text if len(text) <= max_length else text[: max_length - 1] + "…"
+
+
+def readable(value: object) -> Any:
+    """The value as plain JSON values. What has no such form becomes a placeholder in angle brackets."""
+    return _Walk().form_of(value)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self._ancestors: set[int] = set()
+        self._cyclic: dict[int, object] = {}
+        """What led into a cycle is shown once only, or objects that all refer to each other would never finish."""
+        self._cycles_met = 0
+
+    def form_of(self, value: Any) -> Any:
+        if value is None or type(value) is bool or (type(value) is str and value.isascii()):
+            return value
+        if id(value) in self._ancestors or id(value) in self._cyclic:
+            self._cycles_met += 1
+            return "<cycle>"
+        if len(self._ancestors) >= _MAX_DEPTH:
+            return "<too deep>"
+        cycles_before = self._cycles_met
+        self._ancestors.add(id(value))
+        try:
+            return self._converted(value)
+        except Exception:
+            return _placeholder(value)
+        finally:
+            self._ancestors.remove(id(value))
+            if self._cycles_met > cycles_before:
+                self._cyclic[id(value)] = value
+
+    def _converted(self, value: Any) -> Any:
+        if isinstance(value, Enum):
+            return self.form_of(value.value if isinstance(value.value, str) else value.name)
+        if isinstance(value, str):
+            # Half of a surrogate pair cannot be sent as UTF-8.
+            return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if isinstance(value, int):
+            return int(value) if abs(value) <= _MAX_SAFE_INTEGER else str(int(value))
+        if isinstance(value, float):
+            return float(value) if math.isfinite(value) else json.dumps(float(value))
+        if isinstance(value, Mapping):
+            return self._object(list(value.items()))
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return self._object(zip(value._fields, value, strict=True))
+        if isinstance(value, (list, tuple, deque)):
+            return [self.form_of(each) for each in list(value)]
+        if isinstance(value, Set):
+            return sorted((self.form_of(each) for each in list(value)), key=_set_order)
+        return self.form_of(_simpler(value))
+
+    def _object(self, items: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for key, value in items:
+            shown = self.form_of(key)
+            name = shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
+            while name in result:
+                name += f" <{len(result) + 1}>"
+            result[name] = self.form_of(value)
+        return result
+
+
+def _simpler(value: Any) -> Any:
+    """An unknown object is never asked for its `repr` or its attributes: a client's may hold an API key."""
+    kind = type(value)
+    if isinstance(value, Optional):
+        return value.or_else(None)
+    if isinstance(value, (date, time)):
+        return value.isoformat()
+    if isinstance(value, (bytes, bytearray)):
+        return b64encode(value).decode()
+    if kind.__module__ == "numpy" and hasattr(kind, "tolist"):
+        return value.tolist()
+    if isinstance(value, (Number, timedelta, UUID, PurePath)):
+        return str(value)
+    if callable(getattr(kind, "to_dict", None)):
+        return value.to_dict()
+    if attrs.has(kind):
+        return {field.alias: getattr(value, field.name) for field in attrs.fields(kind) if field.repr}
+    if dataclasses.is_dataclass(kind):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind) if field.repr}
+    if hasattr(kind, "model_dump"):
+        hidden = {name for name, field in kind.model_fields.items() if field.exclude or not field.repr}
+        return {name: each for name, each in value if name not in hidden}
+    return _placeholder(value)
+
+
+def _set_order(item: Any) -> tuple[float, str]:
+    return (item, "") if isinstance(item, (int, float)) else (math.inf, str(item))
+
+
+def _placeholder(value: object) -> str:
+    return f"<{type(value).__name__}>"

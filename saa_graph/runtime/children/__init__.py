@@ -1,0 +1,1 @@
+"""Runs inside a step: branches, subgraphs, and nodes on executors."""

@@ -1,0 +1,1 @@
+"""Reads, edits and resumes a saved thread."""

@@ -1,0 +1,1 @@
+"""Carries outputs from a run to the reader of its stream."""
