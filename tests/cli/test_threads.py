@@ -7,7 +7,7 @@ import pytest
 from saa_graph import RunnableConfig
 from saa_graph.checkpoint.savers.locate import saver_from_url
 from tests import servers
-from tests.savers.backends import new_prefix
+from tests.checkpoint.savers.backends import new_prefix
 
 JAVA = Path(__file__).parents[1] / "data/conformance/java-written"
 

@@ -1,0 +1,105 @@
+"""Every Java member is there, every method has both spellings, and every name imports from both places."""
+
+import csv
+import inspect
+import pkgutil
+import re
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import saa_graph
+
+with (Path(__file__).parent / "data" / "java-api.tsv").open(encoding="utf-8") as table:
+    MEMBERS = list(csv.DictReader(table, delimiter="\t"))
+
+# `testing` is imported by its own name only, because it needs pytest.
+SUB_PACKAGES = [
+    import_module(f"saa_graph.{each.name}")
+    for each in pkgutil.iter_modules(saa_graph.__path__)
+    if each.ispkg and each.name not in ("testing", "cli")
+]
+
+JAVA_CAPITALS = {"to_end": "toEND", "is_start": "isSTART", "is_end": "isEND"}
+
+
+def snake_case(name):
+    return name if name.isupper() else re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+
+
+def other_spelling(name):
+    if not name.islower():
+        return snake_case(name)
+    return JAVA_CAPITALS.get(name) or re.sub(r"_(.)", lambda found: found[1].upper(), name)
+
+
+def is_ours(kind):
+    return kind.__module__.startswith("saa_graph.")
+
+
+def with_nested(kind):
+    yield kind
+    for name, member in vars(kind).items():
+        if inspect.isclass(member) and is_ours(member) and not name.startswith("_"):
+            yield from with_nested(member)
+
+
+def exported_classes():
+    exports = [getattr(package, name) for package in (saa_graph, *SUB_PACKAGES) for name in package.__all__]
+    kinds = {kind for each in exports if inspect.isclass(each) for kind in with_nested(each)}
+    return sorted(kinds, key=lambda kind: kind.__qualname__)
+
+
+def public_methods(kind):
+    members = {name: member for base in reversed(kind.__mro__) if is_ours(base) for name, member in vars(base).items()}
+    return {
+        name: member
+        for name, member in members.items()
+        if name[0].islower() and (inspect.isroutine(member) or isinstance(member, property))
+    }
+
+
+def test_the_table_is_whole():
+    assert len(MEMBERS) == 318
+
+
+@pytest.mark.parametrize("row", MEMBERS, ids=lambda row: f"{row['class']}.{row['member']}")
+def test_a_java_member_is_one_thing_under_both_spellings(row):
+    owner = reduce(getattr, row["class"].split("."), saa_graph)
+    java, snake = row["member"], snake_case(row["member"])
+    assert inspect.getattr_static(owner, java) is inspect.getattr_static(owner, snake)
+    assert callable(getattr(owner, java)) or row["kind"] in ("constant", "field")
+
+
+@pytest.mark.parametrize("kind", exported_classes(), ids=lambda kind: kind.__qualname__)
+def test_every_method_of_several_words_has_both_spellings(kind):
+    methods = public_methods(kind)
+    assert [name for name, method in methods.items() if methods.get(other_spelling(name)) is not method] == []
+
+
+def test_overriding_either_spelling_overrides_both():
+    pairs = [
+        (kind, name) for kind in exported_classes() for name in public_methods(kind) if other_spelling(name) != name
+    ]
+    unbound = []
+    for kind, name in pairs:
+        subclass = type(kind)("Subclass", (kind,), {name: lambda self: None})
+        if getattr(subclass, other_spelling(name)) is not getattr(subclass, name):
+            unbound.append(f"{kind.__qualname__}.{name}")
+    assert pairs and unbound == []
+
+
+@pytest.mark.parametrize("name", saa_graph.__all__)
+def test_a_name_also_imports_from_its_sub_package(name):
+    value = getattr(saa_graph, name)
+    module = "saa_graph.constants" if isinstance(value, str) else value.__module__
+    home = import_module(".".join(module.split(".")[:2]))
+    assert getattr(home, name) is value
+    assert not hasattr(home, "__path__") or name in home.__all__
+
+
+@pytest.mark.parametrize("package", SUB_PACKAGES, ids=lambda package: package.__name__)
+def test_what_a_sub_package_exports_also_imports_from_the_top(package):
+    assert set(package.__all__) - set(saa_graph.__all__) == set()
