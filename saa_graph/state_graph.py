@@ -281,7 +281,7 @@ class _FunctionStateFactory(OverAllStateFactory):
 def _types_named_by(schemas: list[StateSchema]) -> list[type]:
     if not schemas:
         return []
-    from saa_graph.serializer.reachable import reachable_classes
+    from saa_graph.reflection.reachable import reachable_classes
 
     return reachable_classes(annotation for schema in schemas for annotation in schema.annotations)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import math
 from base64 import b64encode
@@ -15,10 +14,10 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-import attrs
-
 from saa_graph.optional import Optional
 from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
+from saa_graph.reflection.fields import declared_fields
+from saa_graph.reflection.kinds import is_attrs, is_dataclass, is_named_tuple, is_pydantic_model
 
 _MAX_DEPTH = 64
 _MAX_SAFE_INTEGER = 2**53 - 1
@@ -62,7 +61,7 @@ class _Walk:
     def __init__(self) -> None:
         self._ancestors: set[int] = set()
         self._cyclic: dict[int, object] = {}
-        """What led into a cycle is shown once only, or objects that all refer to each other would never finish."""
+        """Values that lead into a cycle. Each is shown once, or objects that all refer to each other never end."""
         self._cycles_met = 0
 
     def form_of(self, value: Any) -> Any:
@@ -96,8 +95,8 @@ class _Walk:
             return float(value) if math.isfinite(value) else json.dumps(float(value))
         if isinstance(value, Mapping):
             return self._object(list(value.items()))
-        if isinstance(value, tuple) and hasattr(value, "_fields"):
-            return self._object(zip(value._fields, value, strict=True))
+        if is_named_tuple(type(value)):
+            return self._object(zip((field.name for field in declared_fields(type(value))), value, strict=True))
         if isinstance(value, (list, tuple, deque)):
             return [self.form_of(each) for each in list(value)]
         if isinstance(value, Set):
@@ -116,7 +115,7 @@ class _Walk:
 
 
 def _simpler(value: Any) -> Any:
-    """An unknown object is never asked for its `repr` or its attributes: a client's may hold an API key."""
+    """A simpler value to show. An unknown object's `repr` and attributes are not read: they may hold an API key."""
     kind = type(value)
     if isinstance(value, Optional):
         return value.or_else(None)
@@ -130,12 +129,10 @@ def _simpler(value: Any) -> Any:
         return str(value)
     if callable(getattr(kind, "to_dict", None)):
         return value.to_dict()
-    if attrs.has(kind):
-        return {field.alias: getattr(value, field.name) for field in attrs.fields(kind) if field.repr}
-    if dataclasses.is_dataclass(kind):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind) if field.repr}
-    if hasattr(kind, "model_dump"):
-        hidden = {name for name, field in kind.model_fields.items() if field.exclude or not field.repr}
+    if is_attrs(kind) or is_dataclass(kind):
+        return {field.alias: getattr(value, field.name) for field in declared_fields(kind) if field.repr}
+    if is_pydantic_model(kind):
+        hidden = {field.name for field in declared_fields(kind) if not field.repr}
         return {name: each for name, each in value if name not in hidden}
     return _placeholder(value)
 

@@ -5,7 +5,6 @@ Loading runs no constructor, converter or validator: each ran when the value was
 
 from __future__ import annotations
 
-import dataclasses
 from abc import ABC, abstractmethod
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection
@@ -19,6 +18,8 @@ import attrs
 
 from saa_graph.errors import listed
 from saa_graph.optional import Optional
+from saa_graph.reflection.fields import Field, attrs_fields, dataclass_fields, declared_fields
+from saa_graph.reflection.kinds import is_attrs, is_named_tuple, is_pydantic_model
 from saa_graph.serializer.refusal import Refusal, quoted
 
 Parts: TypeAlias = dict[str, Any]
@@ -46,18 +47,6 @@ _CONTENT: dict[type, Callable[[Any], Any]] = {
 }
 
 
-def is_pydantic(cls: type) -> bool:
-    return hasattr(cls, "__pydantic_fields_set__") and hasattr(cls, "model_fields")
-
-
-def is_named_tuple(cls: type) -> bool:
-    return issubclass(cls, tuple) and hasattr(cls, "_field_defaults")
-
-
-def declares_fields(cls: type) -> bool:
-    return attrs.has(cls) or dataclasses.is_dataclass(cls) or is_pydantic(cls) or is_named_tuple(cls)
-
-
 class Layout(ABC):
     """The stored shape of one class."""
 
@@ -82,8 +71,16 @@ class Layout(ABC):
             if name not in known:
                 raise self._changed(f"has the {what} {quoted(name)}, which the class does not have")
 
-    def _missing(self, name: str) -> Refusal:
-        return self._changed(f"lacks the field {name!r}, which has no default")
+    def _default(self, field: Field, others: Any) -> Any:
+        if field.default is None:
+            raise self._changed(f"lacks the field {field.name!r}, which has no default")
+        return field.default(others) if field.default_reads_others else field.default()
+
+    def _with_defaults(self, stored: dict[str, Any]) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for field in declared_fields(self.cls):
+            fields[field.name] = stored[field.name] if field.name in stored else self._default(field, fields)
+        return fields
 
 
 class EnumLayout(Layout):
@@ -160,19 +157,15 @@ class _InstanceLayout(Layout):
 
 class NamedTupleLayout(_InstanceLayout):
     def __init__(self, cls: Any) -> None:
-        super().__init__(cls, cls._fields)
+        super().__init__(cls, [field.name for field in declared_fields(cls)])
 
     def parts_of(self, value: Any) -> Parts:
         return self._with_attributes({"fields": dict(zip(self._field_names, value, strict=True))}, value)
 
     def build(self, parts: Parts) -> Any:
         self._expect("part", parts, ("fields", "attributes"))
-        fields = self.cls._field_defaults | parts["fields"]
-        self._expect("field", fields, self._field_names)
-        for name in self._field_names:
-            if name not in fields:
-                raise self._missing(name)
-        value = tuple.__new__(self.cls, [fields[name] for name in self._field_names])
+        self._expect("field", parts["fields"], self._field_names)
+        value = tuple.__new__(self.cls, self._with_defaults(parts["fields"]).values())
         self._set(value, parts.get("attributes", {}))
         return value
 
@@ -181,7 +174,7 @@ class PydanticLayout(_InstanceLayout):
     """Fields go by name and not by alias. Extras, private attributes and `model_fields_set` are kept."""
 
     def __init__(self, cls: Any) -> None:
-        super().__init__(cls, cls.model_fields)
+        super().__init__(cls, [field.name for field in declared_fields(cls)])
 
     def parts_of(self, value: Any) -> Parts:
         held = vars(value).copy()
@@ -203,11 +196,8 @@ class PydanticLayout(_InstanceLayout):
         stored, extra, unset = parts["fields"], parts.get("extra", {}), parts.get("unset", [])
         self._expect("field", stored, self._field_names)
         self._expect("field", unset, self._field_names)
-        fields: dict[str, Any] = {}
-        for name in self._field_names:
-            fields[name] = stored[name] if name in stored else self._default(name, fields)
         value = object.__new__(self.cls)
-        self._set(value, fields)
+        self._set(value, self._with_defaults(stored))
         object.__setattr__(value, "__pydantic_fields_set__", {*stored, *extra}.difference(unset))
         attributes = dict(parts.get("attributes", {}))
         private = self._take_private(attributes)
@@ -218,14 +208,6 @@ class PydanticLayout(_InstanceLayout):
             object.__setattr__(value, "__pydantic_private__", private)
         self._set(value, attributes)
         return value
-
-    def _default(self, name: str, earlier: dict[str, Any]) -> Any:
-        field = self.cls.model_fields[name]
-        if field.is_required():
-            raise self._missing(name)
-        if getattr(field, "default_factory_takes_validated_data", False):
-            return field.default_factory(earlier)
-        return field.get_default(call_default_factory=True)
 
     def _take_private(self, attributes: dict[str, Any]) -> dict[str, Any] | None:
         declared = self.cls.__private_attributes__
@@ -245,19 +227,16 @@ class ObjectLayout(_InstanceLayout):
 
     def __init__(self, cls: Any, base: Any) -> None:
         self._base = base
-        self._fields: dict[str, Any] = {}
-        if dataclasses.is_dataclass(cls):
-            self._fields |= {field.name: field for field in dataclasses.fields(cls)}
-        if attrs.has(cls):
-            self._fields |= {field.name: field for field in attrs.fields(cls)}
         # What lies behind a property is stored as an attribute, so that its setter does not run again.
         self._fields = {
-            n: field for n, field in self._fields.items() if not isinstance(getattr(cls, n, None), property)
+            field.name: field
+            for field in (*dataclass_fields(cls), *attrs_fields(cls))
+            if not isinstance(getattr(cls, field.name, None), property)
         }
         super().__init__(cls, self._fields)
         # As in attrs' constructors, a private field goes by its name without the underscore.
         public = {name.lstrip("_"): field for name, field in self._fields.items()}
-        if attrs.has(cls) and len(public) == len(self._fields):
+        if is_attrs(cls) and len(public) == len(self._fields):
             self._fields = public
         self._caches_hash = _ATTRS_HASH in getattr(getattr(cls.__hash__, "__code__", None), "co_names", ())
         self._part_names = ("fields", "attributes") if base is object else ("value", "fields", "attributes")
@@ -305,18 +284,12 @@ class ObjectLayout(_InstanceLayout):
             base.__init__(value, content)
         return value
 
-    def _set_default(self, value: Any, field: Any) -> None:
-        default = field.default
-        if getattr(field, "default_factory", dataclasses.MISSING) is not dataclasses.MISSING:
-            default = field.default_factory()
-        elif default is dataclasses.MISSING or default is attrs.NOTHING:
-            if field.init:
-                raise self._missing(field.name)
+    def _set_default(self, value: Any, field: Field) -> None:
+        if field.default is None and not field.init:
             return
-        elif isinstance(default, attrs.Factory):  # type: ignore[arg-type]
-            default = default.factory(value) if default.takes_self else default.factory()
-        if callable(converter := getattr(field, "converter", None)) and not isinstance(converter, attrs.Converter):
-            default = converter(default)
+        default = self._default(field, value)
+        if callable(field.converter) and not isinstance(field.converter, attrs.Converter):
+            default = field.converter(default)
         object.__setattr__(value, field.name, default)
 
 
@@ -333,7 +306,7 @@ def layout_of(cls: type) -> Layout | None:
         return OptionalLayout(cls)
     if issubclass(cls, Enum):
         return EnumLayout(cls)
-    if is_pydantic(cls):
+    if is_pydantic_model(cls):
         return PydanticLayout(cls)
     if is_named_tuple(cls):
         return NamedTupleLayout(cls)

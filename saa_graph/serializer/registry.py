@@ -11,9 +11,10 @@ from typing import Any
 
 from saa_graph.errors import GraphStateException
 from saa_graph.optional import Optional
+from saa_graph.reflection.kinds import is_record
+from saa_graph.reflection.reachable import reachable_classes
 from saa_graph.serializer.hooks import NO_HOOKS, HookFinder, Hooks
-from saa_graph.serializer.layouts import Layout, Parts, declares_fields, layout_of
-from saa_graph.serializer.reachable import reachable_classes
+from saa_graph.serializer.layouts import Layout, Parts, layout_of
 from saa_graph.serializer.refusal import Refusal, quoted
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS
 from saa_graph.state.messages import MESSAGE_TYPES
@@ -35,7 +36,7 @@ def _full_name(cls: type) -> str:
 
 
 def _describes_itself(cls: type) -> bool:
-    return issubclass(cls, Enum) or declares_fields(cls)
+    return issubclass(cls, Enum) or is_record(cls)
 
 
 def _hook_lines(cls: type) -> str:

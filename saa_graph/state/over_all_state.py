@@ -116,14 +116,14 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         if default is _NOT_GIVEN:
             return absent(key) if found is None else Optional(found)
         if isinstance(default, (type, UnionType)) or hasattr(default, "__origin__"):
-            from saa_graph.state.conversion import value_as
+            from saa_graph.state.schema.conversion import value_as
 
             return absent(key) if found is None else Optional(value_as(key, found, default))
         return default if found is None else found
 
     def as_type(self, schema: type[T]) -> T:
         """The values as an instance of a TypedDict, attrs class, dataclass or pydantic model."""
-        from saa_graph.state.conversion import state_as
+        from saa_graph.state.schema.conversion import state_as
 
         return state_as(self.data(), schema)
 

@@ -15,8 +15,8 @@ import pydantic
 import pytest
 from typing_extensions import TypeAliasType
 
-from saa_graph.state.conversion import state_as, value_as
 from saa_graph.state.messages import AssistantMessage, Message, UserMessage
+from saa_graph.state.schema.conversion import state_as, value_as
 
 
 class Level(enum.Enum):

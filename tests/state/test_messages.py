@@ -220,8 +220,9 @@ def test_many_writes_at_once_equal_one_change_at_a_time(writes):
 def test_plain_schemas_load_nothing_heavy():
     script = """
 import sys, typing
-from saa_graph.runtime import streaming_chat
-from saa_graph.state import conversion, schema
+from saa_graph.outputs import streaming_chat
+from saa_graph.state import schema
+from saa_graph.state.schema import conversion
 State = typing.TypedDict("State", {"names": list[str]})
 schema.StateSchema(State).validated({"names": ["a"]}, ["names"])
 conversion.value_as("names", ["a"], list[str])

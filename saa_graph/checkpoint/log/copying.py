@@ -3,6 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
+from saa_graph.reflection.fields import declared_fields
+from saa_graph.reflection.kinds import is_attrs, is_dataclass
+
 ATOMS = frozenset({str, int, float, bool, bytes, complex, type(None)})
 
 
@@ -41,15 +44,11 @@ def _clone(value: Any, seen: dict[int, Any]) -> Any:
 def _clone_around_uncopyable(value: Any, seen: dict[int, Any]) -> Any:
     """Copies a record that holds something uncopyable. Any other object may be that thing itself, so it is kept."""
     kind = type(value)
-    if hasattr(kind, "__attrs_attrs__"):
-        names = [field.name for field in kind.__attrs_attrs__]
-    elif hasattr(kind, "__dataclass_fields__"):
-        names = list(kind.__dataclass_fields__)
-    else:
+    if not (is_attrs(kind) or is_dataclass(kind)):
         return value
     try:
         copy = seen[id(value)] = object.__new__(kind)
-        for name in {*names, *getattr(value, "__dict__", ())}:
+        for name in {*(field.name for field in declared_fields(kind)), *getattr(value, "__dict__", ())}:
             object.__setattr__(copy, name, _clone(getattr(value, name), seen))
     except (AttributeError, TypeError):
         return value
@@ -57,7 +56,7 @@ def _clone_around_uncopyable(value: Any, seen: dict[int, Any]) -> Any:
 
 
 def same(copy: Any, value: Any) -> bool:
-    """Whether `value` still has the types and contents of its earlier copy. In doubt, it does not."""
+    """True if `value` still has the types and contents of its earlier copy. False if they cannot be compared."""
     try:
         return _same(copy, value, {})
     except Exception:

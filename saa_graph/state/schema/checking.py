@@ -16,10 +16,11 @@ from typing import TYPE_CHECKING, Any, Final, get_args, get_origin
 import attrs
 
 from saa_graph.errors import GraphException
-from saa_graph.state.annotations import hint_of, is_literal, is_union, type_name
-from saa_graph.state.fields import Field, fields_of, has_fields, is_pydantic, is_typed_dict
+from saa_graph.reflection.annotations import hint_of, is_literal, is_union, type_name
+from saa_graph.reflection.fields import Field, fields_of
+from saa_graph.reflection.kinds import is_pydantic, is_schema_class, is_typed_dict
 from saa_graph.state.messages import Message, ToolCall
-from saa_graph.state.mismatch import Mismatch
+from saa_graph.state.schema.mismatch import Mismatch
 
 if TYPE_CHECKING:
     from cattrs import Converter
@@ -30,32 +31,32 @@ _WRITTEN_AS_TEXT: Final = frozenset({"datetime", "date", "time", "Decimal", "Pat
 
 
 @attrs.frozen
-class Fitter:
-    """Fits values to types. Its methods raise `Mismatch`."""
+class TypeChecker:
+    """Checks values against types. Its methods raise `Mismatch`."""
 
-    refuses_unknown: bool = False
-    """Whether a dict may not have entries that its class lacks."""
+    forbids_extra: bool = False
+    """True if a dict that stands for a class may hold only the fields of that class."""
     reads_json: bool = False
-    """Whether a value may be in its JSON form, as it may inside a dict that stands for a class."""
+    """True if a value may be in its JSON form, such as a date as text. That is so inside a dict for a class."""
 
-    def fit(self, value: Any, annotation: Any, step: object) -> Any:
-        """The value as that type. `step` is where its container holds it."""
+    def check(self, value: Any, annotation: Any, *path: object) -> Any:
+        """The value as that type. `path` is where the value's container holds it, for errors."""
         if type(value) is annotation or annotation is Any:
             return value
         try:
-            return self._fit(value, annotation)
+            return self._check(value, annotation)
         except Mismatch as mismatch:
-            mismatch.under(step)
+            mismatch.under(*path)
             raise
 
-    def fit_key(self, value: Any, annotation: Any, key: str) -> Any:
-        """The same for a whole state value."""
+    def check_key(self, value: Any, annotation: Any, key: str) -> Any:
+        """`check` for the whole value of a state key."""
         try:
-            return self.fit(value, annotation, key)
+            return self.check(value, annotation, key)
         except RecursionError:
             raise Mismatch("contains itself, or is nested too deeply", key) from None
 
-    def _fit(self, value: Any, annotation: Any) -> Any:
+    def _check(self, value: Any, annotation: Any) -> Any:
         if not isinstance(annotation, type):
             annotation = hint_of(annotation).type
             if is_union(annotation):
@@ -75,14 +76,14 @@ class Fitter:
         return value
 
     def _converted(self, value: Any, cls: type, annotation: Any) -> Any:
-        if isinstance(value, Mapping) and has_fields(cls):
+        if isinstance(value, Mapping) and is_schema_class(cls):
             return self._structured(value, cls)
         if self.reads_json and type(value) is list and cls in _COLLECTIONS:
             arguments = get_args(annotation)
             items = self._collection(value, cls, arguments) if arguments else value
-            return _guarded(cls, cls, items)
+            return _construct(cls, cls, items)
         if self.reads_json and (issubclass(cls, Enum) or (type(value) is str and _is_written_as_text(cls))):
-            return _guarded(cls, _json_converter().structure, value, cls)
+            return _construct(cls, _json_converter().structure, value, cls)
         raise Mismatch.of_type(value, annotation)
 
     def _union(self, value: Any, union: Any) -> Any:
@@ -90,11 +91,11 @@ class Fitter:
         if type(value) in members:
             return value
         # A class that has every entry of a dict is a better guess than one that would ignore some.
-        for fitter in dict.fromkeys((Fitter(True, self.reads_json), self)):
+        for checker in dict.fromkeys((TypeChecker(True, self.reads_json), self)):
             converted, inner = [], []
             for member in members:
                 try:
-                    converted.append(fitter._fit(value, member))
+                    converted.append(checker.check(value, member))
                 except Mismatch as mismatch:
                     if mismatch.path or mismatch.__cause__:
                         inner.append(mismatch)
@@ -111,20 +112,20 @@ class Fitter:
             if len(value) != len(arguments):
                 raise Mismatch(f"has {len(value)} items, not {len(arguments)}")
             types = arguments
-        elif _all_fit(value, arguments[0]):
+        elif _all_match(value, arguments[0]):
             return value
-        items = list(map(self.fit, value, types, range(len(value))))
+        items = list(map(self.check, value, types, range(len(value))))
         if all(new is old for new, old in zip(items, value, strict=True)):
             return value
         if isinstance(value, deque):
             return deque(items, value.maxlen)
-        return _guarded(cls, getattr(value, "_make", type(value)), items)
+        return _construct(cls, getattr(value, "_make", type(value)), items)
 
     def _mapping(self, value: Mapping[Any, Any], arguments: tuple[Any, ...]) -> Any:
         key_type, item_type = arguments
-        if _all_fit(value, key_type) and _all_fit(value.values(), item_type):
+        if _all_match(value, key_type) and _all_match(value.values(), item_type):
             return value
-        entries = [(self._key(key, key_type), self.fit(item, item_type, key)) for key, item in value.items()]
+        entries = [(self._key(key, key_type), self.check(item, item_type, key)) for key, item in value.items()]
         if all(new[0] is old[0] and new[1] is old[1] for new, old in zip(entries, value.items(), strict=True)):
             return value
         # An emptied copy keeps a subclass and its settings, such as a defaultdict's factory.
@@ -135,22 +136,22 @@ class Fitter:
 
     def _key(self, key: Any, key_type: Any) -> Any:
         try:
-            return self._fit(key, key_type)
+            return self._check(key, key_type)
         except Mismatch:
             raise Mismatch(f"has a key of type {type_name(type(key))}, not {type_name(key_type)}") from None
 
     def _structured(self, value: Mapping[str, Any], cls: type) -> Any:
         if is_pydantic(cls):
-            from saa_graph.state.pydantic_models import model_from
+            from saa_graph.state.schema.pydantic_models import model_from
 
             return model_from(cls, value)
         if is_typed_dict(cls):
             return self._typed_dict(value, cls)
         if issubclass(cls, Message) and "role" in value:
-            return self._fit(_guarded(cls, Message.from_dict, value), cls)
+            return self._check(_construct(cls, Message.from_dict, value), cls)
         if cls is ToolCall and "function" in value:
-            return _guarded(cls, ToolCall.from_dict, value)
-        return Fitter(self.refuses_unknown, True).instance(cls, self._by_field_name(value, cls))
+            return _construct(cls, ToolCall.from_dict, value)
+        return TypeChecker(self.forbids_extra, True).instance(cls, self._by_field_name(value, cls))
 
     def _typed_dict(self, value: Mapping[str, Any], cls: type) -> Any:
         changed = {}
@@ -158,15 +159,15 @@ class Fitter:
             if name not in value:
                 if field.required:
                     raise Mismatch("is missing", name)
-            elif (item := self.fit(value[name], field.hint.type, name)) is not value[name]:
+            elif (item := self.check(value[name], field.hint.type, name)) is not value[name]:
                 changed[name] = item
         return {**value, **changed} if changed or not isinstance(value, dict) else value
 
     def _by_field_name(self, value: Mapping[str, Any], cls: type) -> dict[str, Any]:
         fields = fields_of(cls)
-        names = {field.parameter: name for name, field in fields.items() if field.parameter not in (None, *fields)}
+        names = {field.alias: name for name, field in fields.items() if field.init and field.alias not in fields}
         entries = {names.get(key, key): item for key, item in value.items()}
-        if self.refuses_unknown:
+        if self.forbids_extra:
             for key in entries:
                 if key not in fields:
                     raise Mismatch(f"is not a field of {cls.__name__}", key)
@@ -179,11 +180,11 @@ class Fitter:
             if name not in entries:
                 if field.required:
                     raise Mismatch("is missing", name)
-            elif field.parameter is None:
+            elif not field.init:
                 set_later[name] = self._field(entries[name], field)
             else:
-                arguments[field.parameter] = self._field(entries[name], field)
-        made = _guarded(cls, lambda: cls(**arguments))
+                arguments[field.alias] = self._field(entries[name], field)
+        made = _construct(cls, lambda: cls(**arguments))
         for name, item in set_later.items():
             object.__setattr__(made, name, item)
         return made
@@ -192,15 +193,15 @@ class Fitter:
         if value is None and field.defaults_to_none:
             return None
         try:
-            return self.fit(value, field.hint.type, field.name)
+            return self.check(value, field.hint.type, field.name)
         except Mismatch:
-            if field.has_converter:
+            if field.converter is not None:
                 return value
             raise
 
 
 def _is_instance(value: Any, cls: Any) -> bool:
-    """Also true for what cannot be checked, such as a type variable, `typing.IO` or a protocol."""
+    """`isinstance`, but also True for what cannot be checked, such as a type variable, `typing.IO` or a protocol."""
     if not isinstance(cls, type) or cls.__module__ in ("typing", "typing_extensions"):
         return True
     if cls in _NARROWER:
@@ -211,8 +212,8 @@ def _is_instance(value: Any, cls: Any) -> bool:
         return not is_typed_dict(cls)
 
 
-def _all_fit(items: Collection[Any], annotation: Any) -> bool:
-    """A quick yes for the usual long list, from one item of each class in it."""
+def _all_match(items: Collection[Any], annotation: Any) -> bool:
+    """True if one item of each class is an instance of `annotation`. This is the fast path for long lists."""
     if not isinstance(annotation, type):
         return False
     samples = dict(zip(map(type, items), items, strict=True))
@@ -233,13 +234,13 @@ def _is_written_as_text(cls: type) -> bool:
     )
 
 
-def _guarded(cls: type, make: Any, *arguments: Any) -> Any:
+def _construct(cls: type, make: Any, *arguments: Any) -> Any:
     try:
         return make(*arguments)
     except GraphException as error:
         raise Mismatch(f"is no {cls.__name__} ({error})") from error
     except Exception as error:
-        raise Mismatch.refused(cls, error) from error
+        raise Mismatch.raised_by(cls, error) from error
 
 
 @cache

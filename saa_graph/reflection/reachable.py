@@ -1,16 +1,13 @@
 """Finds the classes that type annotations lead to."""
 
 import inspect
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
-from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin
 
-import attrs
-
-from saa_graph.serializer.layouts import declares_fields, is_pydantic
-from saa_graph.state.annotations import local_names
-from saa_graph.state.fields import is_typed_dict
+from saa_graph.reflection.annotations import local_names, resolved
+from saa_graph.reflection.fields import attrs_fields, pydantic_field_infos
+from saa_graph.reflection.kinds import is_pydantic_model, is_record, is_typed_dict
 
 _HOLD_NO_INSTANCE = (ClassVar, Callable, type)
 
@@ -51,12 +48,11 @@ def _inside(annotation: Any) -> Iterable[Any]:
 
 
 def _field_types(cls: Any) -> Iterator[Any]:
-    if is_pydantic(cls):
-        yield from (field.annotation for field in cls.model_fields.values())
-    elif attrs.has(cls):
-        yield from (field.type for field in attrs.fields(cls))
-    elif not (declares_fields(cls) or is_typed_dict(cls)):
+    if not (is_record(cls) or is_typed_dict(cls)):
         return
+    if is_pydantic_model(cls):
+        yield from (info.annotation for info in pydantic_field_infos(cls).values())
+    yield from (field.hint.type for field in attrs_fields(cls) if field.hint.type is not Any)
     for base in cls.__mro__:
         if not base.__module__.startswith("pydantic."):
             declared = list(inspect.get_annotations(base).values())
@@ -85,13 +81,11 @@ class _Undefined(metaclass=_Absorbing):
 def _resolved(annotations: list[Any], owner: type) -> Iterator[Any]:
     if not annotations:
         return
-    module_names = getattr(sys.modules.get(owner.__module__), "__dict__", {})
     names = local_names(owner)
     for annotation in annotations:
-        holder = type("Holder", (), {"__annotations__": {"field": annotation}})
         while True:
             try:
-                annotation = get_type_hints(holder, module_names, names, include_extras=True)["field"]
+                annotation = resolved(annotation, owner, names)
             except NameError as error:
                 if error.name and error.name not in names:
                     names[error.name] = _Undefined

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Final, TypeVar, cast, get_origin
 
-from saa_graph.state.annotations import type_name
-from saa_graph.state.fields import fields_of, has_fields, is_pydantic, is_typed_dict
-from saa_graph.state.fitting import Fitter
-from saa_graph.state.mismatch import Mismatch
+from saa_graph.reflection.annotations import type_name
+from saa_graph.reflection.fields import fields_of
+from saa_graph.reflection.kinds import is_pydantic, is_schema_class, is_typed_dict
+from saa_graph.state.schema.checking import TypeChecker
+from saa_graph.state.schema.mismatch import Mismatch
 
 T = TypeVar("T")
 
 # Reading leaves the state as it is, so an entry that a class lacks is not lost.
-_READER: Final = Fitter(refuses_unknown=False)
+_CHECKER: Final = TypeChecker(forbids_extra=False)
 
 
 def value_as(key: str, value: Any, cls: Any) -> Any:
@@ -22,7 +23,7 @@ def value_as(key: str, value: Any, cls: Any) -> Any:
     A bool is not an int. An int serves as a float, and stays an int.
     """
     try:
-        return _READER.fit_key(value, cls, key)
+        return _CHECKER.check_key(value, cls, key)
     except Mismatch as mismatch:
         detail = f": {mismatch}" if len(mismatch.path) > 1 or not mismatch.problem.startswith("is of type") else ""
         raise TypeError(
@@ -34,7 +35,7 @@ def value_as(key: str, value: Any, cls: Any) -> Any:
 def state_as(data: Mapping[str, Any], schema: type[T]) -> T:
     """The keys that `schema` declares, as an instance of it. Those of a TypedDict may be missing."""
     cls = get_origin(schema) or schema
-    if not has_fields(cls):
+    if not is_schema_class(cls):
         name = type_name(schema) if isinstance(cls, type) else f"an instance of {type(schema).__name__}"
         raise TypeError(f"as_type() got {name}. Pass a TypedDict, attrs class, dataclass or pydantic model.")
     try:
@@ -49,12 +50,12 @@ def _instance(cls: type, data: Mapping[str, Any]) -> Any:
     fields = fields_of(cls)
     entries = {name: data[name] for name in fields if name in data}
     if is_pydantic(cls):
-        from saa_graph.state.pydantic_models import model_sharing
+        from saa_graph.state.schema.pydantic_models import model_sharing
 
         return model_sharing(cls, entries)
     if is_typed_dict(cls):
-        return {name: _READER.fit_key(value, fields[name].hint.type, name) for name, value in entries.items()}
+        return {name: _CHECKER.check_key(value, fields[name].hint.type, name) for name, value in entries.items()}
     try:
-        return _READER.instance(cls, entries)
+        return _CHECKER.instance(cls, entries)
     except RecursionError:
         raise Mismatch("contains itself, or is nested too deeply") from None

@@ -11,19 +11,18 @@ from types import NoneType
 from typing import Any, Final, get_args, get_origin
 from weakref import WeakValueDictionary
 
-import attrs
-
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.errors import GraphRunnerException, GraphStateException, listed
-from saa_graph.state.annotations import alternatives, is_literal
-from saa_graph.state.fields import Field, fields_of, has_fields, is_pydantic, is_typed_dict
-from saa_graph.state.fitting import Fitter
+from saa_graph.reflection.annotations import alternatives, is_literal
+from saa_graph.reflection.fields import Field, fields_of
+from saa_graph.reflection.kinds import is_pydantic, is_schema_class, is_typed_dict
 from saa_graph.state.messages import AddMessages
-from saa_graph.state.mismatch import Mismatch
+from saa_graph.state.schema.checking import TypeChecker
+from saa_graph.state.schema.mismatch import Mismatch
 from saa_graph.state.strategies import FunctionStrategy, KeyStrategy, as_strategy
 
 # A structured input replaces its dict, so an entry that its class lacks would be lost.
-_INPUTS: Final = Fitter(refuses_unknown=True)
+_INPUTS: Final = TypeChecker(forbids_extra=True)
 _STARTS_AS: Final[dict[Any, type]] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence), list),
     **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
@@ -33,7 +32,7 @@ _STARTS_AS: Final[dict[Any, type]] = {
 
 def is_schema(obj: object) -> bool:
     """Whether this is a TypedDict, attrs class, dataclass or pydantic model."""
-    return has_fields(get_origin(obj) or obj)
+    return is_schema_class(get_origin(obj) or obj)
 
 
 # By id, since a schema holds its class and would keep a weak key alive.
@@ -69,7 +68,7 @@ class StateSchema:
 
     def _read(self, schema: builtins.type) -> None:
         self.type = schema
-        self._fields = fields = _declared_fields(schema)
+        self._fields = fields = _state_fields(schema)
         self.keys = frozenset(fields)
         self.strategies = {key: found for key, field in fields.items() if (found := _strategy(field)) is not None}
         self.nullable = frozenset(key for key, field in fields.items() if _allows_none(field))
@@ -77,7 +76,7 @@ class StateSchema:
         _resolve_nested(self.annotations, {schema})
 
     def seeds(self) -> dict[str, Any]:
-        """A new thread's own values: the defaults, and an empty list, dict or set for such keys with a strategy."""
+        """A new thread's first values: the defaults, and an empty list, dict or set for such a key with a strategy."""
         seeds = {}
         for key, field in self._fields.items():
             strategy = self.strategies.get(key)
@@ -90,43 +89,42 @@ class StateSchema:
         return {key: value for key, value in seeds.items() if value is not None or key in self.nullable}
 
     def validated(self, data: Mapping[str, Any], given: Collection[str]) -> dict[str, Any]:
-        """Checks the `given` keys of a state, after their strategies ran, and returns their values to lay over it."""
+        """Check the `given` keys of `data`, after their strategies ran. Returns their values, converted as needed."""
         keys = [key for key in self._fields if key in given and key in data]
         try:
             if keys and is_pydantic(self.type):
-                from saa_graph.state.pydantic_models import validated_fields
+                from saa_graph.state.schema.pydantic_models import validated_fields
 
                 return validated_fields(self.type, {key: data[key] for key in self._fields if key in data}, keys)
-            values = {key: self._fitted(key, data[key]) for key in keys}
-            if attrs.has(self.type):
-                self._run_attrs_validators({**data, **values}, keys)
+            values = {key: self._checked(key, data[key]) for key in keys}
+            self._run_attrs_validators({**data, **values}, keys)
         except Mismatch as mismatch:
             raise GraphRunnerException(
                 f"The inputs do not fit {self.type.__name__}: {mismatch}. Correct the inputs or the schema."
             ) from mismatch.__cause__
         return values
 
-    def _fitted(self, key: str, value: Any) -> Any:
+    def _checked(self, key: str, value: Any) -> Any:
         if value is None and key in self.nullable:
             return None
-        return _INPUTS.fit_key(value, self._fields[key].hint.type, key)
+        return _INPUTS.check_key(value, self._fields[key].hint.type, key)
 
     def _run_attrs_validators(self, data: Mapping[str, Any], keys: Collection[str]) -> None:
-        checked = [field for field in attrs.fields(self.type) if field.validator is not None and field.name in keys]
+        checked = {key: validator for key in keys if (validator := self._fields[key].validator) is not None}
         if not checked:
             return
         # Validators may read other fields, but the constructor would also refuse what nodes wrote to those.
         instance: Any = object.__new__(self.type)
         for key in self.keys.intersection(data):
             object.__setattr__(instance, key, data[key])
-        for field in checked:
+        for key, validator in checked.items():
             try:
-                field.validator(instance, field, data[field.name])
+                validator(instance, data[key])
             except Exception as error:
-                raise Mismatch.refused(self.type, error, field.name) from error
+                raise Mismatch.raised_by(self.type, error, key) from error
 
     def require_complete(self, data: Mapping[str, Any]) -> None:
-        """Refuses a state that lacks a field with no default. The keys of a TypedDict may be missing."""
+        """Raise if `data` lacks a field that has no default. The keys of a TypedDict may be missing."""
         missing = [key for key, field in self._fields.items() if field.required and key not in data]
         if missing and not is_typed_dict(self.type):
             raise GraphRunnerException(
@@ -141,7 +139,7 @@ class StateSchema:
         return f"StateSchema({self.type.__name__})"
 
 
-def _declared_fields(schema: type) -> Mapping[str, Field]:
+def _state_fields(schema: type) -> Mapping[str, Field]:
     try:
         fields = fields_of(schema, retry=True)
     except NameError as error:  # Python 3.14 evaluates annotations when they are first read.
@@ -161,7 +159,7 @@ def _resolve_nested(annotations: Iterable[Any], seen: set[type]) -> None:
     """Reads the classes of fields now, while the function that defines them may still be running."""
     for annotation in annotations:
         cls = get_origin(annotation) or annotation
-        if has_fields(cls) and cls not in seen:
+        if is_schema_class(cls) and cls not in seen:
             seen.add(cls)
             _resolve_nested([field.hint.type for field in fields_of(cls, retry=True).values()], seen)
         _resolve_nested(get_args(annotation), seen)

@@ -9,7 +9,9 @@ import pydantic
 from pydantic_core import ArgsKwargs
 from pydantic_core.core_schema import ErrorType
 
-from saa_graph.state.mismatch import Mismatch
+from saa_graph.reflection.fields import pydantic_field_infos
+from saa_graph.reflection.kinds import is_pydantic_model
+from saa_graph.state.schema.mismatch import Mismatch
 
 # State keys are field names, whatever aliases the model has.
 _BY_NAME: Final = {"by_name": True} if tuple(map(int, pydantic.VERSION.split(".")[:2])) >= (2, 11) else {}
@@ -30,8 +32,7 @@ def model_from(cls: Any, data: Mapping[str, Any]) -> Any:
 
 def _alias(cls: Any, name: str) -> str:
     """The key under which pydantic before 2.11 looks for a field."""
-    fields = cls.model_fields if issubclass(cls, pydantic.BaseModel) else cls.__pydantic_fields__
-    alias = getattr(fields.get(name), "validation_alias", None) or name
+    alias = getattr(pydantic_field_infos(cls).get(name), "validation_alias", None) or name
     alias = alias.choices[0] if isinstance(alias, pydantic.AliasChoices) else alias
     if not isinstance(alias, str):
         raise Mismatch("has an AliasPath, which needs pydantic 2.11 or later", name)
@@ -39,7 +40,7 @@ def _alias(cls: Any, name: str) -> str:
 
 
 def model_sharing(cls: Any, data: Mapping[str, Any]) -> Any:
-    """The same, but it holds the very lists and dicts of `data` that fit, so that changes in place reach the state."""
+    """`model_from`, but the model shares the valid lists and dicts of `data`, so changes in place reach the state."""
     model = model_from(cls, data)
     for name, value in data.items():
         if _same(value, getattr(model, name)):
@@ -48,24 +49,24 @@ def model_sharing(cls: Any, data: Mapping[str, Any]) -> Any:
 
 
 def validated_fields(cls: Any, data: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
-    """What the model makes of some fields. The others are there for its validators to read, and may be unfit."""
+    """The validated values of `names`. The rest of `data` is for validators to read; it may be invalid."""
     try:
         model = model_from(cls, data)
     except Mismatch:
-        if not issubclass(cls, pydantic.BaseModel):
+        if not is_pydantic_model(cls):
             raise
-        model = model_from(_trusting(cls, data, names), {name: data[name] for name in names})
+        model = model_from(_validating_only(cls, data, names), {name: data[name] for name in names})
     return {name: data[name] if _same(data[name], made := getattr(model, name)) else made for name in names}
 
 
-def _trusting(cls: Any, data: Mapping[str, Any], names: Collection[str]) -> Any:
+def _validating_only(cls: Any, data: Mapping[str, Any], names: Collection[str]) -> Any:
     """A subclass that takes all fields but `names` as they are, by having them as defaults."""
-    trusted: dict[str, Any] = {
+    unchecked: dict[str, Any] = {
         name: (Any, pydantic.Field(default_factory=_returning(data.get(name)), validate_default=False))
-        for name, info in cls.model_fields.items()
+        for name, info in pydantic_field_infos(cls).items()
         if name not in names and (name in data or info.is_required())
     }
-    return pydantic.create_model(cls.__name__, __base__=cls, **trusted) if trusted else cls
+    return pydantic.create_model(cls.__name__, __base__=cls, **unchecked) if unchecked else cls
 
 
 def _returning(value: Any) -> Callable[[], Any]:
@@ -73,7 +74,7 @@ def _returning(value: Any) -> Callable[[], Any]:
 
 
 def _attempt(cls: Any, data: Mapping[str, Any]) -> tuple[Any, Sequence[Any]]:
-    """Strict mode finds the coercions. What else it refuses, such as a date as text, is left to the model's mode."""
+    """Validate strictly to find coercions such as "5" to 5, then in the model's own mode, which takes text dates."""
     model, errors = _validate(cls, data, strict=True)
     if not errors:
         return model, ()
@@ -87,7 +88,7 @@ def _attempt(cls: Any, data: Mapping[str, Any]) -> tuple[Any, Sequence[Any]]:
 def _validate(cls: Any, data: Mapping[str, Any], strict: bool | None) -> tuple[Any, Sequence[Any]]:
     validate = cls.__pydantic_validator__.validate_python
     try:
-        if issubclass(cls, pydantic.BaseModel):
+        if is_pydantic_model(cls):
             return validate(dict(data), strict=strict, **_BY_NAME), ()
         # Strict mode takes no dict for a dataclass, so this goes the way of its constructor.
         made = object.__new__(cls)
@@ -96,7 +97,7 @@ def _validate(cls: Any, data: Mapping[str, Any], strict: bool | None) -> tuple[A
     except pydantic.ValidationError as error:
         return None, error.errors(include_url=False)
     except Exception as error:
-        raise Mismatch.refused(cls, error) from error
+        raise Mismatch.raised_by(cls, error) from error
 
 
 def _mismatch(cls: type, data: Any, error: Any) -> Mismatch:
@@ -110,7 +111,7 @@ def _mismatch(cls: type, data: Any, error: Any) -> Mismatch:
         return Mismatch("is missing", *path, *(step for step in error["loc"][-1:] if isinstance(step, str)))
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, Exception):
-        return Mismatch.refused(cls, cause, *path)
+        return Mismatch.raised_by(cls, cause, *path)
     reason = error["msg"] if cause is None and error["type"] in _NEVER_QUOTE_VALUE else error["type"]
     return Mismatch(f"of type {type(error['input']).__name__} is not valid ({reason})", *path)
 

@@ -1,14 +1,14 @@
-"""Says where in a value a type is broken, and never what the value is."""
+"""The error of a failed type check. It gives the path to the wrong value, and never the value."""
 
 from __future__ import annotations
 
 from typing import Any, Self
 
-from saa_graph.state.annotations import type_name
+from saa_graph.reflection.annotations import type_name
 
 
 class Mismatch(Exception):
-    """Raised inside a check. Its callers word it as a TypeError or a GraphRunnerException."""
+    """Raised by `TypeChecker`. Callers turn it into a TypeError or a GraphRunnerException."""
 
     def __init__(self, problem: str, *path: object) -> None:
         super().__init__(problem)
@@ -20,15 +20,15 @@ class Mismatch(Exception):
         return Mismatch(f"is of type {type_name(type(value))}, not {type_name(expected)}")
 
     @staticmethod
-    def refused(cls: type, error: Exception, *path: object) -> Mismatch:
+    def raised_by(cls: type, error: Exception, *path: object) -> Mismatch:
         """For an error from the user's own check. Its text may quote the value, so it is only the cause."""
         mismatch = Mismatch(f"was refused by {cls.__name__} with {type(error).__name__} (see the cause)", *path)
         mismatch.__cause__ = error
         return mismatch
 
-    def under(self, step: object) -> Self:
-        """This mismatch, seen from the container that holds the value at `step`."""
-        self.path = (step, *self.path)
+    def under(self, *path: object) -> Self:
+        """Prefix the path with the place where a container holds the value."""
+        self.path = (*path, *self.path)
         return self
 
     def __str__(self) -> str:

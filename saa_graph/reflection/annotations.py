@@ -75,12 +75,12 @@ def type_name(annotation: Any) -> str:
     return f"{name}[{', '.join(map(type_name, arguments))}]" if arguments else name
 
 
-def resolved(annotation: Any, owner: type) -> Any:
+def resolved(annotation: Any, owner: type, names: dict[str, Any] | None = None) -> Any:
     """An annotation of `owner` with every postponed part evaluated. Raises whatever evaluating raises."""
     if isinstance(annotation, type):
         return annotation
     holder = type("Holder", (), {"__annotations__": {"field": annotation}})
-    return get_type_hints(holder, _module_names(owner), local_names(owner), include_extras=True)["field"]
+    return get_type_hints(holder, _module_names(owner), names or local_names(owner), include_extras=True)["field"]
 
 
 def local_names(owner: type) -> dict[str, Any]:

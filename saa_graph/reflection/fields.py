@@ -1,0 +1,189 @@
+"""One description of the fields of TypedDicts, attrs classes, dataclasses, pydantic models and named tuples."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, get_origin
+from weakref import WeakKeyDictionary
+
+import attrs
+
+from saa_graph.reflection.annotations import Hint, hint_of, local_names, resolved
+from saa_graph.reflection.kinds import (
+    is_attrs,
+    is_dataclass,
+    is_named_tuple,
+    is_pydantic,
+    is_pydantic_model,
+    is_typed_dict,
+)
+
+
+@attrs.frozen
+class Field:
+    """A field of a class."""
+
+    name: str
+    hint: Hint
+    default: Callable[..., Any] | None = None
+    """Makes a fresh default."""
+    default_reads_others: bool = False
+    """True if `default` takes the other fields: as the instance (attrs) or as a dict (pydantic). Called without them,
+    it may raise AttributeError or KeyError."""
+    alias: str = attrs.Factory(lambda self: self.name, takes_self=True)
+    """The constructor's name for the field. It differs from `name` only in an attrs class."""
+    init: bool = True
+    required: bool = attrs.Factory(lambda self: self.init and self.default is None, takes_self=True)
+    repr: bool = True
+    """False if the class keeps the field out of its repr or, in pydantic, out of its dumps."""
+    converter: Any = None
+    validator: Callable[[Any, Any], object] | None = None
+    """An attrs field's validator, as a function of the instance and the value."""
+    unresolved: str | None = None
+    """Why the annotation cannot be evaluated. The type is then Any."""
+
+    @property
+    def defaults_to_none(self) -> bool:
+        """True for a field like `name: str = None`, which allows None although its type does not."""
+        return isinstance(self.default, partial) and self.default.func is _fresh and self.default.args[0] is None
+
+
+_declared: WeakKeyDictionary[type, tuple[Field, ...]] = WeakKeyDictionary()
+_evaluated: WeakKeyDictionary[type, Mapping[str, Field]] = WeakKeyDictionary()
+
+
+def declared_fields(cls: type) -> tuple[Field, ...]:
+    """The fields that instances hold, with their annotations as written. Empty unless `is_record(cls)`."""
+    fields = _declared.get(cls)
+    if fields is None:
+        if is_pydantic_model(cls):
+            read = _pydantic_fields
+        else:
+            read = _named_tuple_fields if is_named_tuple(cls) else attrs_fields if is_attrs(cls) else dataclass_fields
+        fields = _declared[cls] = tuple(read(cls))
+    return fields
+
+
+def fields_of(cls: type, *, retry: bool = False) -> Mapping[str, Field]:
+    """A schema class's fields by name, with their annotations evaluated. `retry` tries those again that failed."""
+    fields = _evaluated.get(cls)
+    if fields is None or (retry and any(field.unresolved for field in fields.values())):
+        fields = _evaluated[cls] = {field.name: field for field in _evaluated_fields(cls)}
+    return fields
+
+
+def _evaluated_fields(cls: Any) -> Iterator[Field]:
+    if is_typed_dict(cls):
+        return _typed_dict_fields(cls)
+    if is_pydantic_model(cls) and not cls.__pydantic_complete__:
+        cls.model_rebuild(raise_errors=False, _types_namespace=local_names(cls))
+    fields = _pydantic_fields(cls) if is_pydantic(cls) else declared_fields(cls)
+    return (_evaluate(field, _declarer(cls, field.name)) for field in fields)
+
+
+def _evaluate(field: Field, owner: type) -> Field:
+    try:
+        hint, unresolved = hint_of(resolved(field.hint.type, owner)), None
+    except Exception as error:
+        hint, unresolved = Hint(Any), f"{type(error).__name__}: {error}"
+    hint = attrs.evolve(hint, metadata=hint.metadata + field.hint.metadata)
+    return attrs.evolve(field, hint=hint, unresolved=unresolved)
+
+
+def _declarer(cls: type, name: str) -> type:
+    """The class whose module and scope a field's annotation was written in."""
+    return next((base for base in cls.__mro__ if name in inspect.get_annotations(base)), cls)
+
+
+def _typed_dict_fields(cls: Any) -> Iterator[Field]:
+    # A TypedDict copies its bases' annotations, and before Python 3.12 may not remember the bases.
+    given = [get_origin(base) or base for base in getattr(cls, "__orig_bases__", ())]
+    bases: list[Any] = [base for base in given if isinstance(base, type) and is_typed_dict(base)]
+    for name, annotation in cls.__annotations__.items():
+        base = next((base for base in bases if base.__annotations__.get(name) is annotation), None)
+        if base is not None:
+            yield fields_of(base, retry=True)[name]
+            continue
+        field = _evaluate(Field(name, Hint(annotation)), cls)
+        # `__required_keys__` cannot see into a postponed annotation.
+        marks = field.hint.qualifiers
+        required = "Required" in marks or (name in cls.__required_keys__ and "NotRequired" not in marks)
+        yield attrs.evolve(field, required=required)
+
+
+def attrs_fields(cls: Any) -> Iterator[Field]:
+    """The fields that attrs gave a class, if any."""
+    for field in attrs.fields(cls) if is_attrs(cls) else ():
+        default = None
+        if hasattr(field.default, "takes_self"):
+            default = field.default.factory
+            if field.default.takes_self:
+                default = _with_fallback(default, object)
+        elif field.default is not attrs.NOTHING:
+            default = partial(_fresh, field.default)
+        yield Field(
+            field.name,
+            Hint(Any if field.type is None else field.type),
+            default,
+            default_reads_others=getattr(field.default, "takes_self", False),
+            alias=field.alias,
+            init=field.init,
+            repr=bool(field.repr),
+            converter=field.converter,
+            validator=None if field.validator is None else partial(_validate, field),
+        )
+
+
+def _validate(field: Any, instance: Any, value: Any) -> None:
+    field.validator(instance, field, value)
+
+
+def dataclass_fields(cls: Any) -> Iterator[Field]:
+    """The fields that `@dataclass` gave a class, if any."""
+    if is_dataclass(cls):
+        from dataclasses import MISSING, fields
+
+        for field in fields(cls):
+            default: Any = field.default_factory
+            if default is MISSING:
+                default = None if field.default is MISSING else partial(_fresh, field.default)
+            yield Field(field.name, Hint(field.type), default, init=field.init, repr=field.repr)
+
+
+def _named_tuple_fields(cls: Any) -> Iterator[Field]:
+    defaults = {name: partial(_fresh, default) for name, default in cls._field_defaults.items()}
+    return (Field(name, Hint(Any), defaults.get(name)) for name in cls._fields)
+
+
+def _pydantic_fields(cls: Any) -> Iterator[Field]:
+    for name, info in pydantic_field_infos(cls).items():
+        default = info.default_factory
+        reads_others = bool(getattr(info, "default_factory_takes_validated_data", False))
+        if reads_others:
+            default = _with_fallback(default, dict)
+        elif default is None and not info.is_required():
+            default = partial(_fresh, info.default)
+        hint = Hint(info.annotation, tuple(info.metadata))
+        yield Field(name, hint, default, reads_others, repr=info.repr and not info.exclude)
+
+
+def pydantic_field_infos(cls: Any) -> Any:
+    """Pydantic's own `FieldInfo` of each field of a model or a pydantic dataclass, by name."""
+    return cls.model_fields if is_pydantic_model(cls) else cls.__pydantic_fields__
+
+
+def _with_fallback(factory: Callable[[Any], Any], no_fields: type) -> Callable[..., Any]:
+    return lambda others=None: factory(no_fields() if others is None else others)
+
+
+def _fresh(default: Any) -> Any:
+    """A copy of a default that can change, so that threads don't share it."""
+    try:
+        hash(default)
+    except TypeError:
+        from copy import deepcopy
+
+        return deepcopy(default)
+    return default
