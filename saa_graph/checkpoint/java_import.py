@@ -11,8 +11,9 @@ from saa_graph.checkpoint.checkpoint import Checkpoint
 from saa_graph.errors import GraphRunnerException, GraphStateException
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.serializer.decoder import decode
+from saa_graph.serializer.errors import MAX_SIZE, TOO_DEEP, TOO_LARGE
+from saa_graph.serializer.errors import EncodingError as Refusal
 from saa_graph.serializer.json_text import parse_foreign
-from saa_graph.serializer.refusal import MAX_SIZE, TOO_DEEP, TOO_LARGE, Refusal
 
 if TYPE_CHECKING:
     from saa_graph.checkpoint.saver import BaseCheckpointSaver

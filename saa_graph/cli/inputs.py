@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from saa_graph.cli.exits import Failure
+from saa_graph.serializer.errors import EncodingError as Refusal
 from saa_graph.serializer.json_text import parse_foreign
-from saa_graph.serializer.refusal import Refusal
 
 STANDARD_INPUT = "-"
 

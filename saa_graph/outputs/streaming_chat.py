@@ -21,10 +21,15 @@ Chunks: TypeAlias = Iterable[Any] | AsyncIterable[Any] | Awaitable[AsyncIterable
 
 
 class StreamingChatGenerator(JavaNamed):
-    """Streams a model's chunks as `StreamingOutput`s, and then writes what `map_result` makes of the whole reply."""
+    """Streams a model's chunks from a node, and then writes the whole reply to the state.
+
+    def answer(state):
+        builder = StreamingChatGenerator.builder().map_result(lambda reply: {"answer": reply.text})
+        return {"answer": builder.build(chunks)}
+    """
 
     class Builder(JavaNamed):
-        """Builds the iterator. Every setting may be left out."""
+        """Builds the generator that a node returns. Every setting may be left out."""
 
         def __init__(self) -> None:
             self._node: str | None = None
@@ -32,28 +37,75 @@ class StreamingChatGenerator(JavaNamed):
             self._mapper: ResultMapper | None = None
 
         def starting_node(self, node: str) -> Self:
-            """Sets the chunks' label. It is the node's id by default."""
+            """Set the node that the outputs name.
+
+            Args:
+                node: What `output.node()` returns. Defaults to the id of the running node.
+
+            Returns:
+                This builder.
+            """
             self._node = node
             return self
 
         def starting_state(self, state: OverAllState) -> Self:
-            """Sets the state that the chunks carry. It is the node's by default."""
+            """Set the state that the outputs carry.
+
+            Args:
+                state: What `output.state()` returns. Defaults to the running node's state.
+
+            Returns:
+                This builder.
+            """
             self._state = state
             return self
 
         def map_result(self, map_result: ResultMapper) -> Self:
-            """Sets the function from the whole reply to the update. Without one, the iterator's key gets the text."""
+            """Set what is written when the stream ends. Without this, the key that holds the generator gets the text.
+
+            Args:
+                map_result: Takes the whole reply as a `ChatResponse`, and returns a dict of the keys to write, or None.
+                    It is not called if the stream held no reply.
+
+            Returns:
+                This builder.
+
+            Raises:
+                GraphStateException: `map_result` is not a function, or is async.
+            """
             if not callable(map_result) or inspect.iscoroutinefunction(map_result):
                 raise GraphStateException("map_result takes a function of the reply that is not async. Pass one.")
             self._mapper = map_result
             return self
 
         def build(self, chunks: Chunks) -> AsyncGenerator[StreamingOutput]:
-            """A generator with an output for each chunk that has text."""
+            """Build a generator of text chunks.
+
+            Args:
+                chunks: A sync or async iterable, or an awaitable of one. Its items are strings, `AssistantMessage`s,
+                    `ChatResponse`s or OpenAI-style chunks. It is closed when the generator ends or is closed.
+
+            Returns:
+                A generator with a `StreamingOutput` for each chunk that has text. Return it from the node.
+
+            Raises:
+                GraphStateException: `chunks` is not a stream, for example because it is a whole response.
+            """
             return self._build(chunks, with_responses=False)
 
         def build_with_chat_response(self, chunks: Chunks) -> AsyncGenerator[StreamingOutput]:
-            """The same, but outputs also have `chat_response()`, and there are some for tool calls and reasoning."""
+            """Build a generator whose outputs also have `chat_response()`.
+
+            Args:
+                chunks: A sync or async iterable, or an awaitable of one. Its items are strings, `AssistantMessage`s,
+                    `ChatResponse`s or OpenAI-style chunks. It is closed when the generator ends or is closed.
+
+            Returns:
+                A generator with a `StreamingOutput` for each chunk that has text, tool calls or reasoning.
+
+            Raises:
+                GraphStateException: `chunks` is not a stream, for example because it is a whole response.
+            """
             return self._build(chunks, with_responses=True)
 
         def _build(self, chunks: Any, with_responses: bool) -> _Stream | _AsyncStream:
@@ -86,7 +138,7 @@ def _iterable(chunks: Any) -> Iterable[Any]:
 
 @attrs.frozen
 class _Reply:
-    """All that the sync and the async stream have in common."""
+    """Turns chunks into outputs, and the whole reply into the update, for both the sync and the async stream."""
 
     node: str | None
     state: OverAllState | None
@@ -107,7 +159,7 @@ class _Reply:
         try:
             update = None if response is None else self.mapper(response)
         except (StopIteration, StopAsyncIteration) as error:
-            # It would pass for the stream's own end.
+            # The caller would take this error for the end of the stream.
             raise GraphRunnerException(f"map_result raised {type(error).__name__}. Give next() a default.") from error
         if update is not None and not isinstance(update, Mapping):
             raise GraphRunnerException(
@@ -117,7 +169,7 @@ class _Reply:
 
 
 class _Stream(IteratingGenerator[StreamingOutput]):
-    """Not a generator, because closing one that has not started would leave its source open."""
+    """Reads a sync source. It is a class, because closing an unstarted generator would leave the source open."""
 
     def __init__(self, source: Iterable[Any], reply: _Reply) -> None:
         self._source = source
@@ -150,7 +202,7 @@ class _Stream(IteratingGenerator[StreamingOutput]):
 
 
 class _AsyncStream(IteratingGenerator[StreamingOutput]):
-    """Not an async generator, which cannot return the update."""
+    """Reads an async source. It is a class, because an async generator cannot return the update."""
 
     _is_async = True
 
@@ -189,14 +241,16 @@ class _AsyncStream(IteratingGenerator[StreamingOutput]):
             self._source = await self._source
         if isinstance(self._source, AsyncIterable):
             return aiter(self._source)
-        return _off_the_loop(_iterable(self._source))
+        return _read_in_threads(_iterable(self._source))
 
     async def aclose(self) -> None:
         if self._is_closed:
             return
         self._is_closed = True
         async with AsyncExitStack() as stack:
-            for close in _closers(_arrived(self._source), self._chunks, names=("aclose", "close", "cancel")):
+            for close in _closers(
+                _unwrap_finished_task(self._source), self._chunks, names=("aclose", "close", "cancel")
+            ):
                 stack.push_async_callback(_call, close)
 
 
@@ -204,7 +258,7 @@ _END = object()
 
 
 def _closers(source: Any, chunks: Any, names: tuple[str, ...]) -> Iterator[Callable[[], Any]]:
-    """A client's stream and the iterator that it hands out may each need closing."""
+    """The close methods of a client's stream and of its iterator, which may be two objects."""
     for resource in (source,) if chunks is source else (source, chunks):
         for name in names:
             if callable(close := getattr(resource, name, None)):
@@ -212,7 +266,7 @@ def _closers(source: Any, chunks: Any, names: tuple[str, ...]) -> Iterator[Calla
                 break
 
 
-def _arrived(source: Any) -> Any:
+def _unwrap_finished_task(source: Any) -> Any:
     """The stream in a finished task that nobody awaited, or else the source itself."""
     import asyncio
 
@@ -226,7 +280,7 @@ async def _call(function: Callable[[], Any]) -> None:
         await result
 
 
-async def _off_the_loop(source: Iterable[Any]) -> AsyncIterator[Any]:
+async def _read_in_threads(source: Iterable[Any]) -> AsyncIterator[Any]:
     """Reads a blocking source in threads."""
     import asyncio
 

@@ -10,15 +10,9 @@ from weakref import WeakKeyDictionary
 
 import attrs
 
+from saa_graph.reflection import kinds
 from saa_graph.reflection.annotations import Hint, hint_of, local_names, resolved
-from saa_graph.reflection.kinds import (
-    is_attrs,
-    is_dataclass,
-    is_named_tuple,
-    is_pydantic,
-    is_pydantic_model,
-    is_typed_dict,
-)
+
 
 
 @attrs.frozen
@@ -58,11 +52,13 @@ def declared_fields(cls: type) -> tuple[Field, ...]:
     """The fields that instances hold, with their annotations as written. Empty unless `is_record(cls)`."""
     fields = _declared.get(cls)
     if fields is None:
-        if is_pydantic_model(cls):
-            read = _pydantic_fields
+        if kinds.is_pydantic_model(cls):
+            found = _pydantic_fields(cls)
+        elif kinds.is_named_tuple(cls):
+            found = _named_tuple_fields(cls)
         else:
-            read = _named_tuple_fields if is_named_tuple(cls) else attrs_fields if is_attrs(cls) else dataclass_fields
-        fields = _declared[cls] = tuple(read(cls))
+            found = attrs_fields(cls) if kinds.is_attrs(cls) else dataclass_fields(cls)
+        fields = _declared[cls] = tuple(found)
     return fields
 
 
@@ -75,11 +71,11 @@ def fields_of(cls: type, *, retry: bool = False) -> Mapping[str, Field]:
 
 
 def _evaluated_fields(cls: Any) -> Iterator[Field]:
-    if is_typed_dict(cls):
+    if kinds.is_typed_dict(cls):
         return _typed_dict_fields(cls)
-    if is_pydantic_model(cls) and not cls.__pydantic_complete__:
+    if kinds.is_pydantic_model(cls) and not cls.__pydantic_complete__:
         cls.model_rebuild(raise_errors=False, _types_namespace=local_names(cls))
-    fields = _pydantic_fields(cls) if is_pydantic(cls) else declared_fields(cls)
+    fields = _pydantic_fields(cls) if kinds.is_pydantic(cls) else declared_fields(cls)
     return (_evaluate(field, _declarer(cls, field.name)) for field in fields)
 
 
@@ -100,7 +96,7 @@ def _declarer(cls: type, name: str) -> type:
 def _typed_dict_fields(cls: Any) -> Iterator[Field]:
     # A TypedDict copies its bases' annotations, and before Python 3.12 may not remember the bases.
     given = [get_origin(base) or base for base in getattr(cls, "__orig_bases__", ())]
-    bases: list[Any] = [base for base in given if isinstance(base, type) and is_typed_dict(base)]
+    bases: list[Any] = [base for base in given if isinstance(base, type) and kinds.is_typed_dict(base)]
     for name, annotation in cls.__annotations__.items():
         base = next((base for base in bases if base.__annotations__.get(name) is annotation), None)
         if base is not None:
@@ -115,7 +111,7 @@ def _typed_dict_fields(cls: Any) -> Iterator[Field]:
 
 def attrs_fields(cls: Any) -> Iterator[Field]:
     """The fields that attrs gave a class, if any."""
-    for field in attrs.fields(cls) if is_attrs(cls) else ():
+    for field in attrs.fields(cls) if kinds.is_attrs(cls) else ():
         default = None
         if hasattr(field.default, "takes_self"):
             default = field.default.factory
@@ -142,7 +138,7 @@ def _validate(field: Any, instance: Any, value: Any) -> None:
 
 def dataclass_fields(cls: Any) -> Iterator[Field]:
     """The fields that `@dataclass` gave a class, if any."""
-    if is_dataclass(cls):
+    if kinds.is_dataclass(cls):
         from dataclasses import MISSING, fields
 
         for field in fields(cls):
@@ -171,7 +167,7 @@ def _pydantic_fields(cls: Any) -> Iterator[Field]:
 
 def pydantic_field_infos(cls: Any) -> Any:
     """Pydantic's own `FieldInfo` of each field of a model or a pydantic dataclass, by name."""
-    return cls.model_fields if is_pydantic_model(cls) else cls.__pydantic_fields__
+    return cls.model_fields if kinds.is_pydantic_model(cls) else cls.__pydantic_fields__
 
 
 def _with_fallback(factory: Callable[[Any], Any], no_fields: type) -> Callable[..., Any]:

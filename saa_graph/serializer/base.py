@@ -18,18 +18,42 @@ class Serializer(JavaNamed, ABC, Generic[T]):
 
     @abstractmethod
     def write(self, value: T, /) -> bytes | str:
-        """The stored form of `value`."""
+        """Turn an object into its stored form.
+
+        Args:
+            value: The object to store. It is never None.
+
+        Returns:
+            Bytes, or text that is then encoded as UTF-8.
+        """
 
     @abstractmethod
     def read(self, data: Any, /) -> T:
-        """The object that `write` was given."""
+        """Rebuild an object from its stored form.
+
+        Args:
+            data: What `write` returned, as bytes.
+
+        Returns:
+            An object equal to the one written.
+        """
 
     def content_type(self) -> str:
         """The media type of the stored form."""
         return "application/octet-stream"
 
     def object_to_bytes(self, value: T, /) -> bytes:
-        """What `write` gives, with text encoded as UTF-8."""
+        """Write an object as bytes.
+
+        Args:
+            value: The object to store.
+
+        Returns:
+            What `write` returns, with text encoded as UTF-8.
+
+        Raises:
+            SerializationException: `value` is None, or `write` returned neither text nor bytes.
+        """
         if value is None:
             raise SerializationException("There is nothing to write: the object is None. Pass a state.")
         written: object = self.write(value)
@@ -42,7 +66,17 @@ class Serializer(JavaNamed, ABC, Generic[T]):
         return written
 
     def bytes_to_object(self, data: bytes, /) -> T:
-        """The object that `object_to_bytes` was given."""
+        """Read an object from bytes.
+
+        Args:
+            data: What `object_to_bytes` returned.
+
+        Returns:
+            What `read` returns.
+
+        Raises:
+            SerializationException: `data` is empty or is not bytes.
+        """
         return self.read(_not_empty(data))
 
     def write_object(self, value: T, /) -> bytes:
@@ -54,7 +88,17 @@ class Serializer(JavaNamed, ABC, Generic[T]):
         return self.bytes_to_object(data)
 
     def clone_object(self, value: T, /) -> T:
-        """A deep copy, made by writing and reading."""
+        """Copy an object by writing and reading it.
+
+        Args:
+            value: The object to copy.
+
+        Returns:
+            A deep copy.
+
+        Raises:
+            SerializationException: `value` is None or cannot be stored.
+        """
         return self.bytes_to_object(self.object_to_bytes(value))
 
     contentType = content_type
@@ -72,7 +116,14 @@ def _not_empty(data: bytes) -> bytes:
 
 
 class StateSerializer(Serializer[T]):
-    """A serializer of states. `state_factory` makes a state from a dict, and is `OverAllState` by default."""
+    """A serializer of states. A subclass implements `write` and `read`.
+
+    Args:
+        state_factory: Makes a state from a dict. Defaults to `OverAllState`.
+
+    Raises:
+        GraphStateException: `state_factory` is not callable and has no `apply` method.
+    """
 
     # A default on the class serves subclasses that never call this constructor.
     _state_factory: Callable[[dict[str, Any]], Any] = OverAllState
@@ -93,11 +144,28 @@ class StateSerializer(Serializer[T]):
         return self._state_factory
 
     def state_of(self, data: Mapping[str, Any], /) -> T:
-        """A state that holds `data`."""
+        """Make a state with the state factory.
+
+        Args:
+            data: The state's values. The factory gets a shallow copy.
+
+        Returns:
+            The new state.
+        """
         return self.state_factory()(dict(data))
 
     def clone_object(self, value: T | Mapping[str, Any], /) -> T:
-        """A deep copy of a state, or a state that holds a deep copy of a dict."""
+        """Copy a state by writing and reading it.
+
+        Args:
+            value: A state, or a dict of its values.
+
+        Returns:
+            A state that holds deep copies of the values.
+
+        Raises:
+            SerializationException: `value` is None or cannot be stored.
+        """
         return super().clone_object(self.state_of(value) if isinstance(value, dict) else cast(T, value))
 
     stateFactory = state_factory
@@ -106,15 +174,33 @@ class StateSerializer(Serializer[T]):
 
 
 class PlainTextStateSerializer(StateSerializer[OverAllState]):
-    """A serializer whose stored form is text. It may be handed part of a state."""
+    """A serializer whose stored form is text. Extend it with `write` and `read` to store states in your own format.
+
+    Args:
+        state_factory: Makes a state from a dict. Defaults to `OverAllState`.
+    """
 
     @abstractmethod
     def write(self, state: OverAllState, /) -> str:
-        """The state as text."""
+        """Turn a state into text.
+
+        Args:
+            state: A whole state or part of one, such as one key or only the new items of a list.
+
+        Returns:
+            The text that `read` takes.
+        """
 
     @abstractmethod
     def read(self, text: str, /) -> OverAllState:
-        """The state that `write` was given."""
+        """Rebuild a state from text.
+
+        Args:
+            text: What `write` returned.
+
+        Returns:
+            The state. Make it with `self.state_of(values)`.
+        """
 
     def content_type(self) -> str:
         """`plain/text`, as Java spells it."""
@@ -125,7 +211,17 @@ class PlainTextStateSerializer(StateSerializer[OverAllState]):
         return OverAllState
 
     def bytes_to_object(self, data: bytes, /) -> OverAllState:
-        """The state in UTF-8 text."""
+        """Read a state from UTF-8 text.
+
+        Args:
+            data: What `object_to_bytes` returned.
+
+        Returns:
+            What `read` returns.
+
+        Raises:
+            SerializationException: `data` is empty, is not bytes or is not UTF-8.
+        """
         try:
             text = _not_empty(data).decode("utf-8", "surrogatepass")
         except UnicodeDecodeError as error:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from saa_graph.serializer.errors import MAX_DEPTH, TOO_DEEP, EncodingError, field_step, key_step, quoted
 from saa_graph.serializer.layouts import NAMED_PARTS
-from saa_graph.serializer.refusal import MAX_DEPTH, TOO_DEEP, Refusal, field_step, key_step, quoted
 from saa_graph.serializer.registry import Registry
 from saa_graph.serializer.standard_types import STANDARD_BY_TAG, TAG
 
@@ -15,15 +15,15 @@ def decode(node: Any, registry: Registry | None, depth: int = 0, step: Callable[
     if kind is not list and kind is not dict:
         return node
     if depth >= MAX_DEPTH:
-        raise Refusal(TOO_DEEP)
+        raise EncodingError(TOO_DEEP)
     tags = registry if kind is dict and TAG in node else None
     for key, item in enumerate(node) if kind is list else node.items():
         if type(item) is dict or type(item) is list:
             try:
                 node[key] = decode(item, registry, depth + 1, field_step if tags and key in NAMED_PARTS else key_step)
-            except Refusal as refusal:
+            except EncodingError as error:
                 if tags is None:
-                    refusal.under(step(key))
+                    error.under(step(key))
                 raise
     return node if tags is None else _built(node, tags)
 
@@ -31,7 +31,7 @@ def decode(node: Any, registry: Registry | None, depth: int = 0, step: Callable[
 def _built(parts: dict[str, Any], registry: Registry) -> Any:
     name = parts.pop(TAG)
     if type(name) is not str:
-        raise Refusal(f"its {TAG} is not text. Restore the data from a backup.")
+        raise EncodingError(f"its {TAG} is not text. Restore the data from a backup.")
     standard = STANDARD_BY_TAG.get(name)
     try:
         if standard is not None:
@@ -40,10 +40,10 @@ def _built(parts: dict[str, Any], registry: Registry) -> Any:
             return standard.from_payload(parts["value"])
         if any(type(parts[part]) is not dict for part in NAMED_PARTS.intersection(parts)):
             raise ValueError
-        return registry.by_name(name).build(parts)
-    except (Refusal, RecursionError):
+        return registry.find(name).build(parts)
+    except (EncodingError, RecursionError):
         raise
     except Exception as error:
         # Not chained, since such errors quote the value.
         reason = f"it is not a valid {quoted(name)} ({type(error).__name__}). Correct it, or restore a backup."
-        raise Refusal(reason) from None
+        raise EncodingError(reason) from None

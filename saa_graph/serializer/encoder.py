@@ -5,8 +5,8 @@ from json.encoder import encode_basestring
 from math import isfinite
 from typing import Any
 
+from saa_graph.serializer.errors import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, EncodingError, field_step, key_step
 from saa_graph.serializer.layouts import NAMED_PARTS
-from saa_graph.serializer.refusal import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, Refusal, field_step, key_step
 from saa_graph.serializer.registry import Registry
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS, TAG, Unordered
 from saa_graph.state.read_only import ReadOnlyDict
@@ -50,9 +50,10 @@ class Encoder:
         """The text of a value for which `scalar_text` has none."""
         identity, kind = id(value), type(value)
         if identity in self._open:
-            raise Refusal("it contains itself. Break the cycle, for example by storing an id in place of the object.")
+            reason = "it contains itself. Break the cycle, for example by storing an id in place of the object."
+            raise EncodingError(reason)
         if depth >= MAX_DEPTH:
-            raise Refusal(TOO_DEEP)
+            raise EncodingError(TOO_DEEP)
         if self._written and (known := self._written.get((identity, depth))):
             return known[1]
         self._open.add(identity)
@@ -73,12 +74,12 @@ class Encoder:
         for item in items.copy():
             try:
                 text = scalar_text(item) or self.compound(item, depth + 1)
-            except Refusal as refusal:
-                refusal.under("{...}" if type(items) is Unordered else f"[{first_index + len(texts)}]")
+            except EncodingError as error:
+                error.under("{...}" if type(items) is Unordered else f"[{first_index + len(texts)}]")
                 raise
             size += len(text) + 1
             if size > MAX_SIZE:
-                raise Refusal(TOO_LARGE)
+                raise EncodingError(TOO_LARGE)
             texts.append(text)
         if type(items) is Unordered:
             texts.sort()
@@ -89,19 +90,19 @@ class Encoder:
         as_pairs = not all(names) or TAG in members
         inner = depth + (3 if as_pairs else 1)
         if inner > MAX_DEPTH:
-            raise Refusal(TOO_DEEP)
+            raise EncodingError(TOO_DEEP)
         texts: list[str] = []
         size = 1
         for name, (key, item) in zip(names, members.items(), strict=True):
             try:
                 text = scalar_text(item) or self.compound(item, inner)
                 text = f"[{scalar_text(key) or self.compound(key, inner)},{text}]" if as_pairs else f"{name}:{text}"
-            except Refusal as refusal:
-                refusal.under(step(key))
+            except EncodingError as error:
+                error.under(step(key))
                 raise
             size += len(text) + 1
             if size > MAX_SIZE:
-                raise Refusal(TOO_LARGE)
+                raise EncodingError(TOO_LARGE)
             texts.append(text)
         return f'{{"{TAG}":"py:dict","value":[{",".join(texts)}]}}' if as_pairs else f"{{{','.join(texts)}}}"
 
@@ -110,7 +111,7 @@ class Encoder:
         if standard is not None:
             name, parts = standard.tag, {"value": standard.to_payload(value)}
         else:
-            stored = self._registry.by_class(type(value))
+            stored = self._registry.find(type(value))
             name, parts = stored.name, stored.parts_of(value)
         text = f'{{"{TAG}":{encode_basestring(name)}'
         for part, content in parts.items():

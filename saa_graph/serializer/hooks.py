@@ -1,8 +1,14 @@
-"""Users' cattrs hooks, told apart from the conversions that cattrs would make up for a class."""
+"""Chooses the hooks of a user's class: a cattrs converter holds our exact hooks, and the user's are laid over them.
+
+The user's own converter is never changed. Its default conversions follow declared types and lose actual ones, so they
+only run where a user's hook calls them.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -10,56 +16,78 @@ if TYPE_CHECKING:
 
 
 class Hooks(NamedTuple):
-    unstructure: Callable[[Any], Any] | None = None
-    structure: Callable[[Any, Any], Any] | None = None
+    unstructure: Any
+    structure: Any
+    needs_cattrs_form: bool = False
+    """True if a factory had cattrs generate `structure`, which then cannot read what the exact hook wrote."""
 
 
-NO_HOOKS = Hooks()
-
-
-class HookFinder:
-    """Holds the converter. cattrs' own conversions are not used: they follow declared types, and lose actual ones."""
+class UserConverter:
+    """The converter that the user passed in, or else one that is made when the user asks for it."""
 
     def __init__(self, converter: BaseConverter | None) -> None:
         self._converter = converter
-        self._found: dict[type, tuple[object, object, Hooks]] = {}
 
-    def converter(self) -> BaseConverter:
+    def get(self) -> BaseConverter:
         if self._converter is None:
             from cattrs import Converter
 
             self._converter = Converter()
         return self._converter
 
-    def hooks_of(self, cls: type) -> Hooks:
-        converter = self._converter
-        if converter is None:
-            return NO_HOOKS
-        # cattrs answers from a cache that every registration clears, so the same answers mean that nothing changed.
-        to_data, from_data = _hook(converter.get_unstructure_hook, cls), _hook(converter.get_structure_hook, cls)
-        known = self._found.get(cls)
-        if known is None or known[0] is not to_data or known[1] is not from_data:
-            hooks = Hooks(
-                to_data if _is_users(to_data, converter.get_unstructure_hook, cls) else None,
-                from_data if _is_users(from_data, converter.get_structure_hook, cls) else None,
-            )
-            known = self._found[cls] = to_data, from_data, hooks
-        return known[2]
+    def answers(self, cls: type) -> tuple[Any, Any]:
+        """This converter's two hooks for a class. cattrs caches them, so equal answers mean that nothing changed."""
+        if self._converter is None:
+            return None, None
+        return _answer(self._converter.get_unstructure_hook, cls), _answer(self._converter.get_structure_hook, cls)
+
+    def choose(self, cls: type, exact: Hooks) -> Hooks:
+        """The user's hook in each direction that has one, or else the exact hook. Raises what a hook factory raises."""
+        layered, presets = _layered(exact, self._converter), _presets(type(self._converter).__module__)
+        to_data, from_data = self.answers(cls)
+        unstructure = _chosen(exact[0], to_data, *(c.get_unstructure_hook(cls, False) for c in (layered, presets)))
+        structure = _chosen(exact[1], from_data, *(c.get_structure_hook(cls, False) for c in (layered, presets)))
+        is_generated = structure is not exact.structure and not _is_handwritten(structure)
+        # Only a factory gives a new hook each time that it is asked.
+        return Hooks(unstructure, structure, is_generated and self.get().get_structure_hook(cls, False) != structure)
 
 
-def _hook(find: Callable[..., Any], cls: type, *, cached: bool = True) -> Any:
+def _layered(exact: Hooks, user: BaseConverter | None) -> BaseConverter:
+    """A converter with the exact hooks above cattrs' defaults, and all that was registered on `user` above those."""
+    from cattrs import Converter
+
+    converter = Converter()
+    converter.register_unstructure_hook_func(lambda _: True, exact.unstructure)
+    converter.register_structure_hook_func(lambda _: True, exact.structure)
+    if user is not None:
+        # This is the second half of Converter.copy(). cattrs has no public call that copies into another converter.
+        user._unstructure_func.copy_to(converter._unstructure_func, user._unstruct_copy_skip)
+        user._structure_func.copy_to(converter._structure_func, user._struct_copy_skip)
+    return converter
+
+
+@cache
+def _presets(module: str) -> BaseConverter:
+    """The hooks that a new converter from this module comes with, such as those of `cattrs.preconf.json`."""
+    stock = import_module(module).make_converter() if module.startswith("cattrs.preconf.") else None
+    return _layered(Hooks(NotImplemented, NotImplemented), stock)
+
+
+def _answer(get_hook: Callable[[type], Any], cls: type) -> Any:
     try:
-        return find(cls, cache_result=cached)
-    except Exception:  # cattrs tried to make one up, and could not.
+        return get_hook(cls)
+    except Exception:  # cattrs has no default for the class. An error of a user's factory is raised by `choose`.
         return None
 
 
-def _is_users(hook: Any, find: Callable[..., Any], cls: type) -> bool:
-    if hook is None:
-        return False
-    source = getattr(getattr(hook, "__code__", None), "co_filename", None)
-    if source is not None and source.startswith("<cattrs"):
-        # Code generated for a class is the user's if it was registered; otherwise cattrs generates it anew when asked.
-        return _hook(find, cls, cached=False) is hook
-    # What cattrs generates for a collection has an empty file name.
-    return source != "" and (getattr(hook, "__module__", None) or "").partition(".")[0] != "cattrs"
+def _chosen(exact: Any, answer: Any, layered: Any, preset: Any) -> Any:
+    """The exact hook, or the user's converter's own answer, since a factory may convert fields with that converter."""
+    is_preset = getattr(layered, "__code__", layered) == getattr(preset, "__code__", preset)
+    is_preset |= str(getattr(layered, "__module__", None)).startswith(("cattrs.preconf.", "cattrs.fns"))
+    # A fallback factory is not a registration, so its hook shows only in the answer.
+    return exact if (layered is exact or is_preset) and not _is_handwritten(answer) else answer
+
+
+def _is_handwritten(hook: Any) -> bool:
+    """False for cattrs' own functions, and for generated ones, which have no module."""
+    return (getattr(hook, "__module__", None) or "cattrs").partition(".")[0] != "cattrs"

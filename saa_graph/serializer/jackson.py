@@ -10,9 +10,9 @@ from saa_graph.errors import GraphStateException
 from saa_graph.serializer.base import PlainTextStateSerializer
 from saa_graph.serializer.decoder import decode
 from saa_graph.serializer.encoder import Encoder, scalar_text
-from saa_graph.serializer.hooks import HookFinder
+from saa_graph.serializer.errors import MAX_SIZE, TOO_LARGE, EncodingError, fail, key_step, quoted
+from saa_graph.serializer.hooks import UserConverter
 from saa_graph.serializer.json_text import parse_foreign, parse_own
-from saa_graph.serializer.refusal import MAX_SIZE, TOO_DEEP, TOO_LARGE, Refusal, key_step, quoted
 from saa_graph.serializer.registry import Registrations, Registry
 from saa_graph.serializer.standard_types import TAG
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
@@ -37,8 +37,19 @@ _MEMBER_TYPES: Final = {
 class JacksonStateSerializer(PlainTextStateSerializer):
     """Stores a state as JSON. A value comes back equal and of the same type, or saving it fails with its path.
 
-    Your own classes must be in `types`, registered, or reachable from the state schema. `converter` is a cattrs
-    converter that holds hooks for them.
+        serializer = JacksonStateSerializer(types=[Order])
+        state = serializer.read(serializer.write({"order": order}))
+
+    Your own classes must be in `types`, registered, or reachable from the state schema.
+
+    Args:
+        state_factory: Makes a state from a dict. Defaults to `OverAllState`.
+        types: Classes to `register`.
+        converter: A cattrs converter whose hooks and hook factories decide how your classes are stored. The serializer
+            does not change it.
+
+    Raises:
+        GraphStateException: An argument is of the wrong type, or two classes in `types` have the same name.
     """
 
     def __init__(
@@ -53,27 +64,43 @@ class JacksonStateSerializer(PlainTextStateSerializer):
             raise GraphStateException(f"converter is of type {type(converter).__name__}. Pass a cattrs.Converter().")
         if isinstance(types, type) or not isinstance(types, Iterable):
             raise GraphStateException("types must be a list of classes. Write types=[TheClass].")
-        self._registry = Registry(Registrations(HookFinder(converter)))
+        self._registry = Registry(Registrations(UserConverter(converter)))
         for cls in types:
             self.register(cls)
 
     @property
     def converter(self) -> BaseConverter:
-        """The cattrs converter. Hooks registered on it decide how your own classes are stored."""
-        return self._registry.registrations.hooks.converter()
+        """The cattrs converter. Hooks and hook factories registered on it decide how your own classes are stored."""
+        return self._registry.registrations.converter.get()
 
     def register(self, cls: type, name: str | None = None) -> Self:
-        """Lets a class, and the declared types of its fields, be saved and loaded.
+        """Allow a class, and the declared types of its fields, to be saved and loaded.
 
-        `name` is the class's own by default, without its module. The first name that a class is registered under is
-        the one written; later ones, such as its name before a rename, are only read.
+        Args:
+            cls: The class. Each subclass needs its own registration.
+            name: The stored name. Defaults to the class's name without its module. The first name that a class is
+                registered under is written; later ones, such as its name before a rename, are only read.
+
+        Returns:
+            This serializer.
+
+        Raises:
+            GraphStateException: `cls` is not a class, another class has the name, or the name is empty, is not
+                printable or starts with `py:` or `saa:`.
         """
         self._registry.registrations.add(cls, name)
         return self
 
     def including(self, annotations: Iterable[Any]) -> Self:
-        """A serializer that also knows the classes that these types lead to. Registrations and hooks are shared."""
-        wider = copy.copy(self)
+        """Make a serializer that also knows the classes that some types lead to.
+
+        Args:
+            annotations: Types such as `list[Order]`. The fields of their classes are followed to any depth.
+
+        Returns:
+            A copy that shares this serializer's registrations and converter.
+        """
+        wider: Self = copy.copy(self)
         wider._registry = self._registry.including(annotations)
         return wider
 
@@ -82,9 +109,20 @@ class JacksonStateSerializer(PlainTextStateSerializer):
         return "application/json"
 
     def write(self, state: Mapping[str, Any], /) -> str:
-        """A state, or a dict of its values, as one line of JSON. Strategies belong to the graph and are left out."""
+        """Write a state as one line of JSON.
+
+        Args:
+            state: An `OverAllState`, or a dict of its values. Strategies belong to the graph and are left out.
+
+        Returns:
+            The text that `read` takes.
+
+        Raises:
+            SerializationException: A value is of an unregistered class, contains itself, or is too deep or too large.
+                The message gives its path.
+        """
         if not isinstance(state, Mapping):
-            raise Refusal(f"it is of type {type(state).__name__}. Pass an OverAllState.").exception("save", "state")
+            fail("save", "state", EncodingError(f"it is of type {type(state).__name__}. Pass an OverAllState."))
         text = f'{{"format":{FORMAT_VERSION},"data":{self._encoded("state", dict(state))}'
         if isinstance(state, OverAllState):
             if state.is_resume():
@@ -95,17 +133,26 @@ class JacksonStateSerializer(PlainTextStateSerializer):
             if (message := state.interrupt_message()) is not None:
                 text += f',"interruptMessage":{self._encoded("interruptMessage", message)}'
         if len(text) >= MAX_SIZE:
-            raise Refusal(TOO_LARGE).exception("save", "state")
+            fail("save", "state", EncodingError(TOO_LARGE))
         return text + "}"
 
     def read(self, text: str | bytes | IO[str] | IO[bytes], /) -> OverAllState:
-        """The state in JSON that `write` or Java wrote, given as text, bytes or an open file."""
+        """Read a state from the JSON that `write` or Java wrote.
+
+        Args:
+            text: The JSON as text, bytes or an open file.
+
+        Returns:
+            The state, made by the state factory.
+
+        Raises:
+            SerializationException: The text is not the JSON of a state, has a newer format, names an unregistered
+                class, or no longer fits its class.
+        """
         try:
             members = self._members(parse_foreign(_content_of(text)))
-        except Refusal as refusal:
-            raise refusal.exception("load", "state") from refusal.__cause__
-        except RecursionError:
-            raise Refusal(TOO_DEEP).exception("load", "state") from None
+        except (EncodingError, RecursionError) as error:
+            fail("load", "state", error)
         state = self.state_of(members["data"])
         if members.get("resume"):
             state.with_resume()
@@ -116,57 +163,74 @@ class JacksonStateSerializer(PlainTextStateSerializer):
         return state
 
     def write_value(self, key: str, value: Any, first_index: int = 0) -> str:
-        """One value as one line of JSON. `key` and `first_index` only say where it is, in errors.
+        """Write one value as one line of JSON.
 
-        A list is always a JSON array whose items are written independently, so that arrays can be joined as text.
+        Args:
+            key: The value's state key, for error messages.
+            value: The value to write.
+            first_index: If `value` is the end of a longer list, the index of its first item, for error messages.
+
+        Returns:
+            The text that `read_value` takes. A list is always a JSON array whose items are written independently, so
+            that arrays can be joined as text.
+
+        Raises:
+            SerializationException: A value is of an unregistered class, contains itself, or is too deep or too large.
+                The message gives its path.
         """
         try:
             if type(value) is list:
                 return Encoder(self._registry).array(value, 0, first_index)
             text = scalar_text(value) or Encoder(self._registry).compound(value, 0)
             if len(text) > MAX_SIZE:
-                raise Refusal(TOO_LARGE)
-        except Refusal as refusal:
-            raise refusal.exception("save", f"state{key_step(key)}") from refusal.__cause__
-        except RecursionError:
-            raise Refusal(TOO_DEEP).exception("save", f"state{key_step(key)}") from None
+                raise EncodingError(TOO_LARGE)
+        except (EncodingError, RecursionError) as error:
+            fail("save", f"state{key_step(key)}", error)
         return text
 
     def read_value(self, key: str, text: str) -> Any:
-        """The value that `write_value` was given."""
+        """Read one value.
+
+        Args:
+            key: The value's state key, for error messages.
+            text: What `write_value` returned.
+
+        Returns:
+            A value equal to the one written, and of the same type.
+
+        Raises:
+            SerializationException: The text is damaged, names an unregistered class, or no longer fits its class.
+        """
         try:
             value = parse_own(text)
             # Looking for one character is many times quicker than looking for the whole tag.
             return decode(value, self._registry) if "$" in text and _QUOTED_TAG in text else value
-        except Refusal as refusal:
-            raise refusal.exception("load", f"state{key_step(key)}") from refusal.__cause__
-        except RecursionError:
-            raise Refusal(TOO_DEEP).exception("load", f"state{key_step(key)}") from None
+        except (EncodingError, RecursionError) as error:
+            fail("load", f"state{key_step(key)}", error)
 
     def _encoded(self, root: str, value: Any) -> str:
         try:
             return scalar_text(value) or Encoder(self._registry).compound(value, _AROUND_VALUES)
-        except Refusal as refusal:
-            raise refusal.exception("save", root) from refusal.__cause__
-        except RecursionError:
-            raise Refusal(TOO_DEEP).exception("save", root) from None
+        except (EncodingError, RecursionError) as error:
+            fail("save", root, error)
 
     def _members(self, document: Any) -> dict[str, Any]:
         is_ours = type(document) is dict and "format" in document
         if is_ours:
             _check_version(document.pop("format"))
         if type(document) is not dict or document.get("data") is None:
-            raise Refusal('it is not a JSON object with the member "data". Put the values in {"data": {...}}.')
+            raise EncodingError('it is not a JSON object with the member "data". Put the values in {"data": {...}}.')
         # Java names no format, and writes plain JSON: what looks like a tag there is the user's own data.
         registry = self._registry if is_ours else None
         members = {name: decode(node, registry, _AROUND_VALUES) for name, node in document.items() if node is not None}
         for name, member in members.items():
             if name not in _MEMBER_TYPES:
-                raise Refusal(f'it has the unknown member {quoted(name)}. Values belong inside "data".')
+                raise EncodingError(f'it has the unknown member {quoted(name)}. Values belong inside "data".')
             if type(member) is not _MEMBER_TYPES[name]:
-                raise Refusal(f"its {name!r} is a {type(member).__name__}. Make it a {_MEMBER_TYPES[name].__name__}.")
+                reason = f"its {name!r} is a {type(member).__name__}. Make it a {_MEMBER_TYPES[name].__name__}."
+                raise EncodingError(reason)
         if not isinstance(members.get("humanFeedback", {}).get("data"), dict | None):
-            raise Refusal("the data of its 'humanFeedback' is not a JSON object. Make it one.")
+            raise EncodingError("the data of its 'humanFeedback' is not a JSON object. Make it one.")
         return members
 
     contentType = content_type
@@ -176,9 +240,10 @@ class JacksonStateSerializer(PlainTextStateSerializer):
 
 def _check_version(version: Any) -> None:
     if type(version) is int and version > FORMAT_VERSION:
-        raise Refusal(f"its format is {quoted(version)}, and this release reads {FORMAT_VERSION}. Upgrade saa-graph.")
+        reason = f"its format is {quoted(version)}, and this release reads {FORMAT_VERSION}. Upgrade saa-graph."
+        raise EncodingError(reason)
     if version != FORMAT_VERSION:
-        raise Refusal(f"its 'format' is not a version number. Set it to {FORMAT_VERSION}.")
+        raise EncodingError(f"its 'format' is not a version number. Set it to {FORMAT_VERSION}.")
 
 
 def _content_of(source: Any) -> object:
@@ -187,4 +252,4 @@ def _content_of(source: Any) -> object:
     try:
         return source.read()
     except UnicodeDecodeError as error:
-        raise Refusal(f"the file is not valid {error.encoding.upper()}. Open it in binary mode.") from None
+        raise EncodingError(f"the file is not valid {error.encoding.upper()}. Open it in binary mode.") from None

@@ -5,26 +5,26 @@ import re
 from itertools import accumulate
 from typing import Any, NoReturn
 
-from saa_graph.serializer.refusal import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, Refusal, quoted
+from saa_graph.serializer.errors import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, EncodingError, quoted
 
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 _WIDEST_CHARACTER = 4
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise Refusal(f"it holds {name}, which is not JSON. Use null, a number or text.")
+def _reject_constant(name: str) -> NoReturn:
+    raise EncodingError(f"it holds {name}, which is not JSON. Use null, a number or text.")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
         repeated = next(key for key, _ in pairs if members.pop(key, members) is members)
-        raise Refusal(f"one object has the key {quoted(repeated)} twice. Remove one of them.")
+        raise EncodingError(f"one object has the key {quoted(repeated)} twice. Remove one of them.")
     return members
 
 
-_OWN_TEXT = json.JSONDecoder(parse_constant=_refuse_constant)
-_EDITED_TEXT = json.JSONDecoder(parse_constant=_refuse_constant, object_pairs_hook=_without_repeats)
+_OWN_TEXT = json.JSONDecoder(parse_constant=_reject_constant)
+_EDITED_TEXT = json.JSONDecoder(parse_constant=_reject_constant, object_pairs_hook=_without_repeats)
 
 
 def parse_own(text: str) -> Any:
@@ -36,22 +36,22 @@ def parse_foreign(source: object) -> Any:
     """Parses text or bytes that a person may have saved or edited."""
     if isinstance(source, (bytes, bytearray, memoryview)):
         if len(source) > MAX_SIZE * _WIDEST_CHARACTER:
-            raise Refusal(TOO_LARGE)
+            raise EncodingError(TOO_LARGE)
         source = _decoded(bytes(source))
     if not isinstance(source, str):
-        raise Refusal(f"it is of type {type(source).__name__}. Pass JSON as text or bytes.")
+        raise EncodingError(f"it is of type {type(source).__name__}. Pass JSON as text or bytes.")
     if len(source) > MAX_SIZE:
-        raise Refusal(TOO_LARGE)
+        raise EncodingError(TOO_LARGE)
     text = source.lstrip("\ufeff")
     if not text or text.isspace():
-        raise Refusal("it is empty. Pass JSON as text or bytes.")
+        raise EncodingError("it is empty. Pass JSON as text or bytes.")
     if _is_far_too_deep(text):
-        raise Refusal(TOO_DEEP)
+        raise EncodingError(TOO_DEEP)
     return _parse(_EDITED_TEXT, text)
 
 
 def _is_far_too_deep(text: str) -> bool:
-    """How deep the parser itself will go depends on the Python version. The decoder holds values to the exact limit."""
+    """A rough check before parsing, as the parser's own limit varies by Python version. `decode` has the exact one."""
     limit = 2 * MAX_DEPTH
     if text.count("[") + text.count("{") <= limit:
         return False
@@ -64,7 +64,7 @@ def _decoded(data: bytes) -> str:
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise Refusal(f"byte {error.start} is not valid {encoding.upper()}. Save the text as UTF-8.") from None
+        raise EncodingError(f"byte {error.start} is not valid {encoding.upper()}. Save the text as UTF-8.") from None
 
 
 def _parse(decoder: json.JSONDecoder, text: str) -> Any:
@@ -72,8 +72,8 @@ def _parse(decoder: json.JSONDecoder, text: str) -> Any:
         return decoder.decode(text)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise Refusal(f"it is not JSON at {place} ({error.msg.removesuffix(' at')}). Correct it there.") from None
+        raise EncodingError(f"it is not JSON at {place} ({error.msg.removesuffix(' at')}). Correct it there.") from None
     except RecursionError:
-        raise Refusal(TOO_DEEP) from None
+        raise EncodingError(TOO_DEEP) from None
     except ValueError:
-        raise Refusal("a number has more digits than Python reads. See sys.set_int_max_str_digits().") from None
+        raise EncodingError("a number has more digits than Python reads. See sys.set_int_max_str_digits().") from None

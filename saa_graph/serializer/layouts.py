@@ -20,7 +20,7 @@ from saa_graph.errors import listed
 from saa_graph.optional import Optional
 from saa_graph.reflection.fields import Field, attrs_fields, dataclass_fields, declared_fields
 from saa_graph.reflection.kinds import is_attrs, is_named_tuple, is_pydantic_model
-from saa_graph.serializer.refusal import Refusal, quoted
+from saa_graph.serializer.errors import EncodingError, quoted
 
 Parts: TypeAlias = dict[str, Any]
 """The members of a tagged JSON object, next to its tag."""
@@ -59,14 +59,14 @@ class Layout(ABC):
     @abstractmethod
     def build(self, parts: Parts) -> Any: ...
 
-    def _changed(self, how: str) -> Refusal:
+    def _changed(self, how: str) -> EncodingError:
         name = self.cls.__name__
-        return Refusal(
+        return EncodingError(
             f"the stored {name} {how}. Change the class to fit, or convert old data with "
             f"serializer.converter.register_structure_hook({name}, ...)."
         )
 
-    def _expect(self, what: str, stored: Collection[str], known: Collection[str]) -> None:
+    def _require_known(self, what: str, stored: Collection[str], known: Collection[str]) -> None:
         for name in stored:
             if name not in known:
                 raise self._changed(f"has the {what} {quoted(name)}, which the class does not have")
@@ -91,10 +91,10 @@ class EnumLayout(Layout):
             return {"value": value._name_}
         if isinstance(value, Flag):
             return {"value": value._value_}
-        raise Refusal(f"it is not a declared member of {self.cls.__name__}. Store its value instead.")
+        raise EncodingError(f"it is not a declared member of {self.cls.__name__}. Store its value instead.")
 
     def build(self, parts: Parts) -> Any:
-        self._expect("part", parts, ("value",))
+        self._require_known("part", parts, ("value",))
         stored = parts["value"]
         if type(stored) is int and issubclass(self.cls, Flag):
             return self.cls(stored)
@@ -108,15 +108,17 @@ class OptionalLayout(Layout):
         return {"value": value.or_else(None)}
 
     def build(self, parts: Parts) -> Any:
-        self._expect("part", parts, ("value",))
+        self._require_known("part", parts, ("value",))
         return Optional(parts["value"])
 
 
 class _InstanceLayout(Layout):
-    """Also keeps what an instance holds beyond its declared fields, such as what `__post_init__` worked out."""
+    """A layout that also stores attributes that are not declared fields, such as those set by `__post_init__`."""
 
-    def __init__(self, cls: Any, field_names: Collection[str]) -> None:
+    def __init__(self, cls: Any, field_names: Collection[str] | None = None) -> None:
         super().__init__(cls)
+        if field_names is None:
+            field_names = [field.name for field in declared_fields(cls)]
         members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
         caches = [name for name, member in members.items() if isinstance(member, cached_property)]
         self._field_names = dict.fromkeys(field_names)
@@ -156,15 +158,12 @@ class _InstanceLayout(Layout):
 
 
 class NamedTupleLayout(_InstanceLayout):
-    def __init__(self, cls: Any) -> None:
-        super().__init__(cls, [field.name for field in declared_fields(cls)])
-
     def parts_of(self, value: Any) -> Parts:
         return self._with_attributes({"fields": dict(zip(self._field_names, value, strict=True))}, value)
 
     def build(self, parts: Parts) -> Any:
-        self._expect("part", parts, ("fields", "attributes"))
-        self._expect("field", parts["fields"], self._field_names)
+        self._require_known("part", parts, ("fields", "attributes"))
+        self._require_known("field", parts["fields"], self._field_names)
         value = tuple.__new__(self.cls, self._with_defaults(parts["fields"]).values())
         self._set(value, parts.get("attributes", {}))
         return value
@@ -173,14 +172,12 @@ class NamedTupleLayout(_InstanceLayout):
 class PydanticLayout(_InstanceLayout):
     """Fields go by name and not by alias. Extras, private attributes and `model_fields_set` are kept."""
 
-    def __init__(self, cls: Any) -> None:
-        super().__init__(cls, [field.name for field in declared_fields(cls)])
-
     def parts_of(self, value: Any) -> Parts:
         held = vars(value).copy()
         absent = [name for name in self._field_names if name not in held]
         if absent:
-            raise Refusal(f"this {self.cls.__name__} has no value for {listed(absent)}. Set every required field.")
+            reason = f"this {self.cls.__name__} has no value for {listed(absent)}. Set every required field."
+            raise EncodingError(reason)
         parts: Parts = {"fields": {name: held[name] for name in self._field_names}}
         if unset := [name for name in self._field_names if name not in value.__pydantic_fields_set__]:
             parts["unset"] = unset
@@ -192,10 +189,10 @@ class PydanticLayout(_InstanceLayout):
         return parts
 
     def build(self, parts: Parts) -> Any:
-        self._expect("part", parts, ("fields", "unset", "extra", "attributes"))
+        self._require_known("part", parts, ("fields", "unset", "extra", "attributes"))
         stored, extra, unset = parts["fields"], parts.get("extra", {}), parts.get("unset", [])
-        self._expect("field", stored, self._field_names)
-        self._expect("field", unset, self._field_names)
+        self._require_known("field", stored, self._field_names)
+        self._require_known("field", unset, self._field_names)
         value = object.__new__(self.cls)
         self._set(value, self._with_defaults(stored))
         object.__setattr__(value, "__pydantic_fields_set__", {*stored, *extra}.difference(unset))
@@ -250,16 +247,17 @@ class ObjectLayout(_InstanceLayout):
                     fields[name] = getattr(value, field.name)
                 except AttributeError:
                     if field.init:
-                        raise Refusal(f"this {self.cls.__name__} has no value for {name!r}. Set that field.") from None
+                        reason = f"this {self.cls.__name__} has no value for {name!r}. Set that field."
+                        raise EncodingError(reason) from None
         return self._with_attributes(parts, value)
 
     def build(self, parts: Parts) -> Any:
-        self._expect("part", parts, self._part_names)
+        self._require_known("part", parts, self._part_names)
         stored, attributes = parts.get("fields", {}), parts.get("attributes", {})
         value = object.__new__(self.cls) if self._base is object else self._filled(parts["value"])
         if self._caches_hash:
             object.__setattr__(value, _ATTRS_HASH, None)
-        self._expect("field", stored, self._fields)
+        self._require_known("field", stored, self._fields)
         for name, item in stored.items():
             object.__setattr__(value, self._fields[name].name, item)
         self._set(value, attributes)
@@ -294,7 +292,7 @@ class ObjectLayout(_InstanceLayout):
 
 
 def _is_native(cls: type) -> bool:
-    """Whether a class is written in C or the like, so that its instances may hold more than their attributes."""
+    """True if a class is written in C or the like, so that its instances may hold more than their attributes."""
     is_mutable = cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
     has_native_new = isinstance(vars(cls).get("__new__"), BuiltinFunctionType)
     return (has_native_new or not is_mutable) and cls.__module__ != "typing"  # Generic is native, and holds nothing.

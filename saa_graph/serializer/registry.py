@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import Enum
 from functools import cache
 from typing import Any
@@ -13,9 +14,9 @@ from saa_graph.errors import GraphStateException
 from saa_graph.optional import Optional
 from saa_graph.reflection.kinds import is_record
 from saa_graph.reflection.reachable import reachable_classes
-from saa_graph.serializer.hooks import NO_HOOKS, HookFinder, Hooks
+from saa_graph.serializer.errors import EncodingError, quoted
+from saa_graph.serializer.hooks import Hooks, UserConverter
 from saa_graph.serializer.layouts import Layout, Parts, layout_of
-from saa_graph.serializer.refusal import Refusal, quoted
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS
 from saa_graph.state.messages import MESSAGE_TYPES
 from saa_graph.state.over_all_state import HumanFeedback
@@ -27,7 +28,7 @@ _REGISTERING = threading.Lock()
 
 
 def _default_name(cls: type) -> str:
-    """Leaves the module out, so that a class can move."""
+    """The name of a class without its module, so that the class can move."""
     return _ENCLOSING_FUNCTIONS.sub("", cls.__qualname__)
 
 
@@ -48,103 +49,118 @@ def _hook_lines(cls: type) -> str:
 
 
 class StoredClass:
-    """A class with the name that it is written under."""
+    """A class with the name that it is written under, and the hooks that write and read it."""
 
-    def __init__(self, cls: type, name: str, hooks: HookFinder | None, *, hooks_only: bool = False) -> None:
+    def __init__(self, cls: type, name: str, converter: UserConverter | None, *, hooks_only: bool = False) -> None:
         self.cls, self.name = cls, name
-        self._finder = hooks
+        self._converter = converter
         self._hooks_only = hooks_only
         self._layout: Layout | None = None if hooks_only else layout_of(cls)
-        self._tried = NO_HOOKS
+        self._hooks = self._exact = Hooks(self._exact_parts, self._exact_instance)
+        self._answers: object = None
+        self._tested: Hooks | None = None
 
     def parts_of(self, value: Any) -> Parts:
-        hooks = self._hooks()
-        if hooks.unstructure is not None:
-            if hooks is not self._tried:
-                # Hooks that cannot load what they save must fail now, and not at the resume.
-                if hooks.structure is None:
-                    raise Refusal(f"{self.name} has only one of its two hooks. Call {_hook_lines(self.cls)}.")
-                self._structured(hooks.structure, self._unstructured(hooks.unstructure, value))
-                self._tried = hooks
-            return {"value": self._unstructured(hooks.unstructure, value)}
+        hooks = self._current_hooks()
+        if hooks.unstructure is self._exact.unstructure:
+            return self._exact_parts(value)
+        if hooks.structure is self._exact.structure:
+            raise EncodingError(f"{self.name} has only one of its two hooks. Call {_hook_lines(self.cls)}.")
+        if hooks is not self._tested:
+            # Hooks that cannot load what they save must fail now, and not at the resume.
+            self._structured(hooks.structure, self._call("unstructure hook", hooks.unstructure, value))
+            self._tested = hooks
+        return {"value": self._call("unstructure hook", hooks.unstructure, value)}
+
+    def build(self, parts: Parts) -> Any:
+        hooks = self._current_hooks()
+        if hooks.structure is self._exact.structure:
+            return self._exact_instance(parts, self.cls)
+        if "value" in parts:
+            return self._structured(hooks.structure, parts["value"])
+        if hooks.needs_cattrs_form:
+            # The exact hook wrote this, so the user's is only tried if the class no longer fits.
+            with suppress(EncodingError):
+                return self._exact_instance(parts, self.cls)
+        return self._structured(hooks.structure, parts.get("attributes", {}) | parts.get("fields", {}))
+
+    def _current_hooks(self) -> Hooks:
+        if self._converter is not None and (answers := self._converter.answers(self.cls)) != self._answers:
+            self._hooks = self._call("hook factory", self._converter.choose, self.cls, self._exact)
+            self._answers = answers
+        return self._hooks
+
+    def _exact_parts(self, value: Any) -> Parts:
         if self._layout is None:
             raise _unregistered(self.cls) if self._hooks_only else self._needs_hooks()
         try:
             return self._layout.parts_of(value)
-        except (Refusal, RecursionError):
+        except (EncodingError, RecursionError):
             raise
         except Exception as error:
             cause = f"reading the fields of {self.name} raised {type(error).__name__}"
-            raise Refusal(f"{cause}. Fix that, or call {_hook_lines(self.cls)}.") from error
+            raise EncodingError(f"{cause}. Fix that, or call {_hook_lines(self.cls)}.") from error
 
-    def build(self, parts: Parts) -> Any:
-        structure = self._hooks().structure
-        if structure is not None:
-            data = parts["value"] if "value" in parts else parts.get("attributes", {}) | parts.get("fields", {})
-            return self._structured(structure, data)
+    def _exact_instance(self, parts: Parts, cls: type) -> Any:
         if self._layout is None:
             raise _unknown(self.name) if self._hooks_only else self._needs_hooks()
         return self._layout.build(parts)
 
-    def _hooks(self) -> Hooks:
-        return NO_HOOKS if self._finder is None else self._finder.hooks_of(self.cls)
+    def _needs_hooks(self) -> EncodingError:
+        return EncodingError(f"{_full_name(self.cls)} keeps its content out of reach. Call {_hook_lines(self.cls)}.")
 
-    def _needs_hooks(self) -> Refusal:
-        return Refusal(f"{_full_name(self.cls)} keeps its content out of reach. Call {_hook_lines(self.cls)}.")
-
-    def _unstructured(self, hook: Any, value: Any) -> Any:
+    def _call(self, role: str, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return hook(value)
+            return function(*arguments)
         except Exception as error:
-            raise Refusal(f"the unstructure hook of {self.name} raised {type(error).__name__}. Fix it.") from error
+            raise EncodingError(f"the {role} of {self.name} raised {type(error).__name__}. Fix it.") from error
 
     def _structured(self, hook: Any, data: Any) -> Any:
-        try:
-            value = hook(data, self.cls)
-        except Exception as error:
-            raise Refusal(f"the structure hook of {self.name} raised {type(error).__name__}. Fix it.") from error
+        value = self._call("structure hook", hook, data, self.cls)
         if type(value) is not self.cls:
-            raise Refusal(
+            raise EncodingError(
                 f"the structure hook of {self.name} returned {type(value).__name__}. "
                 "Make it return an instance of the class that it gets as its second argument."
             )
         return value
 
 
-def _unregistered(cls: type) -> Refusal:
+def _unregistered(cls: type) -> EncodingError:
     name = _default_name(cls)
     if layout_of(cls) is None:
-        return Refusal(
+        return EncodingError(
             f"{_full_name(cls)} cannot be stored as it is. Name its key in transient_keys(...), or call "
             f"serializer.register({name}), {_hook_lines(cls)}."
         )
     # A plain class is as likely to be a client or a logger as to be data.
     otherwise = "" if _describes_itself(cls) else " If it should not be saved, name its key in transient_keys(...)."
-    return Refusal(
+    return EncodingError(
         f"{_full_name(cls)} is not registered. "
         f"Use JacksonStateSerializer(types=[{name}]), or call serializer.register({name}).{otherwise}"
     )
 
 
-def _unknown(name: str) -> Refusal:
+def _unknown(name: str) -> EncodingError:
     if name.startswith(_RESERVED_PREFIXES):
-        return Refusal(f"this release has no tag {quoted(name)}. Upgrade saa-graph, if a newer one wrote it.")
-    return Refusal(f"no class is registered as {quoted(name)}. Call serializer.register(TheClass, {quoted(name)}).")
+        return EncodingError(f"this release has no tag {quoted(name)}. Upgrade saa-graph, if a newer one wrote it.")
+    reason = f"no class is registered as {quoted(name)}. Call serializer.register(TheClass, {quoted(name)})."
+    return EncodingError(reason)
 
 
 @cache
-def _library_classes() -> dict[type, StoredClass]:
+def _library_classes() -> dict[type | str, StoredClass]:
     own = (Optional, RemoveByHash, ReplaceAllWith, HumanFeedback, *MESSAGE_TYPES)
-    return {cls: StoredClass(cls, f"saa:{cls.__name__}", None) for cls in own}
+    stored = [StoredClass(cls, f"saa:{cls.__name__}", None) for cls in own]
+    return {key: each for each in stored for key in (each.cls, each.name)}
 
 
 class Registrations:
-    """What a serializer was told, shared with the serializers that `including` derives from it."""
+    """A serializer's registered classes and converter. The serializers that `including` derives from it share them."""
 
-    def __init__(self, hooks: HookFinder) -> None:
-        self.hooks = hooks
+    def __init__(self, converter: UserConverter) -> None:
+        self.converter = converter
         self.names: dict[str, type] = {}
-        """In the order of registration. It is replaced and never changed, so readers need no lock."""
+        """The classes by name, oldest first. The dict is replaced and never changed, so readers need no lock."""
         self.reached: tuple[type, ...] = ()
 
     def add(self, cls: type, name: str | None) -> None:
@@ -187,62 +203,51 @@ class Registry:
         given = tuple(annotations)
         return Registry(self.registrations, (*self._annotations, *given, *reachable_classes(given)))
 
-    def by_class(self, cls: type) -> StoredClass:
-        tables = self._current()
-        stored = tables.by_class.get(cls)
-        if stored is None:
-            clash = tables.clashes.get(cls)
-            raise Refusal(clash) if clash else _unregistered(cls)
-        return stored
-
-    def by_name(self, name: str) -> StoredClass:
-        tables = self._current()
-        stored = tables.by_name.get(name)
-        if stored is None:
-            clash = tables.clashes.get(name)
-            raise Refusal(clash) if clash else _unknown(name)
-        return stored
-
-    def _current(self) -> _Tables:
+    def find(self, key: type | str) -> StoredClass:
+        """Look up a class to write, or a stored name to read."""
         tables = self._tables
         if tables is None or tables.names is not self.registrations.names:
             tables = self._tables = _Tables(self.registrations, self._annotations)
-        return tables
+        if (stored := tables.stored.get(key)) is not None:
+            return stored
+        if key in tables.clashes:
+            raise EncodingError(tables.clashes[key])
+        raise _unknown(key) if isinstance(key, str) else _unregistered(key)
 
 
 class _Tables:
     def __init__(self, registrations: Registrations, annotations: tuple[Any, ...]) -> None:
-        self.names, self._hooks = registrations.names, registrations.hooks
-        self.by_class = dict(_library_classes())
-        self.by_name = {stored.name: stored for stored in self.by_class.values()}
+        self.names, self._converter = registrations.names, registrations.converter
+        self.stored = dict(_library_classes())
+        """Each class is here under itself and under its names."""
         self.clashes: dict[type | str, str] = {}
-        """Raised only when such a class is saved or loaded, since a graph may never do either."""
+        """Messages for classes that share a name. They are raised on saving or loading, which may never happen."""
         for name, cls in self.names.items():
-            if cls not in self.by_class:
-                self.by_class[cls] = StoredClass(cls, name, self._hooks)
-            self.by_name[name] = self.by_class[cls]
+            if cls not in self.stored:
+                self.stored[cls] = StoredClass(cls, name, self._converter)
+            self.stored[name] = self.stored[cls]
         # The first walk saw the names local to a running function. This one sees the classes defined since then.
         reached = reachable_classes((*annotations, *registrations.reached))
-        unnamed = [cls for cls in reached if cls not in self.by_class and cls not in STANDARD_BY_CLASS]
+        unnamed = [cls for cls in reached if cls not in self.stored and cls not in STANDARD_BY_CLASS]
         self._add([cls for cls in unnamed if _describes_itself(cls)], hooks_only=False)
         self._add([cls for cls in unnamed if not _describes_itself(cls)], hooks_only=True)
         self._add_own_names()
 
     def _add(self, classes: list[type], *, hooks_only: bool) -> None:
         for name, claimants in _by_default_name(classes).items():
-            holder = self.by_name.get(name)
+            holder = self.stored.get(name)
             rivals = claimants if holder is None else [holder.cls, *claimants]
             if len(rivals) > 1:
                 self.clashes |= dict.fromkeys([name, *claimants], _name_clash(name, rivals[0], rivals[1]))
             elif name not in self.clashes:
                 cls = claimants[0]
-                self.by_class[cls] = self.by_name[name] = StoredClass(cls, name, self._hooks, hooks_only=hooks_only)
+                self.stored[cls] = self.stored[name] = StoredClass(cls, name, self._converter, hooks_only=hooks_only)
 
     def _add_own_names(self) -> None:
-        """A class that was given another name still loads what it wrote under its own, unless that is taken."""
+        """Let a class that was registered under another name also load from its default name, if that is free."""
         for name, claimants in _by_default_name(set(self.names.values())).items():
             if len(claimants) == 1 and name not in self.clashes:
-                self.by_name.setdefault(name, self.by_class[claimants[0]])
+                self.stored.setdefault(name, self.stored[claimants[0]])
 
 
 def _by_default_name(classes: Iterable[type]) -> dict[str, list[type]]:

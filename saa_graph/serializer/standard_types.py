@@ -12,7 +12,7 @@ from typing import Any, Final, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from saa_graph.serializer.refusal import Refusal, quoted
+from saa_graph.serializer.errors import EncodingError, quoted
 
 TAG: Final = "$type"
 
@@ -36,7 +36,7 @@ _STRICT_DECIMALS = Context(traps=[InvalidOperation], capitals=1)
 
 
 def _checked(stored: Any, cls: type) -> Any:
-    """Constructors take more than is ever written, and some of it, such as a vast range, would take them hours."""
+    """Require the type that the encoder writes. A constructor could spend hours on another, such as a vast range."""
     if type(stored) is not cls:
         raise ValueError
     return stored
@@ -66,7 +66,8 @@ def _defaultdict_payload(value: defaultdict[Any, Any]) -> dict[str, Any]:
     factory = value.default_factory
     name = getattr(factory, "__name__", "")
     if factory is not _FACTORIES.get(name):
-        raise Refusal(f"a defaultdict's factory must be one of {', '.join(_FACTORIES)}. Store dict(value) instead.")
+        reason = f"a defaultdict's factory must be one of {', '.join(_FACTORIES)}. Store dict(value) instead."
+        raise EncodingError(reason)
     return {"factory": name or None, "items": dict(value)}
 
 
@@ -101,7 +102,7 @@ def _timezone_payload(zone: timezone) -> list[Any]:
 
 def _zone_key(zone: ZoneInfo) -> str:
     if not _ZONE_KEY.fullmatch(zone.key or ""):
-        raise Refusal("its time zone has no name. Create the zone with ZoneInfo('Area/City').")
+        raise EncodingError("its time zone has no name. Create the zone with ZoneInfo('Area/City').")
     return zone.key
 
 
@@ -111,7 +112,7 @@ def _zone_of(key: str) -> ZoneInfo:
     try:
         return ZoneInfo(key)
     except (KeyError, OSError):
-        raise Refusal(f"this machine has no time zone {quoted(key)}. Run: pip install tzdata") from None
+        raise EncodingError(f"this machine has no time zone {quoted(key)}. Run: pip install tzdata") from None
 
 
 STANDARD_TYPES: Final = (

@@ -17,7 +17,11 @@ _SIDE_TEXTS: Final = ("reasoning_content", "reasoning", "refusal")
 
 @attrs.frozen
 class Generation(JavaNamed):
-    """The step between a `ChatResponse` and its message that Java code takes."""
+    """Holds the message of a `ChatResponse`, for `response.get_result().get_output()` as in Java.
+
+    Args:
+        output: The message.
+    """
 
     _output: AssistantMessage = attrs.field(alias="output")
 
@@ -29,7 +33,15 @@ class Generation(JavaNamed):
 
 
 class ChatResponse(JavaNamed, str):
-    """A model's reply, or one chunk of it. It is the reply's text, and also has Java's accessors."""
+    """A model's reply, or one chunk of it. It is a `str` of the reply's text, and also has Java's accessors.
+
+    Args:
+        message: Text, an `AssistantMessage`, or a list of one `Generation`.
+        metadata: What the server said about the reply, such as `usage`.
+
+    Raises:
+        GraphRunnerException: `message` is none of these.
+    """
 
     message: AssistantMessage
     """The reply with its tool calls."""
@@ -78,7 +90,7 @@ class ChatResponse(JavaNamed, str):
 
 
 def with_plain_text(value: Any, enclosing: frozenset[int] = frozenset()) -> Any:
-    """The value with a plain str for each ChatResponse in its containers. What holds none keeps its identity."""
+    """The value with a plain str for each ChatResponse in it. A container without one is not copied."""
     if isinstance(value, ChatResponse):
         return value.text
     if type(value) not in (dict, list, tuple, set, frozenset) or id(value) in enclosing:
@@ -157,7 +169,7 @@ class ReplyCollector:
 
 
 def _continues(part: ToolCall, call: ToolCall, index: Any) -> bool:
-    """Some servers give all calls one index, or none. A part that has a name then starts a call."""
+    """True if `part` continues `call`. Some servers give all calls one index, or none; a name then starts a call."""
     if not part.name:
         return index is not None or not part.id or part.id == call.id
     return part.id == call.id if part.id and call.id else index is not None

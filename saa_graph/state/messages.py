@@ -12,6 +12,7 @@ import attrs
 
 from saa_graph.errors import GraphRunnerException, listed
 from saa_graph.naming import JavaNamed
+from saa_graph.reflection.fields import declared_fields
 from saa_graph.state.strategies import KeyStrategy, ReplaceAllWith
 
 
@@ -48,7 +49,18 @@ def _entries(data: Any, what: str) -> dict[str, Any]:
 
 @attrs.define
 class ToolCall(JavaNamed):
-    """A model's request to run a tool. `arguments` is JSON text, and `extra` holds a provider's other entries."""
+    """A model's request to run a tool.
+
+    Args:
+        id: The call's id, which the `ToolResponseMessage` repeats.
+        name: The tool's name.
+        arguments: JSON text, or a dict that is turned into JSON text.
+        type: The kind of call, as OpenAI names it.
+        extra: The provider's other entries, which `to_dict` gives back.
+
+    Raises:
+        GraphRunnerException: `id`, `name` or `type` is not a string, or `arguments` is neither a string nor a dict.
+    """
 
     id: str = attrs.field(converter=_text)
     name: str = attrs.field(converter=_text)
@@ -58,7 +70,17 @@ class ToolCall(JavaNamed):
 
     @staticmethod
     def from_dict(data: Mapping[str, Any]) -> ToolCall:
-        """The call that an entry of an OpenAI-style `tool_calls` describes."""
+        """Make a call from an entry of an OpenAI-style `tool_calls`.
+
+        Args:
+            data: A dict, or an OpenAI client's tool call object.
+
+        Returns:
+            The call, with unknown entries in `extra`.
+
+        Raises:
+            GraphRunnerException: `data` is of another type, or lacks the entry with the tool's name and arguments.
+        """
         extra = _entries(data, "a tool call")
         kind = _text(extra.pop("type", None) or "function")
         if kind not in extra:
@@ -102,9 +124,17 @@ def text_of(content: Any) -> str:
 # With attrs' own __getstate__, a copy would lose the attributes that a plain subclass adds.
 @attrs.define(getstate_setstate=False)
 class Message(JavaNamed):
-    """The base of the four kinds of message.
+    """The base of `UserMessage`, `SystemMessage`, `AssistantMessage` and `ToolResponseMessage`.
 
-    `metadata` is the application's own. `extra` holds what else an OpenAI-style dict had, such as images.
+    Args:
+        text: The content. For content in parts, such as images, use `Message.from_dict`.
+        id: Identifies the message in a history. `add_messages` gives an id to a message that has none.
+        name: The speaker's name.
+        metadata: The application's own data. It is saved, and is not sent to a model.
+        extra: The other entries of an OpenAI-style dict, such as images. They are sent to a model.
+
+    Raises:
+        GraphRunnerException: `text`, `id` or `name` is not a string.
     """
 
     role: ClassVar[str] = "user"
@@ -117,13 +147,23 @@ class Message(JavaNamed):
 
     @staticmethod
     def from_dict(data: Mapping[str, Any]) -> Message:
-        """The message that an OpenAI-style dict, or an OpenAI client's message object, describes."""
+        """Make a message from an OpenAI-style dict.
+
+        Args:
+            data: A dict such as `{"role": "user", "content": "Hi"}`, or an OpenAI client's message object.
+
+        Returns:
+            A message of the class for that role, with unknown entries in `extra`.
+
+        Raises:
+            GraphRunnerException: `data` is of another type, or has no known role.
+        """
         extra = _entries(data, "a message")
         role = extra.pop("role", None)
         kind = _KINDS.get(role) if isinstance(role, str) else None
         if kind is None:
             raise GraphRunnerException(f"A message has no known 'role'. Give it one of: {listed(_KINDS)}.")
-        own = attrs.fields_dict(kind).keys() - {"text", "extra"}
+        own = {field.name for field in declared_fields(kind)} - {"text", "extra"}
         fields = {name: extra.pop(name) for name in own if extra.get(name)}
         message = kind(text_of(extra.get("content")), **fields)
         if "content" in extra and extra["content"] == message.to_openai()["content"]:
@@ -136,7 +176,7 @@ class Message(JavaNamed):
         return self.to_openai() | _present(id=self.id, metadata=dict(self.metadata))
 
     def to_openai(self) -> dict[str, Any]:
-        """The dict to send to a model. It leaves out `id` and `metadata`, which some servers refuse."""
+        """The dict to send to a model. It leaves out `id` and `metadata`, which some servers reject."""
         return {"role": self.role, **self.extra, "content": self._content(), **_present(name=self.name)}
 
     def _content(self) -> Any:
@@ -188,19 +228,41 @@ def _present(**entries: Any) -> dict[str, Any]:
 
 @attrs.define(getstate_setstate=False)
 class UserMessage(Message):
-    """What the user said."""
+    """What the user said.
+
+    The keyword arguments `id`, `name`, `metadata` and `extra` are those of `Message`.
+
+    Args:
+        text: The content.
+    """
 
 
 @attrs.define(getstate_setstate=False)
 class SystemMessage(Message):
-    """Instructions for the model."""
+    """Instructions for the model.
+
+    The keyword arguments `id`, `name`, `metadata` and `extra` are those of `Message`.
+
+    Args:
+        text: The instructions.
+    """
 
     role: ClassVar[str] = "system"
 
 
 @attrs.define(getstate_setstate=False)
 class AssistantMessage(Message):
-    """What the model said, and the tools that it wants to run."""
+    """What the model said, and the tools that it wants to run.
+
+    The keyword arguments `id`, `name`, `metadata` and `extra` are those of `Message`.
+
+    Args:
+        text: The content. It may be empty if there are tool calls.
+        tool_calls: A list of `ToolCall`s or OpenAI-style dicts.
+
+    Raises:
+        GraphRunnerException: `tool_calls` is not a list of these.
+    """
 
     role: ClassVar[str] = "assistant"
 
@@ -227,7 +289,14 @@ class AssistantMessage(Message):
 
 @attrs.define(getstate_setstate=False)
 class ToolResponseMessage(Message):
-    """A tool's result, for the `ToolCall` whose id is `tool_call_id`."""
+    """A tool's result.
+
+    The keyword arguments `id`, `name`, `metadata` and `extra` are those of `Message`.
+
+    Args:
+        text: The result, as the model will read it.
+        tool_call_id: The `id` of the `ToolCall` that this message answers.
+    """
 
     role: ClassVar[str] = "tool"
 
@@ -240,7 +309,11 @@ class ToolResponseMessage(Message):
 
 @attrs.frozen
 class RemoveMessage:
-    """Written to an `add_messages` key, removes the message with this id, if it is there."""
+    """Write this to an `add_messages` key to remove a message from the history.
+
+    Args:
+        id: The message's id. If no message has it, nothing is removed.
+    """
 
     id: str = attrs.field(converter=_text)
 
@@ -279,7 +352,19 @@ class AddMessages(KeyStrategy):
         return None if write is None else [_prepared(item) for item in _items(write)]
 
     def apply(self, old_value: Any, new_value: Any, /) -> Any:
-        """A new list: the history after one write."""
+        """Apply one write to a history.
+
+        Args:
+            old_value: The history, or None. It is not changed.
+            new_value: A message, a string, an OpenAI-style dict, a `(role, text)` pair, a `RemoveMessage` or a
+                `ReplaceAllWith`, or a list of these.
+
+        Returns:
+            The new history.
+
+        Raises:
+            GraphRunnerException: An item is none of these.
+        """
         return AddMessages.apply_all(self, old_value, (new_value,))
 
     def apply_all(self, old_value: Any, writes: Sequence[Any], /) -> Any:
@@ -293,7 +378,7 @@ class AddMessages(KeyStrategy):
         except AttributeError:
             ids = {None}
         if None in ids:
-            # These did not come through this strategy, so a write that repeats them has given them other ids.
+            # The history was set without this strategy. A write that repeats it has new ids, so drop that part.
             history = [_as_message(item) for item in history]
             changes = [write[len(history) :] if _starts_with(write, history) else write for write in changes]
             history = _numbered(history)
@@ -351,7 +436,7 @@ def _starts_with(write: list[Any], history: Sequence[Message]) -> bool:
 
 
 def _numbered(history: Sequence[Message]) -> list[Message]:
-    """Fills in ids by position, so that every view of one history gets the same."""
+    """Give each message without an id one from its position, so that every reader of a history gets the same ids."""
     taken = set(map(_id_of, history))
     free = (name for number in range(2 * len(history)) if (name := f"message-{number}") not in taken)
     return [message if message.id else _with_id(message, next(free)) for message in history]

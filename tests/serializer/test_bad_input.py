@@ -12,7 +12,7 @@ import pytest
 
 from saa_graph.errors import SerializationException
 from saa_graph.serializer import JacksonStateSerializer
-from saa_graph.serializer.refusal import MAX_DEPTH, MAX_SIZE
+from saa_graph.serializer.errors import MAX_DEPTH, MAX_SIZE
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 from tests.serializer import samples as s
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _COLLECTIONS: Final = (list, tuple, set, frozenset, deque)
 _NARROWER: Final[dict[type, tuple[type, ...]]] = {int: (int,), float: (float, int), complex: (complex, float, int)}
 _WRITTEN_AS_TEXT: Final = frozenset({"datetime", "date", "time", "Decimal", "Path", "UUID"})
+_THEIR_MODULES: Final = frozenset({"datetime", "decimal", "pathlib", "uuid"})
 
 
 @attrs.frozen
@@ -82,7 +83,8 @@ class TypeChecker:
             arguments = get_args(annotation)
             items = self._collection(value, cls, arguments) if arguments else value
             return _construct(cls, cls, items)
-        if self.reads_json and (issubclass(cls, Enum) or (type(value) is str and _is_written_as_text(cls))):
+        has_text_form = cls.__name__ in _WRITTEN_AS_TEXT and cls.__module__.partition(".")[0] in _THEIR_MODULES
+        if self.reads_json and (issubclass(cls, Enum) or (type(value) is str and has_text_form)):
             return _construct(cls, _json_converter().structure, value, cls)
         raise Mismatch.of_type(value, annotation)
 
@@ -223,15 +225,6 @@ def _all_match(items: Collection[Any], annotation: Any) -> bool:
 def _is_standard(cls: Any) -> bool:
     """Whether a container's type arguments are known to be those of its items."""
     return getattr(cls, "__module__", None) in ("builtins", "collections", "collections.abc")
-
-
-def _is_written_as_text(cls: type) -> bool:
-    return cls.__name__ in _WRITTEN_AS_TEXT and cls.__module__.split(".")[0] in (
-        "datetime",
-        "decimal",
-        "pathlib",
-        "uuid",
-    )
 
 
 def _construct(cls: type, make: Any, *arguments: Any) -> Any:

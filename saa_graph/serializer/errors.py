@@ -1,6 +1,6 @@
-"""The limits on stored values, and the signal that carries a refusal out of a nested value."""
+"""The limits on stored values, and the error that collects the path to a value that cannot be stored."""
 
-from typing import Final, Self
+from typing import Final, NoReturn, Self
 
 from saa_graph.errors import SerializationException
 
@@ -16,7 +16,7 @@ _STEPS_SHOWN = 24
 _NAME_SHOWN = 80
 
 
-class Refusal(Exception):
+class EncodingError(Exception):
     """Why a value cannot be saved or loaded. Each container that it passes through adds its step of the path."""
 
     def __init__(self, reason: str) -> None:
@@ -28,9 +28,16 @@ class Refusal(Exception):
         return self
 
     def exception(self, verb: str, root: str) -> SerializationException:
-        """What the user sees. Raise it from this refusal's `__cause__`, which only users' own code sets."""
+        """The exception for the user. Raise it from this error's `__cause__`, which is set only if user code failed."""
         path = "".join(self._steps[::-1][:_STEPS_SHOWN]) + ("..." if len(self._steps) > _STEPS_SHOWN else "")
         return SerializationException(f"Cannot {verb} {root}{path}: {self}")
+
+
+def fail(verb: str, root: str, error: EncodingError | RecursionError) -> NoReturn:
+    """Raise the SerializationException that says why `root` cannot be saved or loaded."""
+    if isinstance(error, RecursionError):
+        error = EncodingError(TOO_DEEP)
+    raise error.exception(verb, root) from error.__cause__
 
 
 def quoted(name: object) -> str:
