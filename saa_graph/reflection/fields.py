@@ -14,7 +14,6 @@ from saa_graph.reflection import kinds
 from saa_graph.reflection.annotations import Hint, hint_of, local_names, resolved
 
 
-
 @attrs.frozen
 class Field:
     """A field of a class."""
@@ -128,12 +127,8 @@ def attrs_fields(cls: Any) -> Iterator[Field]:
             init=field.init,
             repr=bool(field.repr),
             converter=field.converter,
-            validator=None if field.validator is None else partial(_validate, field),
+            validator=field.validator and (lambda instance, value, f=field: f.validator(instance, f, value)),
         )
-
-
-def _validate(field: Any, instance: Any, value: Any) -> None:
-    field.validator(instance, field, value)
 
 
 def dataclass_fields(cls: Any) -> Iterator[Field]:

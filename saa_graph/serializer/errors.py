@@ -1,6 +1,6 @@
 """The limits on stored values, and the error that collects the path to a value that cannot be stored."""
 
-from typing import Final, NoReturn, Self
+from typing import Final, NoReturn
 
 from saa_graph.errors import SerializationException
 
@@ -23,9 +23,8 @@ class EncodingError(Exception):
         super().__init__(reason)
         self._steps: list[str] = []
 
-    def under(self, step: str) -> Self:
+    def under(self, step: str) -> None:
         self._steps.append(step)
-        return self
 
     def exception(self, verb: str, root: str) -> SerializationException:
         """The exception for the user. Raise it from this error's `__cause__`, which is set only if user code failed."""

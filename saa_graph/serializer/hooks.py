@@ -6,7 +6,6 @@ only run where a user's hook calls them.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -37,19 +36,15 @@ class UserConverter:
 
     def answers(self, cls: type) -> tuple[Any, Any]:
         """This converter's two hooks for a class. cattrs caches them, so equal answers mean that nothing changed."""
-        if self._converter is None:
-            return None, None
-        return _answer(self._converter.get_unstructure_hook, cls), _answer(self._converter.get_structure_hook, cls)
+        return (None, None) if self._converter is None else _hooks_of(self._converter, cls)
 
     def choose(self, cls: type, exact: Hooks) -> Hooks:
-        """The user's hook in each direction that has one, or else the exact hook. Raises what a hook factory raises."""
-        layered, presets = _layered(exact, self._converter), _presets(type(self._converter).__module__)
-        to_data, from_data = self.answers(cls)
-        unstructure = _chosen(exact[0], to_data, *(c.get_unstructure_hook(cls, False) for c in (layered, presets)))
-        structure = _chosen(exact[1], from_data, *(c.get_structure_hook(cls, False) for c in (layered, presets)))
-        is_generated = structure is not exact.structure and not _is_handwritten(structure)
-        # Only a factory gives a new hook each time that it is asked.
-        return Hooks(unstructure, structure, is_generated and self.get().get_structure_hook(cls, False) != structure)
+        """The user's hook in each direction that has one, or else the exact hook."""
+        layered = _hooks_of(_layered(exact, self._converter), cls)
+        presets = _hooks_of(_presets(type(self._converter).__module__), cls, cached=False)
+        unstructure, structure = map(_chosen, exact, self.answers(cls), layered, presets)
+        # Only a factory gives each converter a hook of its own.
+        return Hooks(unstructure, structure, structure is not layered[1] and not _is_handwritten(structure))
 
 
 def _layered(exact: Hooks, user: BaseConverter | None) -> BaseConverter:
@@ -73,11 +68,16 @@ def _presets(module: str) -> BaseConverter:
     return _layered(Hooks(NotImplemented, NotImplemented), stock)
 
 
-def _answer(get_hook: Callable[[type], Any], cls: type) -> Any:
+def _hooks_of(converter: BaseConverter, cls: type, *, cached: bool = True) -> tuple[Any, Any]:
+    """A converter's two hooks. If making one fails, the general method stands in, which fails only when called."""
     try:
-        return get_hook(cls)
-    except Exception:  # cattrs has no default for the class. An error of a user's factory is raised by `choose`.
-        return None
+        unstructure = converter.get_unstructure_hook(cls, cached)
+    except Exception:
+        unstructure = converter.unstructure
+    try:
+        return unstructure, converter.get_structure_hook(cls, cached)
+    except Exception:
+        return unstructure, converter.structure
 
 
 def _chosen(exact: Any, answer: Any, layered: Any, preset: Any) -> Any:

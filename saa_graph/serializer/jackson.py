@@ -216,8 +216,12 @@ class JacksonStateSerializer(PlainTextStateSerializer):
 
     def _members(self, document: Any) -> dict[str, Any]:
         is_ours = type(document) is dict and "format" in document
-        if is_ours:
-            _check_version(document.pop("format"))
+        version = document.pop("format") if is_ours else FORMAT_VERSION
+        if type(version) is int and version > FORMAT_VERSION:
+            reason = f"its format is {quoted(version)}, and this release reads {FORMAT_VERSION}. Upgrade saa-graph."
+            raise EncodingError(reason)
+        if version != FORMAT_VERSION:
+            raise EncodingError(f"its 'format' is not a version number. Set it to {FORMAT_VERSION}.")
         if type(document) is not dict or document.get("data") is None:
             raise EncodingError('it is not a JSON object with the member "data". Put the values in {"data": {...}}.')
         # Java names no format, and writes plain JSON: what looks like a tag there is the user's own data.
@@ -236,14 +240,6 @@ class JacksonStateSerializer(PlainTextStateSerializer):
     contentType = content_type
     writeValue = write_value
     readValue = read_value
-
-
-def _check_version(version: Any) -> None:
-    if type(version) is int and version > FORMAT_VERSION:
-        reason = f"its format is {quoted(version)}, and this release reads {FORMAT_VERSION}. Upgrade saa-graph."
-        raise EncodingError(reason)
-    if version != FORMAT_VERSION:
-        raise EncodingError(f"its 'format' is not a version number. Set it to {FORMAT_VERSION}.")
 
 
 def _content_of(source: Any) -> object:

@@ -64,11 +64,12 @@ class StoredClass:
         hooks = self._current_hooks()
         if hooks.unstructure is self._exact.unstructure:
             return self._exact_parts(value)
-        if hooks.structure is self._exact.structure:
-            raise EncodingError(f"{self.name} has only one of its two hooks. Call {_hook_lines(self.cls)}.")
         if hooks is not self._tested:
             # Hooks that cannot load what they save must fail now, and not at the resume.
-            self._structured(hooks.structure, self._call("unstructure hook", hooks.unstructure, value))
+            data = self._call("unstructure hook", hooks.unstructure, value)
+            if hooks.structure is self._exact.structure:
+                raise EncodingError(f"{self.name} has only one of its two hooks. Call {_hook_lines(self.cls)}.")
+            self._structured(hooks.structure, data)
             self._tested = hooks
         return {"value": self._call("unstructure hook", hooks.unstructure, value)}
 
@@ -86,7 +87,7 @@ class StoredClass:
 
     def _current_hooks(self) -> Hooks:
         if self._converter is not None and (answers := self._converter.answers(self.cls)) != self._answers:
-            self._hooks = self._call("hook factory", self._converter.choose, self.cls, self._exact)
+            self._hooks = self._converter.choose(self.cls, self._exact)
             self._answers = answers
         return self._hooks
 

@@ -148,10 +148,23 @@ def test_data_from_before_a_factory_loads_whole():
     s.assert_round_trips(serializer, team)
 
 
+def test_old_data_loads_although_cattrs_cannot_convert_its_class():
+    @attrs.define
+    class Bill:
+        amount: complex
+
+    text = JacksonStateSerializer(types=[Bill]).write_value("k", Bill(1j))
+    serializer = JacksonStateSerializer(types=[Bill])
+    factory(serializer.converter)
+    assert serializer.read_value("k", text) == Bill(1j)
+    with pytest.raises(SerializationException, match="structure hook of Bill raised"):
+        serializer.write_value("k", Bill(1j))
+
+
 @pytest.mark.parametrize(
     ("make_hook", "message"),
     [
-        (lambda cls: 1 / 0, "hook factory of Account raised ZeroDivisionError"),
+        (lambda cls: 1 / 0, "unstructure hook of Account raised ZeroDivisionError"),
         (lambda cls, c: make_dict_unstructure_fn(cls, c, token=OMIT), "only one of its two hooks"),
     ],
 )

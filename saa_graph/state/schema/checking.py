@@ -70,11 +70,12 @@ class TypeChecker:
         if not _is_instance(value, cls):
             return self._converted(value, cls, annotation)
         arguments = get_args(annotation)
-        if arguments and isinstance(value, Mapping) and _is_standard(cls):
+        # Only of the standard containers is it known that the type arguments are those of the items.
+        if not arguments or getattr(cls, "__module__", None) not in ("builtins", "collections", "collections.abc"):
+            return value
+        if isinstance(value, Mapping):
             return self._mapping(value, arguments) if len(arguments) == 2 else value
-        if arguments and isinstance(value, _COLLECTIONS) and _is_standard(cls):
-            return self._collection(value, cls, arguments)
-        return value
+        return self._collection(value, cls, arguments) if isinstance(value, _COLLECTIONS) else value
 
     def _converted(self, value: Any, cls: type, annotation: Any) -> Any:
         if isinstance(value, Mapping) and is_schema_class(cls):
@@ -220,11 +221,6 @@ def _all_match(items: Collection[Any], annotation: Any) -> bool:
         return False
     samples = dict(zip(map(type, items), items, strict=True))
     return all(_is_instance(sample, annotation) for sample in samples.values())
-
-
-def _is_standard(cls: Any) -> bool:
-    """Whether a container's type arguments are known to be those of its items."""
-    return getattr(cls, "__module__", None) in ("builtins", "collections", "collections.abc")
 
 
 def _construct(cls: type, make: Any, *arguments: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any
 
 from saa_graph.reflection.annotations import type_name
 
@@ -26,10 +26,9 @@ class Mismatch(Exception):
         mismatch.__cause__ = error
         return mismatch
 
-    def under(self, *path: object) -> Self:
+    def under(self, *path: object) -> None:
         """Prefix the path with the place where a container holds the value."""
         self.path = (*path, *self.path)
-        return self
 
     def __str__(self) -> str:
         if not self.path:

@@ -96,18 +96,16 @@ class StateSchema:
                 from saa_graph.state.schema.pydantic_models import validated_fields
 
                 return validated_fields(self.type, {key: data[key] for key in self._fields if key in data}, keys)
-            values = {key: self._checked(key, data[key]) for key in keys}
+            values = {key: data[key] for key in keys}
+            for key, value in values.items():
+                if value is not None or key not in self.nullable:
+                    values[key] = _INPUTS.check_key(value, self._fields[key].hint.type, key)
             self._run_attrs_validators({**data, **values}, keys)
         except Mismatch as mismatch:
             raise GraphRunnerException(
                 f"The inputs do not fit {self.type.__name__}: {mismatch}. Correct the inputs or the schema."
             ) from mismatch.__cause__
         return values
-
-    def _checked(self, key: str, value: Any) -> Any:
-        if value is None and key in self.nullable:
-            return None
-        return _INPUTS.check_key(value, self._fields[key].hint.type, key)
 
     def _run_attrs_validators(self, data: Mapping[str, Any], keys: Collection[str]) -> None:
         checked = {key: validator for key in keys if (validator := self._fields[key].validator) is not None}
