@@ -38,8 +38,9 @@ def _built(parts: dict[str, Any], registry: Registry) -> Any:
             if len(parts) != 1 or type(parts["value"]) not in standard.payload_types:
                 raise ValueError
             return standard.from_payload(parts["value"])
-        if any(type(parts[part]) is not dict for part in NAMED_PARTS.intersection(parts)):
-            raise ValueError
+        for part, content in parts.items():
+            if type(content) is not dict and part in NAMED_PARTS:
+                raise ValueError
         return registry.find(name).build(parts)
     except (EncodingError, RecursionError):
         raise

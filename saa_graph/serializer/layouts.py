@@ -139,7 +139,7 @@ class _InstanceLayout(Layout):
 
     def _with_attributes(self, parts: Parts, value: Any) -> Parts:
         found = vars(value).copy() if self.cls.__dictoffset__ else {}
-        attributes = {name: item for name, item in found.items() if name not in self._not_attributes}
+        attributes = found and {name: item for name, item in found.items() if name not in self._not_attributes}
         for name, slot in self._other_slots.items():
             with suppress(AttributeError):
                 attributes[name] = slot.__get__(value)
