@@ -52,6 +52,16 @@ def test_removal_goes_by_equality_and_not_by_hash():
     assert AppendStrategy().apply([-1, -2, {"k": 1}], [RemoveByHash.of(-2), RemoveByHash.of({"k": 1})]) == [-1]
 
 
+def test_appending_to_a_single_value_keeps_it():
+    assert AppendStrategy().apply("a", "b") == ["a", "b"]
+
+
+def test_objects_in_the_inputs_are_shared_with_the_caller_as_in_java(run):
+    order = {"paid": False}
+    run(chain(pay=lambda state: state["value"].update(paid=True)).compile(), {"value": order}, thread())
+    assert order == {"paid": True}
+
+
 def test_a_copy_with_resume_has_its_own_data():
     state = OverAllState({"input": "first"})
     state.copyWithResume().updateState({"input": "second"})
