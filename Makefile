@@ -20,7 +20,7 @@ bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: $(VENV)/has-docs
-	$(BIN)/pdoc --output-directory site --docformat markdown --no-show-source saa_graph saa_graph.testing
+	$(BIN)/pdoc --output-directory site --docformat google --no-show-source saa_graph saa_graph.testing
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

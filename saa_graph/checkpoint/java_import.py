@@ -1,4 +1,4 @@
-"""Brings in a thread that the Java engine saved."""
+"""Imports a thread that the Java engine saved."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from saa_graph.checkpoint.checkpoint import Checkpoint
 from saa_graph.errors import GraphRunnerException, GraphStateException
+from saa_graph.input_files import read_file
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.serializer.decoder import decode
-from saa_graph.serializer.errors import MAX_SIZE, TOO_DEEP, TOO_LARGE
-from saa_graph.serializer.errors import EncodingError as Refusal
+from saa_graph.serializer.errors import MAX_SIZE, TOO_DEEP, TOO_LARGE, EncodingError
 from saa_graph.serializer.json_text import parse_foreign
 
 if TYPE_CHECKING:
@@ -28,10 +28,27 @@ _COPY_AGAIN = "Copy it from the Java side again, byte for byte."
 def import_java_thread(
     source: str | bytes | os.PathLike[str], saver: BaseCheckpointSaver, thread_id: str
 ) -> RunnableConfig:
-    """Copies a Java thread's checkpoints into an unused thread of `saver`, and returns the config that resumes it.
+    """Copy the checkpoints of a thread that Java saved, so that it can be resumed here.
 
-    `source` is the path of a `.saver` file, the JSON text that Java's Redis and Mongo savers store, the path of a file
-    with that text, or the bytes of either. If anything fails, nothing is imported.
+        config = import_java_thread("thread-42.saver", saver, "42")
+        graph.invoke(None, config)
+
+    If a step fails, nothing is imported.
+
+    Args:
+        source: The path of a `.saver` file, the JSON text that Java's Redis and Mongo savers store, the path of a
+            file with that text, or the bytes of either kind of file.
+        saver: The saver to copy the checkpoints into.
+        thread_id: The thread's id in `saver`. That thread must have no checkpoints yet.
+
+    Returns:
+        The config that selects the imported thread.
+
+    Raises:
+        SerializationException: The source cannot be read, is too large, or does not hold Java checkpoints.
+        GraphRunnerException: The thread already has checkpoints.
+        GraphStateException: `saver` is not a saver, or `thread_id` is empty.
+        CheckpointStoreException: The saver cannot write.
     """
     if not isinstance(thread_id, str) or not thread_id:
         raise GraphStateException("The thread to import into needs an id. Pass a str that is not empty.")
@@ -56,18 +73,20 @@ def import_java_thread(
 
 
 def _read(source: object) -> list[Checkpoint]:
-    """The checkpoints, newest first."""
+    """The source's checkpoints, newest first."""
     path = _path_in(source)
     name = "the Java thread" if path is None else f"the Java thread in {path!r}"
     try:
-        content = source if path is None else _content_of(path)
+        if path is not None and os.path.isfile(path) and os.path.getsize(path) > MAX_SIZE:
+            raise EncodingError(TOO_LARGE)
+        content = source if path is None else read_file(path, _unreadable)
         if isinstance(content, (bytes, bytearray, memoryview)) and content[:2] == _STREAM_HEADER[:2]:
             return _checkpoints_of(_entries_in_stream(bytes(content)))
         return _checkpoints_of(parse_foreign(content))
-    except Refusal as refusal:
-        raise refusal.exception("import", name) from None
+    except EncodingError as error:
+        raise error.exception("import", name) from None
     except RecursionError:
-        raise Refusal(TOO_DEEP).exception("import", name) from None
+        raise EncodingError(TOO_DEEP).exception("import", name) from None
 
 
 def _path_in(source: object) -> str | None:
@@ -75,27 +94,22 @@ def _path_in(source: object) -> str | None:
         return os.fsdecode(source)
     if not isinstance(source, str) or len(source) > _LONGEST_PATH:
         return None
-    # Text is not echoed in errors as a path is, so whatever could be JSON counts as a path only if the file exists.
+    # Errors quote a path and must not quote state, so text that could be JSON is a path only if that file exists.
     could_be_json = not source.strip() or any(mark in source for mark in '[{"\n')
     return source if not could_be_json or os.path.isfile(source) else None
 
 
-def _content_of(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_SIZE:
-                raise Refusal(TOO_LARGE)
-            return file.read()
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or "not a path"
-        raise Refusal(f"the file cannot be read ({cause}). Pass a .saver file's path, or the JSON text.") from None
+def _unreadable(cause: str) -> EncodingError:
+    return EncodingError(f"the file cannot be read ({cause}). Pass a .saver file's path, or the JSON text.")
 
 
 def _checkpoints_of(entries: Any) -> list[Checkpoint]:
     if type(entries) is not list:
-        raise Refusal("it is not a JSON array of checkpoints. Pass the whole value that Java's saver stored.")
+        raise EncodingError("it is not a JSON array of checkpoints. Pass the whole value that Java's saver stored.")
     if not entries:
-        raise Refusal("it has no checkpoints. Check that it is the right thread, and that Java did not release it.")
+        raise EncodingError(
+            "it has no checkpoints. Check that it is the right thread, and that Java did not release it."
+        )
     checkpoints, ids = [], set()
     for number, entry in enumerate(entries, 1):
         _check(entry, number)
@@ -110,26 +124,26 @@ def _checkpoints_of(entries: Any) -> list[Checkpoint]:
 
 def _check(entry: Any, number: int) -> None:
     if type(entry) is not dict:
-        raise Refusal(f"checkpoint {number} is not a JSON object. {_COPY_AGAIN}")
+        raise EncodingError(f"checkpoint {number} is not a JSON object. {_COPY_AGAIN}")
     if type(entry.get("id")) is not str or not entry["id"] or not entry["id"].isprintable():
-        raise Refusal(f"checkpoint {number} has no 'id' of printable text. {_COPY_AGAIN}")
+        raise EncodingError(f"checkpoint {number} has no 'id' of printable text. {_COPY_AGAIN}")
     for name in ("nodeId", "nextNodeId"):
-        # Absent is not null: a thread with a misspelt nextNodeId would look finished.
+        # A missing key is not taken for null, or a thread with a misspelt nextNodeId would look finished.
         if name not in entry or not isinstance(entry[name], str | None):
-            raise Refusal(f"checkpoint {number} has no {name!r} that is text or null. {_COPY_AGAIN}")
+            raise EncodingError(f"checkpoint {number} has no {name!r} that is text or null. {_COPY_AGAIN}")
     if type(entry.get("state")) is not dict:
-        raise Refusal(f"checkpoint {number} has no state that is a JSON object. {_COPY_AGAIN}")
+        raise EncodingError(f"checkpoint {number} has no state that is a JSON object. {_COPY_AGAIN}")
     try:
         for value in entry["state"].values():
             decode(value, None)
-    except Refusal as refusal:
-        raise Refusal(f"checkpoint {number} has a value that cannot be read: {refusal}") from None
+    except EncodingError as error:
+        raise EncodingError(f"checkpoint {number} has a value that cannot be read: {error}") from None
 
 
 def _entries_in_stream(stream: bytes) -> list[dict[str, Any]]:
     """The checkpoints of a `.saver` file, in the shape of Java's JSON."""
     if not stream.startswith(_STREAM_HEADER):
-        raise Refusal(f"it does not start as a .saver file does. {_COPY_AGAIN}")
+        raise EncodingError(f"it does not start as a .saver file does. {_COPY_AGAIN}")
     data = _Reader(_joined_blocks(_Reader(stream[len(_STREAM_HEADER) :])))
     entries = []
     for index in range(data.number(4)):
@@ -137,11 +151,11 @@ def _entries_in_stream(stream: bytes) -> list[dict[str, Any]]:
         state_text = data.take(data.number(4))
         try:
             state = parse_foreign(state_text)
-        except Refusal as refusal:
-            raise Refusal(f"the state of checkpoint {index + 1} cannot be read: {refusal}") from None
+        except EncodingError as error:
+            raise EncodingError(f"the state of checkpoint {index + 1} cannot be read: {error}") from None
         entries.append(entry | {"state": state.get("data") if type(state) is dict else None})
     if not data.at_end():
-        raise Refusal(f"it goes on after its last checkpoint. {_COPY_AGAIN}")
+        raise EncodingError(f"it goes on after its last checkpoint. {_COPY_AGAIN}")
     return entries
 
 
@@ -152,11 +166,11 @@ def _joined_blocks(stream: _Reader) -> bytes:
         if kind in _LENGTH_BYTES_BY_BLOCK:
             blocks.append(stream.take(stream.number(_LENGTH_BYTES_BY_BLOCK[kind])))
         elif kind in _OBJECT_RECORDS:
-            raise Refusal(
+            raise EncodingError(
                 "it holds serialized Java objects, which are never read. Have Java save it with a Jackson serializer."
             )
         else:
-            raise Refusal(f"it has a record of the unknown kind {kind:#04x}. {_COPY_AGAIN}")
+            raise EncodingError(f"it has a record of the unknown kind {kind:#04x}. {_COPY_AGAIN}")
     return b"".join(blocks)
 
 
@@ -171,7 +185,7 @@ class _Reader:
 
     def take(self, count: int) -> bytes:
         if count > self._size - self._data.tell():
-            raise Refusal(f"it ends too early. {_COPY_AGAIN}")
+            raise EncodingError(f"it ends too early. {_COPY_AGAIN}")
         return self._data.read(count)
 
     def number(self, size: int) -> int:
@@ -182,10 +196,10 @@ class _Reader:
         data = self.take(self.number(2)).replace(b"\xc0\x80", b"\0")
         with suppress(UnicodeError):
             return data.decode("utf-8", "surrogatepass").encode("utf-16", "surrogatepass").decode("utf-16")
-        raise Refusal(f"an id in it is not text. {_COPY_AGAIN}")
+        raise EncodingError(f"an id in it is not text. {_COPY_AGAIN}")
 
     def optional_text(self) -> str | None:
         is_present = self.number(1)
         if is_present > 1:
-            raise Refusal(f"a node id in it is neither present nor absent. {_COPY_AGAIN}")
+            raise EncodingError(f"a node id in it is neither present nor absent. {_COPY_AGAIN}")
         return self.text() if is_present else None

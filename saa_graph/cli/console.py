@@ -1,4 +1,4 @@
-"""All that the command prints and asks. Users' text passes through here, so it never steers the terminal."""
+"""Prints the command's output and prompts. Control characters in users' text are escaped here."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _OPTION_PASSWORD = re.compile(r"((?:password|passwd|pwd|secret|token)=)[^\s&]+",
 
 
 class OutputClosed(BaseException):
-    """The reader has gone. Unlike a `BrokenPipeError`, this cannot be mistaken for a node's own failure."""
+    """Standard output was closed by its reader. Not a `BrokenPipeError`, which a node might raise too."""
 
 
 class Console:
@@ -49,7 +49,7 @@ class Console:
             self._write(self._out, "\n")
 
     def flush(self) -> None:
-        """Sends on what others have printed, such as nodes."""
+        """Flushes what other code, such as a node, has printed."""
         self._write(self._out, "")
 
     def json(self, value: object) -> None:
@@ -96,5 +96,5 @@ def has_terminal() -> bool:
 
 
 def without_passwords(message: str) -> str:
-    """The savers never show one, but a URL in the wrong place is echoed by whatever refuses it."""
+    """Hides the passwords of URLs in a message. A URL given as the wrong argument is quoted by its error."""
     return _OPTION_PASSWORD.sub(r"\1***", _URL_PASSWORD.sub(r"\1***@", message))

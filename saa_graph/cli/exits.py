@@ -1,4 +1,4 @@
-"""How a command ends."""
+"""Exit codes, and the errors that end a command."""
 
 from enum import IntEnum
 
@@ -16,7 +16,7 @@ class Exit(IntEnum):
 
 
 class Failure(Exception):
-    """Ends the command with one line."""
+    """An error that ends the command with a one-line message."""
 
     def __init__(self, message: str, code: Exit = Exit.BAD_INPUT) -> None:
         super().__init__(message)

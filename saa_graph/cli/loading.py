@@ -27,11 +27,11 @@ def load_graph(target: str) -> StateGraph | CompiledGraph:
         place, name = target.removesuffix(":"), ""
     module = _module_at(place)
     if not name:
-        raise Failure(f"Name the graph, as in {place}:NAME. Its graphs and functions are: {listed(_offers(module))}.")
+        raise Failure(f"Name the graph, as in {place}:NAME. Its graphs and functions are: {listed(_names_in(module))}.")
     found: Any = module
     for part in name.split("."):
         if not hasattr(found, part):
-            raise Failure(f"{place} has no {name!r}. {suggestion(name, _offers(module))}")
+            raise Failure(f"{place} has no {name!r}. {suggestion(name, _names_in(module))}")
         found = getattr(found, part)
     if callable(found) and not isinstance(found, _GRAPH_TYPES):
         found = _result_of(found, target)
@@ -44,7 +44,7 @@ def _is_dotted_name(name: str) -> bool:
     return all(part.isidentifier() for part in name.split("."))
 
 
-def _offers(module: ModuleType) -> list[str]:
+def _names_in(module: ModuleType) -> list[str]:
     members = {name: value for name, value in vars(module).items() if not name.startswith("_")}
     graphs = [name for name, value in members.items() if isinstance(value, _GRAPH_TYPES)]
     own = [name for name, value in members.items() if inspect.isfunction(value) and value.__module__ == module.__name__]
@@ -75,7 +75,7 @@ def _module_at(place: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
-    """Imports it as part of its package, if it has one, so that relative imports work."""
+    """Imports the file as part of its package, if it has one, so that relative imports work."""
     root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         root, parts = root.parent, [root.name, *parts]

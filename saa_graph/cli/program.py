@@ -14,7 +14,14 @@ from saa_graph.cli.exits import Exit, code_for, described
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command with these arguments, by default the process's, and returns its exit code."""
+    """Run the `saa-graph` command.
+
+    Args:
+        argv: The command's arguments. Defaults to those of the process.
+
+    Returns:
+        The exit code.
+    """
     console = Console()
     try:
         try:
@@ -45,6 +52,6 @@ def _reported(argv: Sequence[str] | None, console: Console) -> Exit:
 
 
 def _discard_output() -> None:
-    """Python would try to flush what is left at exit, and complain."""
+    """Points standard output at the null device, so that Python's flush at exit does not print an error."""
     with suppress(OSError), open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), sys.stdout.fileno())

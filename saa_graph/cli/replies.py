@@ -1,4 +1,4 @@
-"""What a paused thread goes on with: taken from the options, or asked for."""
+"""Builds the inputs that resume a paused thread, from the options or from prompts."""
 
 from __future__ import annotations
 
@@ -32,8 +32,8 @@ def given_inputs(options: Namespace) -> dict[str, Any] | Command[Any]:
     return Command(update=values) if options.resume else values
 
 
-def fitted(command: Command[Any], graph: CompiledGraph, config: RunnableConfig) -> Inputs:
-    """Checks a bare answer against what is pending. A static interrupt asks nothing, but takes Java's feedback."""
+def resume_inputs(command: Command[Any], graph: CompiledGraph, config: RunnableConfig) -> Inputs:
+    """The command, checked against the pending pauses. An answer to a static interrupt becomes `HumanFeedback`."""
     if not command.is_answer() or command._answers is not None:
         return command
     pauses = graph.get_state(config).interruptions()
@@ -49,20 +49,20 @@ def fitted(command: Command[Any], graph: CompiledGraph, config: RunnableConfig) 
 
 
 def asked_for(pauses: list[InterruptionMetadata], console: Console) -> Inputs:
-    """Prompts for each pause. Raises `LeftPaused`, and then none of the answers is given."""
+    """Prompts for an answer to each pause. If one is left unanswered, raises `LeftPaused` and drops the others."""
     if all(pause.is_static() for pause in pauses):
         for pause in pauses:
             console.paragraph(pause_line(pause), is_prompt=True)
-        feedback = _consent(console, takes_feedback=True)
+        feedback = _confirm(console, takes_feedback=True)
         return None if feedback is None else _feedback(feedback)
     answers = {}
     for pause in pauses:
         console.paragraph(pause_line(pause), is_prompt=True)
-        answers[pause.id()] = _consent(console, takes_feedback=False) if pause.is_static() else _answer(console)
+        answers[pause.id()] = _confirm(console, takes_feedback=False) if pause.is_static() else _answer(console)
     return Command(answers=answers)
 
 
-def _consent(console: Console, takes_feedback: bool) -> dict[str, Any] | None:
+def _confirm(console: Console, takes_feedback: bool) -> dict[str, Any] | None:
     while True:
         text = console.ask("Go on? [Y/n, or feedback as a JSON object] " if takes_feedback else "Go on? [Y/n] ")
         if text is None or text.lower() in ("n", "no"):

@@ -11,7 +11,7 @@ from contextlib import nullcontext, redirect_stdout
 from saa_graph.cli.console import Console, has_terminal
 from saa_graph.cli.exits import Exit, Failure, code_for, described
 from saa_graph.cli.loading import load_graph
-from saa_graph.cli.replies import LeftPaused, asked_for, fitted, given_inputs
+from saa_graph.cli.replies import LeftPaused, asked_for, given_inputs, resume_inputs
 from saa_graph.cli.stores import on_saver
 from saa_graph.cli.wording import as_json, pause_line, place_of, state_lines, step_line
 from saa_graph.compiled_graph import CompiledGraph, Inputs
@@ -38,7 +38,7 @@ def run(options: Namespace, console: Console) -> Exit:
         if options.thread is None and thread.is_kept:
             console.tell(f"Thread: {thread.id}")
         if isinstance(given, Command):
-            return thread.run(fitted(given, graph, thread.config))
+            return thread.run(resume_inputs(given, graph, thread.config))
         if options.input is None:
             thread.require_no_work_left()
         return thread.run(given)
@@ -54,7 +54,7 @@ class _Thread:
         self._view = _JsonView(console) if options.json else _TextView(console)
 
     def require_no_work_left(self) -> None:
-        """Whoever names a stopped thread and gives nothing more has probably forgotten `--resume`."""
+        """Refuses a new run without inputs on an unfinished thread: the user probably forgot `--resume`."""
         snapshot = self._graph.state_of(self.config).or_else(None) if self.is_kept else None
         if snapshot is not None and snapshot.next() != END:
             raise Failure(
@@ -97,7 +97,7 @@ class _Thread:
 
 
 class _JsonView:
-    """One line for each output."""
+    """Prints each output as one line of JSON."""
 
     def __init__(self, console: Console) -> None:
         self._console = console

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 from saa_graph.checkpoint.java_import import import_java_thread
 from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.cli.console import Console
 from saa_graph.cli.exits import Exit, Failure
-from saa_graph.cli.inputs import STANDARD_INPUT, standard_input
+from saa_graph.cli.inputs import content_of
 from saa_graph.cli.stores import StoredJson, open_saver, reader
 from saa_graph.cli.wording import pause_line, state_lines
 from saa_graph.compiled_graph import CompiledGraph
@@ -82,12 +81,12 @@ def show(options: Namespace, console: Console) -> Exit:
 
 
 def _as_stored(snapshot: StateSnapshot) -> dict[str, Any]:
-    """The values are JSON already, and `to_dict` would turn a Java long into text."""
+    """The snapshot as a dict, with its state as stored. `to_dict` would turn a Java long into text."""
     return snapshot.to_dict(state=False) | {"state": dict(snapshot.state())}
 
 
 def import_java(options: Namespace, console: Console) -> Exit:
-    source = standard_input() if options.source == STANDARD_INPUT else _content_of(options.source)
+    source = content_of(options.source, "Pass its path, or -.")  # Read once, since it may be a pipe.
     # A bad source is refused before a store is made for it.
     trial = MemorySaver()
     checkpoints = trial.list(import_java_thread(source, trial, options.thread))
@@ -99,14 +98,6 @@ def import_java(options: Namespace, console: Console) -> Exit:
     else:
         console.line(f"Imported thread {options.thread!r}. Checkpoints: {count}. Next: {following or END}.")
     return Exit.DONE
-
-
-def _content_of(path: str) -> bytes:
-    """Read once, since it may be a pipe."""
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise Failure(f"Cannot read the file {path!r} ({error.strerror}). Pass its path, or -.") from None
 
 
 def _config(thread_id: str) -> RunnableConfig:

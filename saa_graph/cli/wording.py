@@ -14,7 +14,7 @@ _BRIEF = 100
 
 
 def place_of(output: NodeOutput) -> str:
-    """The node, after the subgraphs that it is in."""
+    """The node's id, preceded by the ids of the subgraphs that it is in."""
     subgraphs = [each.node_id for each in map(Segment.parse, output.namespace()) if not each.is_branch]
     return " > ".join([*subgraphs, output.node()])
 

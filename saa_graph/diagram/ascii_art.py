@@ -10,7 +10,7 @@ from saa_graph.diagram.picture import Arrow, Kind, Picture, Shape
 from saa_graph.diagram.text import lines_of, padded, width_of
 
 _MAX_LANES = 10
-"""More cannot be followed by eye. An arrow that finds no lane names its target instead."""
+"""More lanes than this are hard to follow. An arrow that finds no lane names its target instead."""
 _INLINE = {Kind.START: "(  )", Kind.END: "(  )", Kind.CONDITION: "<  >", Kind.FORK: "[[  ]]"}
 _SPINE = "  "
 
@@ -19,7 +19,7 @@ _SPINE = "  "
 class _Row:
     text: str
     depth: int
-    """How many subgraphs are around it."""
+    """How many subgraphs enclose the row."""
     is_border: bool = False
     lanes: dict[int, str] = attrs.Factory(dict)
     link: tuple[int, str] | None = None
@@ -95,7 +95,7 @@ def _caption(arrow: Arrow) -> str:
 
 
 def _route(column: _Column) -> int:
-    """Gives all jumps to one shape a lane, the shortest nearest to the shapes, and returns how many lanes it used."""
+    """Gives the arrows into each shape one lane, with short arrows nearest the shapes. Returns the lane count."""
     rows, lane_count = column.rows, 0
 
     def span(target: Shape) -> range:
@@ -103,7 +103,7 @@ def _route(column: _Column) -> int:
         return range(min(ends), max(ends) + 1)
 
     def is_free(lane: int, numbers: range) -> bool:
-        """With a row to spare at each end, or two lines would look like one."""
+        """True if the lane is unused on these rows and one more at each end, so two arrows never look like one."""
         nearby = range(max(numbers.start - 1, 0), min(numbers.stop + 1, len(rows)))
         return not any(lane in rows[number].lanes for number in nearby)
 

@@ -1,4 +1,4 @@
-"""What `get_graph` does."""
+"""Implements `get_graph`: builds a graph's picture and renders it in the chosen language."""
 
 from __future__ import annotations
 

@@ -66,7 +66,7 @@ def _label(lines: list[str]) -> str:
 
 
 def _title(title: str) -> str:
-    """As a YAML scalar. Mermaid strips or mangles what follows a "<" in a title, and has no escape for it."""
+    """The title as a YAML scalar. A "<" is replaced, since Mermaid mangles what follows one and has no escape."""
     line = " ".join(lines_of(title)).replace("<", "\N{FULLWIDTH LESS-THAN SIGN}")
     if _PLAIN_TITLE.fullmatch(line):
         return line

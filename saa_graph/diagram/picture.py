@@ -24,7 +24,7 @@ class Kind(Enum):
 
 
 class Tone(Enum):
-    """Why a shape stands out, with its fill and its outline."""
+    """A shape's highlight: its fill colour and its outline colour."""
 
     INTERRUPT = ("#FFECB3", "#B26A00")
     NEXT = ("#C8E6C9", "#1B5E20")
@@ -42,7 +42,7 @@ class Shape:
     members: list[Shape] = attrs.Factory(list)
     """What a subgraph holds: its start, its stop, and then the rest."""
     arrows: list[Arrow] = attrs.field(factory=list, repr=False)
-    """Those that leave it."""
+    """The arrows that leave this shape."""
 
     @property
     def entry(self) -> Shape:
@@ -82,7 +82,7 @@ class Shape:
         return [*order, self.exit]
 
     def arrows_within(self) -> Iterator[tuple[Arrow, bool]]:
-        """Each arrow at any depth, and whether it leads back."""
+        """Yields each arrow at any depth, with True if the arrow leads back to an earlier shape."""
         passed = set()
         for member in self.in_flow_order():
             if member.members:
@@ -118,7 +118,7 @@ class Picture:
         return shape
 
     def add_edges(self, graph: Shape, source: Shape, targets: list[Shape]) -> Shape:
-        """Draws a node's plain edges, and returns the shape that they part at."""
+        """Draws a node's plain edges, and returns the shape that they start from."""
         fork = source
         if len(targets) > 1:
             fork = self.add(graph, Kind.FORK)
@@ -127,7 +127,7 @@ class Picture:
         return fork
 
     def add_routes(self, graph: Shape, source: Shape, targets: Mapping[Any, tuple[str, Shape]]) -> Shape:
-        """Draws a router's choices, each a node's id and shape by label, and returns the shape that they part at."""
+        """Draws an arrow for each label of a router, and returns the shape that the arrows start from."""
         router = source
         if self._shows_conditions and source.kind is not Kind.COMMAND:
             router = self.add(graph, Kind.CONDITION)

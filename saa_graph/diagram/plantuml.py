@@ -26,7 +26,7 @@ _SKIN = [
     "skinparam roundCorner 12",
     *(f"skinparam {part}Color #546E7A" for part in ("arrow", "usecaseBorder", "componentBorder", "queueBorder")),
 ]
-# What Creole, the preprocessor or the parser could take for its own.
+# Characters that Creole, the preprocessor or the parser could read as syntax.
 _SYNTAX = re.compile(
     r"[^\w\s,?()\-\u0100-\U0010ffff]|[\u201c\u201d]"  # most punctuation, and curly quotes
     r"|(?<![^\W_])[-_]|[-_](?![^\W_])|^\W"  # strokes, rules, lists, and a title with no letter

@@ -47,13 +47,13 @@ def _innermost(snapshot: StateSnapshot) -> Iterator[StateSnapshot]:
 
 
 def _shape_at(places: Places, namespace: Namespace, step_id: str) -> Shape | None:
-    """A step's shape or, if a node invokes its graph and so hides it, that node's."""
+    """A step's shape. For a step of a graph that a node invokes, which is not drawn, that node's shape."""
     for segment in namespace:
         node_id, _, is_branch = Segment.parse(segment)
         if is_branch:
             continue
         if node_id not in places.shapes:
-            # A node's second PER_THREAD graph adds its name.
+            # The namespace of a node's second PER_THREAD graph also holds that graph's name.
             node_id = node_id.rpartition(":")[0]
         if node_id not in places.subgraphs:
             return places.shapes.get(node_id)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @attrs.frozen
 class Places:
-    """Where one plan's steps are in a picture, and those of the compiled subgraphs in it."""
+    """Maps a plan's steps to their shapes, and its compiled subgraphs to their own `Places`."""
 
     shapes: dict[str, Shape]
     subgraphs: dict[str, Places] = attrs.Factory(dict)
@@ -100,7 +100,7 @@ class _PlanReader:
                 _note_question(shape, step.work.action.source)
 
     def _open_subgraph(self, entry: Step) -> None:
-        """A flattened subgraph's exit stands for all of it, since its edge and its interrupt are the whole's."""
+        """Adds a flattened subgraph's frame. Its exit step maps to the frame, which has its edge and its interrupt."""
         assert entry.names.outer is not None
         exit = self._plan.steps[entry.names.flat[END]]
         subgraph = self._picture.add(self._graphs[entry.names.outer], Kind.SUBGRAPH, exit.label)
@@ -124,7 +124,7 @@ class _PlanReader:
             self._shapes[parallel_node_id(step.label)] = self._picture.add_edges(graph, source, shapes)
 
     def _target(self, source: Step, step_id: str) -> Shape:
-        """The member of the source's own graph that an edge to this step leads to."""
+        """The shape that an edge to this step points at: the step, or the subgraph around it, in the source's graph."""
         if step_id == source.names.flat[END]:
             return self._graphs[source.names].exit
         step = self._plan.steps[step_id]

@@ -10,7 +10,16 @@ import attrs
 
 @attrs.frozen
 class GraphRepresentation:
-    """A diagram's text, and the language that it is in. `str()` gives the text, and a notebook shows the picture."""
+    """A diagram of a graph, as `get_graph` returns it.
+
+    `content()` and `str()` give the diagram's text. JupyterLab shows a Mermaid diagram as a picture.
+
+        print(graph.get_graph(GraphRepresentation.Type.ASCII))
+
+    Args:
+        type: The diagram's language.
+        content: The diagram's text.
+    """
 
     class Type(Enum):
         """The languages that a graph can be drawn in."""
@@ -22,14 +31,14 @@ class GraphRepresentation:
     _type: Type
     _content: str
     _fallback: Callable[[], str] | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
-    """Draws it for a front end that shows only plain text."""
+    """Draws the graph for a notebook front end that shows only plain text."""
 
     def type(self) -> GraphRepresentation.Type:
-        """The language."""
+        """The diagram's language: `MERMAID`, `PLANTUML` or `ASCII`."""
         return self._type
 
     def content(self) -> str:
-        """The text."""
+        """The diagram's text, in the language that `type()` names."""
         return self._content
 
     def __str__(self) -> str:

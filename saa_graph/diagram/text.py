@@ -1,4 +1,4 @@
-"""Users' text, made fit to be looked at."""
+"""Makes users' text safe to display, and measures it."""
 
 import re
 import unicodedata
@@ -7,13 +7,13 @@ _LINE_BREAK = re.compile(r"\r\n|[\r\n]")
 _UNSAFE = re.compile(
     r"[\x00-\x1f\x7f-\x9f"  # controls
     r"\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"  # separators, and what reorders the text around it
-    r"\ue000-\ue1ff"  # private characters, which PlantUML takes for its own
+    r"\ue000-\ue1ff"  # private characters, which PlantUML uses internally
     r"\ud800-\udfff\ufeff\ufffe\uffff]"  # what UTF-8 or XML cannot hold
 )
 
 
 def printable(text: str) -> str:
-    """One line, in which a character that would steer a terminal or break a file is spelled out as in JSON."""
+    """The text as one line. A character that would control a terminal or break a file is escaped as in JSON."""
     return _UNSAFE.sub(_spelled_out, text)
 
 
@@ -22,7 +22,7 @@ def _spelled_out(match: re.Match[str]) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """The printable lines of a name. One that is blank is quoted, so that there is something to see."""
+    """The printable lines of a name. A blank name is quoted, so that it can be seen."""
     if not text.strip():
         return [f'"{printable(text)}"']
     return [printable(line) for line in _LINE_BREAK.split(text)]

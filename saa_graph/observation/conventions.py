@@ -1,23 +1,22 @@
-"""What an observation knows, and the conventions that turn it into names and attributes."""
+"""The contexts of observations, and the conventions that turn a context into names and attributes."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 from saa_graph.naming import JavaNamed
 from saa_graph.runnable_config import RunnableConfig
 
 KeyValues: TypeAlias = Mapping[str, str | bool | int | float]
+Kind: TypeAlias = Literal["graph", "node", "edge"]
 
 GRAPH = "spring.ai.alibaba.graph"
+PREFIXES: dict[Kind, str] = {"graph": GRAPH, "node": f"{GRAPH}.node", "edge": f"{GRAPH}.edge"}
 
 
 class ObservationContext(JavaNamed):
     """One run of a graph, a node or a condition, as a convention sees it when it starts."""
-
-    _kind: ClassVar[str]
-    _prefix: ClassVar[str]
 
     def __init__(self, name: str, graph_name: str, state: Mapping[str, Any], config: RunnableConfig) -> None:
         self._name, self._graph_name, self._state, self._config = name, graph_name, state, config
@@ -47,13 +46,9 @@ class ObservationContext(JavaNamed):
 class GraphObservationContext(ObservationContext):
     """A run of a graph or of a compiled subgraph."""
 
-    _kind, _prefix = "graph", GRAPH
-
 
 class GraphNodeObservationContext(ObservationContext):
-    """A visit to a node, with all its attempts."""
-
-    _kind, _prefix = "graph_node", f"{GRAPH}.node"
+    """One run of a node, with all its attempts."""
 
     def get_node_name(self) -> str:
         """The node's id."""
@@ -70,8 +65,6 @@ class GraphNodeObservationContext(ObservationContext):
 class GraphEdgeObservationContext(ObservationContext):
     """A call of a conditional edge's router."""
 
-    _kind, _prefix = "graph_edge", f"{GRAPH}.edge"
-
     def get_graph_edge_name(self) -> str:
         """The id of the edge's source."""
         return self._name
@@ -79,25 +72,37 @@ class GraphEdgeObservationContext(ObservationContext):
     getGraphEdgeName = get_graph_edge_name
 
 
+CONTEXT_TYPES: dict[Kind, type[ObservationContext]] = {
+    "graph": GraphObservationContext,
+    "node": GraphNodeObservationContext,
+    "edge": GraphEdgeObservationContext,
+}
 ContextT = TypeVar("ContextT", bound=ObservationContext)
 
 
 class ObservationConvention(JavaNamed, Generic[ContextT]):
-    """Names observations and gives them attributes. Subclass one of the three kinds and override what you need."""
+    """Gives observations their names and attributes.
 
-    _context_type: ClassVar[type[ObservationContext]]
+    Subclass `GraphObservationConvention`, `GraphNodeObservationConvention` or `GraphEdgeObservationConvention`,
+    override what you need, and pass an instance to `ObservationRegistry.create(conventions=[...])`.
+
+    Args:
+        name: The name of the metrics, and the start of each span's name. Defaults to Java's.
+    """
+
+    _kind: ClassVar[Kind]
     _name: str | None = None
 
     def __init__(self, name: str | None = None) -> None:
         self._name = name
 
     def supports_context(self, context: ObservationContext, /) -> bool:
-        """Whether this convention applies. By default it does to all observations of its kind."""
-        return isinstance(context, self._context_type)
+        """True if this convention applies to the context. By default it applies to every context of its kind."""
+        return isinstance(context, CONTEXT_TYPES[self._kind])
 
     def get_name(self) -> str:
         """The counter's name. The histogram's is this with `.duration` added."""
-        return self._name or self._context_type._prefix
+        return self._name or PREFIXES[self._kind]
 
     def get_contextual_name(self, context: ContextT, /) -> str:
         """The span's name."""
@@ -105,7 +110,9 @@ class ObservationConvention(JavaNamed, Generic[ContextT]):
 
     def get_low_cardinality_key_values(self, context: ContextT, /) -> KeyValues:
         """Attributes of both the span and the metrics. Each must have only a few possible values."""
-        return {"spring.ai.alibaba.kind": context._kind, f"{context._prefix}.name": context.get_name()}
+        kind = next(kind for kind, context_type in CONTEXT_TYPES.items() if isinstance(context, context_type))
+        label = "graph" if kind == "graph" else f"graph_{kind}"
+        return {"spring.ai.alibaba.kind": label, f"{PREFIXES[kind]}.name": context.get_name()}
 
     def get_high_cardinality_key_values(self, context: ContextT, /) -> KeyValues:
         """Attributes of the span alone: by default the thread id and the namespace, where there is one."""
@@ -123,13 +130,13 @@ class ObservationConvention(JavaNamed, Generic[ContextT]):
 class GraphObservationConvention(ObservationConvention[GraphObservationContext]):
     """The convention for graphs: `spring.ai.alibaba.graph`, unless given another name."""
 
-    _context_type = GraphObservationContext
+    _kind = "graph"
 
 
 class GraphNodeObservationConvention(ObservationConvention[GraphNodeObservationContext]):
     """The convention for nodes: `spring.ai.alibaba.graph.node`, unless given another name."""
 
-    _context_type = GraphNodeObservationContext
+    _kind = "node"
 
     def get_low_cardinality_key_values(self, context: GraphNodeObservationContext, /) -> KeyValues:
         """The kind, the node's id and Java's event."""
@@ -139,8 +146,10 @@ class GraphNodeObservationConvention(ObservationConvention[GraphNodeObservationC
 class GraphEdgeObservationConvention(ObservationConvention[GraphEdgeObservationContext]):
     """The convention for conditions: `spring.ai.alibaba.graph.edge`, unless given another name."""
 
-    _context_type = GraphEdgeObservationContext
+    _kind = "edge"
 
+
+CONVENTION_TYPES = (GraphObservationConvention, GraphNodeObservationConvention, GraphEdgeObservationConvention)
 
 # Java has an interface and a default class for each kind. Here one class is both.
 DefaultGraphObservationConvention = GraphObservationConvention

@@ -14,13 +14,22 @@ from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.listeners import GraphLifecycleListener
 
 if TYPE_CHECKING:
-    from saa_graph.observation.recorder import Kind, Observation, Recorder
+    from saa_graph.observation.conventions import Kind
+    from saa_graph.observation.recorder import Observation, Recorder
 
 
 class GraphObservationLifecycleListener(GraphLifecycleListener):
-    """Added to a `CompileConfig`, it does the same as setting its registry there; both together record once.
+    """Records spans and metrics in a registry, as Java's listener of this name does.
 
-    Called by your own listener instead, it records what its callbacks hear: the nodes, and a run from `on_start`.
+    Passing the listener to `with_lifecycle_listener` has the same effect as `observation_registry(registry)`. If you
+    do both, each span is still recorded once. If a listener of your own forwards its calls to this one, only the
+    nodes and the runs that begin with `on_start` are recorded.
+
+    Args:
+        registry: A registry from `ObservationRegistry.create()`.
+
+    Raises:
+        GraphStateException: `registry` is not an `ObservationRegistry`.
     """
 
     def __init__(self, registry: ObservationRegistry) -> None:

@@ -18,8 +18,9 @@ def outcome_of(raised: BaseException | None) -> Outcome:
 
 
 def raised_since(handled_before: BaseException | None) -> BaseException | None:
-    """For a listener's `after`: what ends the node, given what `sys.exception()` was in its `before`.
+    """The exception that is ending a node, or None. Call it in a listener's `after`.
 
-    The engine calls `after` in a `finally` block, and `on_error` only later.
+    `handled_before` is what `sys.exception()` gave in the listener's `before`. The engine calls `after` in a `finally`
+    block, and `on_error` only later.
     """
     return None if sys.exception() is handled_before else sys.exception()

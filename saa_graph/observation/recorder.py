@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from time import perf_counter
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from opentelemetry import context as otel_context
 from opentelemetry import metrics, trace
 
 from saa_graph.observation.conventions import (
+    CONTEXT_TYPES,
     GRAPH,
+    PREFIXES,
     GraphEdgeObservationConvention,
     GraphNodeObservationConvention,
     GraphObservationConvention,
     KeyValues,
+    Kind,
     ObservationContext,
     ObservationConvention,
 )
@@ -26,7 +29,6 @@ from saa_graph.runtime.watchers import log_problem
 from saa_graph.state.read_only import ReadOnlyDict
 
 T = TypeVar("T")
-Kind: TypeAlias = Literal["graph", "node", "edge"]
 
 _UNNAMED_GRAPH = "graph-execution"
 _DEFAULTS: dict[Kind, ObservationConvention[Any]] = {
@@ -48,7 +50,7 @@ class _Description(NamedTuple):
 
 
 class Recorder:
-    """The engine's `Tracer`."""
+    """Implements the engine's `Tracer` on OpenTelemetry."""
 
     def __init__(
         self,
@@ -69,12 +71,12 @@ class Recorder:
         self, kind: Kind, name: str, graph_name: str | None, state: Mapping[str, Any], config: RunnableConfig
     ) -> Observation:
         graph_name = graph_name or _UNNAMED_GRAPH
-        context = _DEFAULTS[kind]._context_type(name or graph_name, graph_name, ReadOnlyDict(state), config)
+        context = CONTEXT_TYPES[kind](name or graph_name, graph_name, ReadOnlyDict(state), config)
         description = self.safely("apply a convention", self._describe, context) if self._conventions else None
         return Observation(self, kind, context, description or _described(_DEFAULTS[kind], context))
 
     def open_observations(self) -> Iterator[Observation]:
-        """Those of the current context, whichever recorder made them, innermost first."""
+        """The observations that are open in the current context, from any recorder, innermost first."""
         observation = _innermost.get()
         while observation is not None:
             yield observation
@@ -103,7 +105,7 @@ class Recorder:
         histogram.record(seconds, labels)
 
     def safely(self, what: str, work: Callable[..., T], *args: Any) -> T | None:
-        """Logs each kind of failure once, as it would otherwise come back at every step."""
+        """Calls `work`, and returns None if it raises. Each kind of failure is logged once, not at every step."""
         try:
             return work(*args)
         except Exception as error:
@@ -124,12 +126,12 @@ def _described(convention: ObservationConvention[Any], context: ObservationConte
 
 
 class Observation:
-    """The engine's `Span`. It is current from its creation to its end."""
+    """Implements the engine's `Span`. Its OpenTelemetry span is the current one until `end` is called."""
 
     is_from_callback = False
-    """Whether a listener's callback opened it, and not the engine."""
+    """True if a listener's callback opened this observation, and False if the engine did."""
     handled_before: BaseException | None = None
-    """The exception that was being handled when a callback opened it."""
+    """The exception that was being handled when a callback opened this observation."""
 
     def __init__(self, recorder: Recorder, kind: Kind, context: ObservationContext, description: _Description) -> None:
         self.recorder, self.kind, self.context, self._description = recorder, kind, context, description
@@ -148,7 +150,7 @@ class Observation:
 
     def end(self, state: Mapping[str, Any], raised: BaseException | None) -> None:
         seconds, outcome, recorder = perf_counter() - self._started, outcome_of(raised), self.recorder
-        result = {f"{self.context._prefix}.success": "false" if outcome == "failed" else "true"}
+        result = {f"{PREFIXES[self.kind]}.success": "false" if outcome == "failed" else "true"}
         result[f"{GRAPH}.outcome"] = outcome
         labels = {**self._description.labels, **result}
         recorder.safely("record metrics", recorder.measure, self._description.metric_name, seconds, labels)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Never, final
 
 from saa_graph.errors import GraphStateException, require_positive
 from saa_graph.naming import JavaNamed
-from saa_graph.observation.conventions import ObservationConvention
+from saa_graph.observation.conventions import CONVENTION_TYPES, ObservationConvention
 
 if TYPE_CHECKING:
     from opentelemetry.metrics import MeterProvider
@@ -37,10 +37,24 @@ class ObservationRegistry(JavaNamed):
         record_state: bool = False,
         max_state_length: int = 4096,
     ) -> ObservationRegistry:
-        """A registry on these providers, by default OpenTelemetry's global ones, which may be set later.
+        """Make a registry that records OpenTelemetry spans and metrics.
 
-        The first of `conventions` that supports an observation names it. With `record_state`, the state before and
-        after reaches spans as `gen_ai.prompt` and `gen_ai.completion`, cut to `max_state_length` characters.
+            CompileConfig.builder().observation_registry(ObservationRegistry.create()).build()
+
+        Args:
+            tracer_provider: Receives the spans. Defaults to OpenTelemetry's global provider, even one set later.
+            meter_provider: Receives the metrics, with the same default.
+            conventions: Give observations their names and attributes. The first that supports an observation is
+                used. If none does, Java's names are.
+            record_state: Whether graph and node spans hold the state before and after, as `gen_ai.prompt` and
+                `gen_ai.completion`.
+            max_state_length: The number of characters that a recorded state is cut to.
+
+        Returns:
+            The registry, to set on a `CompileConfig`.
+
+        Raises:
+            GraphStateException: A provider or a convention has the wrong type, or `max_state_length` is not positive.
         """
         from saa_graph.observation.recorder import Recorder
 
@@ -53,7 +67,7 @@ class ObservationRegistry(JavaNamed):
         return registry
 
     def is_noop(self) -> bool:
-        """Whether this is `NOOP`."""
+        """True for `ObservationRegistry.NOOP`, which records nothing."""
         return self._recorder is None
 
     def _tracer(self) -> Recorder | None:
@@ -78,7 +92,7 @@ def _require_provider(name: str, provider: object, method: str, kind: str) -> No
 def _checked(conventions: Iterable[ObservationConvention[Any]]) -> tuple[ObservationConvention[Any], ...]:
     given = tuple(conventions) if isinstance(conventions, Iterable) else (conventions,)
     for each in given:
-        if not isinstance(each, ObservationConvention) or not hasattr(each, "_context_type"):
+        if not isinstance(each, CONVENTION_TYPES):
             raise GraphStateException(
                 f"conventions holds a {type(each).__name__}. Pass instances of GraphObservationConvention, "
                 "GraphNodeObservationConvention or GraphEdgeObservationConvention."

@@ -76,15 +76,24 @@ def _sentence(event: _Event) -> str:
 
 
 def _printable(text: str) -> str:
-    """Ids may come from clients, and must neither forge a line nor steer a terminal."""
+    """Quotes an id that has control characters. Ids may come from clients, and must not forge a log line."""
     return text if text.isprintable() else repr(text)
 
 
 class LoggingListener(_Reporter):
-    """Logs each event to `saa_graph.run`, or to the logger given, at `level`; a failure at ERROR, by its type.
+    """Logs one line for each event of a run. Pass it to `with_lifecycle_listener`.
 
-    Records carry `graph_event`, `graph_node`, `graph_thread_id`, `graph_namespace` and `graph_seconds`. State values
-    appear only with `record_state`, cut to `max_state_length` characters.
+    Each record has the attributes `graph_event`, `graph_node`, `graph_thread_id`, `graph_namespace` and
+    `graph_seconds`.
+
+    Args:
+        logger: Defaults to the logger `saa_graph.run`.
+        level: The level of the records. A failed run is always logged at ERROR, with the exception's type.
+        record_state: Whether each line includes the state, as JSON.
+        max_state_length: The number of characters that the state is cut to.
+
+    Raises:
+        GraphStateException: `logger` or `level` has the wrong type, or `max_state_length` is not positive.
     """
 
     def __init__(
@@ -128,9 +137,16 @@ _COLOURS = {"started": 2, "completed": 32, "paused": 33, "stopped": 33, "failed"
 
 
 class ProgressListener(_Reporter):
-    """Prints each event to `stream`, by default standard error, with branches and subgraphs indented.
+    """Prints one line for each event of a run. Pass it to `with_lifecycle_listener`.
 
-    It uses colour on a terminal unless `NO_COLOR` is set, and never prints state values.
+    Branches and subgraphs are indented. Lines are coloured on a terminal, unless `NO_COLOR` is set. State values are
+    never printed.
+
+    Args:
+        stream: The text stream to write to. Defaults to standard error.
+
+    Raises:
+        GraphStateException: `stream` has no `write` method.
     """
 
     def __init__(self, stream: TextIO | None = None) -> None:
@@ -142,7 +158,7 @@ class ProgressListener(_Reporter):
     def _report(self, event: _Event, state: Mapping[str, Any], config: RunnableConfig) -> None:
         depth = len(config.namespace())
         if event.subject == "run" and depth and event.verb != "paused":
-            return  # The node around it tells the same.
+            return  # The enclosing node's line already reports this.
         stream = sys.stderr if self._stream is None else self._stream
         line = "  " * (depth + 1 if event.subject == "node" else 0) + _sentence(event)
         if encoding := getattr(stream, "encoding", None):

@@ -1,4 +1,4 @@
-"""What every saver does, even one with only Java's five methods."""
+"""The tests that every saver must pass, even one with only Java's five methods."""
 
 from __future__ import annotations
 
@@ -33,7 +33,13 @@ _VALUES = {
 
 
 class SaverContract(ContractFixtures):
-    """`list`, `get`, `put`, `clear` and `release`, and graphs that run on them, sync and async."""
+    """Tests `list`, `get`, `put`, `clear` and `release`, and graphs that run on the saver, sync and async.
+
+    class TestMySaver(SaverContract):
+        @pytest.fixture
+        def saver(self):
+            return MySaver()
+    """
 
     def test_an_unknown_thread_is_empty(self, saver: Saver, config: Config, call: Call) -> None:
         assert call(saver, "get", config).is_empty()

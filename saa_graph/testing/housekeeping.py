@@ -1,4 +1,4 @@
-"""What a saver with `list_threads` and `prune` does."""
+"""The tests for a saver that has `list_threads` and `prune`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from saa_graph.testing.support import Call, ContractFixtures, answered_log, chec
 
 
 class HousekeepingContract(ContractFixtures):
-    """For a saver that implements `list_threads` and `prune`."""
+    """Tests `list_threads` and `prune`. Subclass it and add a `saver` fixture, as for `SaverContract`."""
 
     def test_a_thread_is_listed_once_until_it_is_deleted(self, saver: Saver, config: Config, thread_id: str) -> None:
         before = saver.list_threads()

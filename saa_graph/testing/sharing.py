@@ -1,4 +1,4 @@
-"""What savers do when several of them, in any processes, use one storage."""
+"""The tests for several savers that use one storage, in one process or in several."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ from saa_graph.testing.support import (
 
 
 class SharedStorageContract(ContractFixtures):
-    """For a saver that detects conflicts between processes, as a `RecordSaver` does. Needs `open_saver` too."""
+    """Tests that a saver detects conflicts between processes, as every durable built-in saver does.
+
+    Subclass it and add two fixtures: `saver`, and `open_saver`, such as `partial(MySaver, url)`.
+    """
 
     @pytest.fixture
     def open_saver(self) -> Callable[[], Saver]:
@@ -33,7 +36,7 @@ class SharedStorageContract(ContractFixtures):
 
     @pytest.fixture
     def second_saver(self, open_saver: Callable[[], Saver]) -> Iterator[Saver]:
-        """What `open_saver` opens."""
+        """A second saver on the same storage, opened by `open_saver`."""
         with open_saver() as saver:
             yield saver
 

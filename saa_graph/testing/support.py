@@ -38,7 +38,7 @@ class ContractFixtures:
 
     @pytest.fixture(params=["sync", "async"])
     def call(self, request: pytest.FixtureRequest) -> Call:
-        """Calls a method by name, or else its async form."""
+        """Calls a method by name. Each test runs twice: with the method, and with its async form."""
         if request.param == "sync":
             return lambda target, method, *args: getattr(target, method)(*args)
         return lambda target, method, *args: asyncio.run(getattr(target, f"a{method}")(*args))
@@ -50,7 +50,7 @@ class ContractFixtures:
 
     @pytest.fixture
     def config(self, thread_id: str) -> RunnableConfig:
-        """A config for that id."""
+        """A config for the `thread_id` fixture."""
         return config_for(thread_id)
 
 
@@ -76,7 +76,7 @@ def logs(name: str) -> Callable[[OverAllState], dict[str, str]]:
 
 
 def line(**actions: Any) -> StateGraph:
-    """The actions in a row. One that is None logs its own name."""
+    """A graph that runs the actions one after another. A node whose action is None logs its own name."""
     graph = new_graph()
     for name, action in actions.items():
         graph.add_node(name, action or logs(name))

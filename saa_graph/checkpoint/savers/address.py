@@ -12,7 +12,7 @@ _URL = re.compile(r"(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/?#]*)(?::(?P<password>
 
 
 class Address(NamedTuple):
-    """What to call a server in a repr or an error, and the secrets that must not appear there."""
+    """A server's name for reprs and errors, and the secrets that must not appear in them."""
 
     shown: str
     secrets: tuple[str, ...] = ()
@@ -23,7 +23,7 @@ class Address(NamedTuple):
         if not separator or scheme not in schemes:
             starts = listed(f"{scheme}://" for scheme in schemes)
             raise GraphStateException(f"{saver} cannot use this URL. It must start with one of {starts}.")
-        # Drivers would take part of such a password for the host, look it up, and print it.
+        # If a password has an unescaped @ or /, drivers take part of it for the host, look that up, and print it.
         match = _URL.fullmatch(url)
         if match is None:
             raise bad_url(saver)
@@ -37,7 +37,7 @@ class Address(NamedTuple):
 
     @staticmethod
     def of_object(source: object) -> Address:
-        """A client's own repr may hold its password."""
+        """Names a user's client by its class, since the client's own repr may hold a password."""
         return Address(f"the given {type(source).__name__}")
 
     def hide(self, text: str) -> str:

@@ -29,7 +29,7 @@ def require_driver(saver: str, *modules: str, package: str, extra: str) -> None:
 
 
 def checked_prefix(prefix: str, punctuation: str = "_") -> str:
-    """Capitals are refused because some databases and file systems ignore case, and others don't."""
+    """Returns the prefix if it is valid. Capitals are refused, since only some databases and disks ignore case."""
     if not isinstance(prefix, str) or not re.fullmatch(f"[a-z][a-z0-9{re.escape(punctuation)}]{{0,39}}", prefix):
         raise GraphStateException(
             f"The prefix {prefix!r} cannot start a name. Use up to 40 lowercase letters, digits and "

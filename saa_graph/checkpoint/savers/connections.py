@@ -1,4 +1,4 @@
-"""Lending connections that come without a pool: a factory's, or the single one that a user gave."""
+"""Lends connections that have no pool: those that a factory opens, or the single one that a user gave."""
 
 import os
 import threading

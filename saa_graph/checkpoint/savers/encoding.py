@@ -18,11 +18,11 @@ def to_text(data: bytes) -> str:
 
 
 def digest(*texts: str) -> bytes:
-    """A key of fixed size for ids of any length. The byte between them is one that UTF-8 never uses."""
+    """A key of fixed size for ids of any length. The ids are joined by a byte that UTF-8 never uses."""
     return sha256(b"\xff".join(map(to_bytes, texts))).digest()[:DIGEST_SIZE]
 
 
 def to_records(namespace: str, rows: Iterable[tuple[Any, ...]]) -> list[Record]:
-    """Rows of `seq`, id and body as records, with no Python call for each, which would cost as much as the query."""
+    """Turns rows of `seq`, id and body into records. A Python call for each row would cost as much as the query."""
     new = tuple.__new__
     return [new(Record, (seq, str(name, "utf-8", "surrogatepass"), namespace, body)) for seq, name, body in rows]

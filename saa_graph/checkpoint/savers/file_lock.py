@@ -35,22 +35,22 @@ else:
 
 
 _CANNOT_WRITE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC)
-_LONGEST_NAP = 0.004
+_MAX_DELAY = 0.004
 
 
 @contextmanager
 def locked(path: str, timeout: float, *, optional: bool = False) -> Iterator[None]:
-    """Holds the lock that this file stands for. An optional one is skipped where nothing can be written."""
+    """Holds an exclusive lock on the file. With `optional`, goes without it if the lock file cannot be written."""
     descriptor = _open(path, optional)
     if descriptor is None:
         yield
         return
     try:
-        deadline, nap = time.monotonic() + timeout, _LONGEST_NAP / 32
+        deadline, delay = time.monotonic() + timeout, _MAX_DELAY / 32
         while not _try_lock(descriptor):
             if time.monotonic() > deadline:
                 raise TimeoutError(f"another process kept it locked for {timeout} seconds")
-            time.sleep(nap := min(2 * nap, _LONGEST_NAP))
+            time.sleep(delay := min(2 * delay, _MAX_DELAY))
         try:
             yield
         finally:

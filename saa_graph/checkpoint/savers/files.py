@@ -40,9 +40,20 @@ _UNSAFE_IN_NAMES = re.compile(r"[^a-z0-9]+")
 
 
 class FileSystemSaver(RecordSaver):
-    """Keeps each thread's checkpoints in a file in `folder`, which threads and processes can share.
+    """Keeps each thread's checkpoints in one file, in a folder that threads and processes can share.
 
-    As in Java, `release` keeps a copy of the file. A thread's first is in `released/v1`, which a saver can open.
+    As in Java, `release` keeps a copy of the thread's file. The first copy goes to `released/v1` in the folder, the
+    next to `released/v2`, and another `FileSystemSaver` can open those folders.
+
+    Args:
+        folder: The folder, which is created if it is missing.
+        serializer: Turns values into text. Defaults to the serializer of the graph that writes the checkpoint.
+        prefix: Starts the names of the files. Up to 40 of `a-z`, `0-9` and `_`, beginning with a letter.
+        timeout: Seconds to wait for another writer's lock.
+
+    Raises:
+        GraphStateException: An argument is invalid.
+        CheckpointStoreException: The folder cannot be created.
     """
 
     def __init__(
@@ -57,11 +68,25 @@ class FileSystemSaver(RecordSaver):
         super().__init__(self._files, serializer)
 
     def delete_file(self, config: RunnableConfig) -> bool:
-        """Deletes the thread's file, even a damaged one, and says whether there was one."""
+        """Delete a thread's file, even a damaged one. The copies that `release` made are kept.
+
+        Args:
+            config: Selects the thread.
+
+        Returns:
+            True if the thread had a file.
+        """
         return self._files.delete(thread_id_of(config))
 
     def delete_thread(self, thread_id: str) -> bool:
-        """Removes a thread and its released copies, and says whether there was anything to remove."""
+        """Delete a thread and the copies that `release` made of it.
+
+        Args:
+            thread_id: The thread's id.
+
+        Returns:
+            True if there was anything to delete.
+        """
         had_copies = self._files.delete_copies(thread_id)
         return super().delete_thread(thread_id) or had_copies
 
@@ -117,7 +142,7 @@ class FileStore(CheckpointStore):
 
     @contextmanager
     def copied(self, thread_id: str) -> Iterator[None]:
-        """Keeps a copy of a thread's file, if it has one, as its next version. The copy goes if the block fails."""
+        """Saves a copy of the thread's file as its next released version, and removes the copy if the block fails."""
         name, copy = self._name(thread_id), None
         with self._locked(name):
             if os.path.exists(self._path(name)):
@@ -178,7 +203,7 @@ class FileStore(CheckpointStore):
         return self._folder
 
     def _name(self, thread_id: str) -> str:
-        """The digest tells threads apart. The rest is for people who look into the folder."""
+        """The thread's file name: a digest that tells threads apart, then a hint for people who list the folder."""
         hint = _UNSAFE_IN_NAMES.sub("-", thread_id[:32].encode("ascii", "replace").decode().lower())
         return f"{self._prefix}{digest(thread_id).hex()}-{hint}.thread"
 
@@ -186,7 +211,7 @@ class FileStore(CheckpointStore):
         return os.path.join(self._folder, name)
 
     def _read(self, name: str, read: Callable[[ThreadFile], T]) -> T | None:
-        """Readers take no lock, so they cannot starve writers, unless they see what may be a write in progress."""
+        """Reads without a lock, so as not to starve writers. Reads again under the lock if a write may be under way."""
         if sys.platform != "win32":  # There an open file would keep a writer from replacing it.
             with suppress(CheckpointStoreException, OSError), self._opened(name) as thread:
                 if thread is None or not thread.is_torn:
@@ -196,7 +221,7 @@ class FileStore(CheckpointStore):
 
     @contextmanager
     def _locked(self, name: str, *, optional: bool = False) -> Iterator[None]:
-        """Threads share 256 lock files that are never deleted, since deleting one would race with taking it."""
+        """Holds the file's lock, one of 256 lock files. They are never deleted, since that would race with locking."""
         lock = os.path.join(self._folder, ".locks", name.removeprefix(self._prefix)[:2])
         try:
             with locked(lock, self._timeout, optional=optional):

@@ -1,4 +1,4 @@
-"""Choosing a saver from a setting or a command line."""
+"""Chooses a saver from a URL or a path."""
 
 from __future__ import annotations
 
@@ -40,10 +40,25 @@ def saver_from_url(
     prefix: str = DEFAULT_PREFIX,
     create: bool = True,
 ) -> RecordSaver:
-    """The saver for a server's URL, `sqlite:///path`, an SQLite file or a folder.
+    """Make the saver that a URL or a path names.
 
-    A path that does not exist yet is an SQLite file if it ends in `.db`, `.sqlite` or `.sqlite3`, and else a folder.
-    With `create=False`, a missing file, folder or table is an error.
+        saver_from_url("postgresql://user:password@host/database")
+        saver_from_url("runs.db")
+
+    Args:
+        location: A PostgreSQL, MySQL, Redis or MongoDB URL, `sqlite:///path`, an SQLite file or a folder. A path
+            that does not exist yet is an SQLite file if it ends in `.db`, `.sqlite` or `.sqlite3`, and else a folder.
+        serializer: Turns values into text. Defaults to the serializer of the graph that writes the checkpoint.
+        prefix: Starts the names of the saver's tables, collections, keys or files.
+        create: Whether to create a missing file, folder or table.
+
+    Returns:
+        The saver. Call its `close()`, or use it in a `with` block.
+
+    Raises:
+        GraphStateException: No saver takes the URL's scheme, an argument is invalid, or the driver is not installed.
+        CheckpointStoreException: The path does not exist and `create` is False, or the folder cannot be created.
+            Missing tables are reported at the saver's first use.
     """
     is_sqlite = False
     if isinstance(location, str) and location.startswith(_SQLITE_URL):

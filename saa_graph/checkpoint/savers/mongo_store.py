@@ -32,7 +32,7 @@ Document = dict[str, Any]
 _DEFAULT_DATABASE = "saa_graph"
 _MAX_RECORD = 15 * 2**20  # A document holds 16 MiB, and a record shares one with the rest of the tail.
 _FULL_TAIL = 64 * 2**10
-_ENTRY_OVERHEAD = 512  # More than is true, which keeps a tail of small records short too.
+_ENTRY_OVERHEAD = 512  # Overestimated, so that a tail of small records stays short too.
 _MAX_SEQ = 2**63 - 1
 _MAX_LIMIT = 2**31 - 1
 
@@ -106,7 +106,7 @@ class MongoStore(ServerStore):
             self._drop(key, [generation])
 
     def _store(self, key: bytes, generation: str, entries: Iterable[Document]) -> None:
-        """Safe to repeat, as two writers may spill the same tail."""
+        """Copies records to the records collection. Safe to repeat, since two writers may copy the same tail."""
         writes = [
             ReplaceOne(
                 {"_id": f"{generation}:{entry['seq']}"},
@@ -125,7 +125,7 @@ class MongoStore(ServerStore):
         if self._head(thread_id) != expected:
             return False
         key, generation = digest(thread_id), _new_generation()
-        # Once the head moves, no generation that is here now can be switched to. Crashes leave some behind.
+        # The generations that exist now, some left by crashes, can be dropped once the head has moved.
         outdated = self._records.distinct("generation", {"thread": key})
         if (current := self._threads.find_one({"_id": key}, ["generation"])) is not None:
             outdated.append(current["generation"])
@@ -186,7 +186,7 @@ class MongoStore(ServerStore):
         return self._threads.find_one({"_id": digest(thread_id)}, {"generation": 1, "stored": 1, "tail": tail})
 
     def _is_current(self, thread: Document) -> bool:
-        """False once a replace may have begun to drop the generation that this document named."""
+        """False if a replace may have begun to drop the generation that this copy of the thread's document names."""
         return self._threads.find_one({"_id": thread["_id"], "generation": thread["generation"]}, ["_id"]) is not None
 
     def _thread_ids(self) -> list[str]:

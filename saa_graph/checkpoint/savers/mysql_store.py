@@ -128,7 +128,7 @@ class _Session(Session):
         return self._cursor.execute(text)
 
     def _check_size(self, size: int) -> None:
-        """The server answers a packet that is too large by hanging up, which would not say why."""
+        """Refuses a record that exceeds `max_allowed_packet`. The server would hang up without saying why."""
         ((limit,),) = self.query("SELECT @@max_allowed_packet")
         if size + 1 >= limit:
             raise CheckpointStoreException(

@@ -18,8 +18,19 @@ if TYPE_CHECKING:
 class PostgresSaver(RecordSaver):
     """Keeps checkpoints in PostgreSQL, through psycopg 3.
 
-    `source` is a `postgresql://` URL or a libpq connection string, or your own pool, connection or connection
-    factory. `close()` leaves a pool or connection of yours open.
+    The saver connects on first use. Any call raises `CheckpointStoreException` if the server cannot be reached.
+
+    Args:
+        source: A `postgresql://` URL, a libpq connection string, your own pool or connection, or a function that
+            opens a connection. `close()` leaves your own pool or connection open.
+        serializer: Turns values into text. Defaults to the serializer of the graph that writes the checkpoint.
+        prefix: Starts the names of the tables. Up to 40 of `a-z`, `0-9` and `_`, beginning with a letter.
+        create_tables: Whether to create missing tables on first use. If False, they must exist.
+        timeout: Seconds to wait for a connection or a reply. A client of your own keeps its own timeouts.
+
+    Raises:
+        GraphStateException: An argument is invalid, or the `postgres` extra is not installed. A missing driver's
+            error is also an `ImportError`.
     """
 
     def __init__(

@@ -140,7 +140,7 @@ class _UserPool:
             with self._pool.connection(self._timeout) as connection:
                 yield connection
         except psycopg.OperationalError:
-            self._pool.check()  # Its other connections have probably died too.
+            self._pool.check()  # The pool's other connections have probably died too.
             raise
 
     def close(self) -> None:
@@ -169,7 +169,7 @@ class _OwnPool:
                 finally:
                     lost = connection.closed
         finally:
-            # Its other connections have probably died too, and it would renew them only after a backoff.
+            # The pool's other connections have probably died too, and would be renewed only after a backoff.
             if lost and self._pools_by_pid.get(os.getpid()) is pool:
                 self.close()
 
@@ -199,7 +199,7 @@ class _OwnPool:
 
 
 class _WatchedConnection(psycopg.Connection[Any]):
-    """Gives up on a server that has gone silent, for which libpq has no timeout."""
+    """A connection that times out when the server stops answering. libpq has no such timeout."""
 
     patience = math.inf
 
@@ -223,7 +223,7 @@ class _WatchedConnection(psycopg.Connection[Any]):
 
 
 def _close_pool(pools_by_pid: dict[int, ConnectionPool[Any]]) -> None:
-    """Leaves a parent process's pool alone: its connections are still in use there."""
+    """Closes the pool, unless it was inherited from a parent process, which still uses its connections."""
     if pool := pools_by_pid.pop(os.getpid(), None):
         pool.close(timeout=1)
 

@@ -109,8 +109,8 @@ class RedisStore(ServerStore):
             return bool(self._client.eval(_WRITE, 1, *arguments))
 
     def _fetch(self, thread_id: str, namespace: str, first: int, last: int, limit: int | None) -> list[Record]:
-        lane = b"r" + digest(namespace)
-        start, stop = lane + first.to_bytes(8), lane + (min(last, _MAX_SEQ) + 1).to_bytes(8)
+        prefix = b"r" + digest(namespace)
+        start, stop = prefix + first.to_bytes(8), prefix + (min(last, _MAX_SEQ) + 1).to_bytes(8)
         members = self._members(self._key(thread_id), start, stop, limit and min(limit, _MAX_SEQ))
         parts = (_split(member, 1 + DIGEST_SIZE) for member in members)
         return [Record(seq, record_id, namespace, body) for seq, record_id, body in parts]

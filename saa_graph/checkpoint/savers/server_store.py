@@ -18,7 +18,7 @@ _REASON_LENGTH = 300
 
 
 class ServerStore(CheckpointStore):
-    """A backend writes each operation as one attempt, which may raise its driver's exceptions."""
+    """The base of stores on a server. A subclass implements one attempt at each operation; this class retries."""
 
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -62,7 +62,7 @@ class ServerStore(CheckpointStore):
         return self._fetch(thread_id, record.namespace, record.seq, record.seq, 1) == [record]
 
     def _write(self, write: Callable[[], bool], landed: Callable[[], bool]) -> bool:
-        """A write whose reply was lost may have landed, and then its retry finds that the head has moved."""
+        """Runs a write, and detects one that was stored though its reply was lost, so its retry saw a new head."""
         attempts = 0
 
         def attempt() -> bool:
@@ -95,12 +95,12 @@ class ServerStore(CheckpointStore):
         )
 
     def _reason(self, error: Exception) -> str:
-        """The driver's words, without any part that quotes data."""
+        """The driver's error message, without any part that quotes data."""
         return str(error)
 
     @abstractmethod
     def _is_transient(self, error: Exception) -> bool:
-        """Whether trying again at once may work, as after a dropped connection. Never so after a timeout."""
+        """True if an immediate retry may work, as after a dropped connection. False after a timeout."""
 
     @abstractmethod
     def _prepare(self) -> None:

@@ -3,6 +3,8 @@
 An append locks the row it expects to be the head and inserts the next `seq`, which the primary key refuses if someone
 was quicker. Pruning leaves gaps, so the rows that it keeps are marked `superseded` and cannot be appended to. Row 0
 holds the thread's id, and stops a second start of the thread in the same way.
+
+The column `lane` is the digest of a thread id and a namespace. It indexes the records of one namespace.
 """
 
 from __future__ import annotations
@@ -27,7 +29,7 @@ _ROW = "%s, %s, %s, %s, %s, %s, %s"
 
 
 class Session(ABC):
-    """A connection on loan. Outside `begin`, what a statement writes is committed by the end of the loan."""
+    """A borrowed connection. Without `begin`, each write is committed by the time the connection is returned."""
 
     @abstractmethod
     def query(self, statement: str, *values: object) -> Sequence[Row]: ...
@@ -41,7 +43,7 @@ class Session(ABC):
 
     @abstractmethod
     def begin(self) -> None:
-        """Starts a transaction that lasts until the end of the loan."""
+        """Starts a transaction that lasts until the connection is returned."""
 
 
 class SqlStore(ServerStore):

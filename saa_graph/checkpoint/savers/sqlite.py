@@ -48,11 +48,24 @@ INSERT OR IGNORE INTO {prefix}format VALUES ({version})
 """
 _WAL_PAGES = 200  # SQLite's default lets the log grow to 4 MB, and a sync costs more while it grows.
 _WAL_BYTES = 2**20
-_NAP = 0.001
+_RETRY_SECONDS = 0.001
 
 
 class SqliteSaver(RecordSaver):
-    """Keeps checkpoints in an SQLite file, which threads and processes on one machine can share."""
+    """Keeps checkpoints in an SQLite file, which threads and processes on one machine can share.
+
+    The saver opens the file on first use. Any call raises `CheckpointStoreException` if the file cannot be used.
+
+    Args:
+        path: The database file, or `":memory:"`.
+        serializer: Turns values into text. Defaults to the serializer of the graph that writes the checkpoint.
+        prefix: Starts the names of the tables. Up to 40 of `a-z`, `0-9` and `_`, beginning with a letter.
+        create_tables: Whether to create missing tables on first use. If False, they must exist.
+        timeout: Seconds to wait for another writer's lock.
+
+    Raises:
+        GraphStateException: An argument is invalid.
+    """
 
     def __init__(
         self,
@@ -83,7 +96,8 @@ class SqliteStore(CheckpointStore):
         self._select_head = (
             f"SELECT {self._seq}, id FROM {self._records} WHERE {self._between} ORDER BY position DESC LIMIT 1"
         )
-        # With another head the namespace is NULL, so the row is ignored. INSERT ... SELECT needs a temporary table.
+        # If the head has moved, the namespace is NULL and the row is ignored. INSERT ... SELECT would be slower,
+        # since it needs a temporary table.
         self._insert_next = (
             f"INSERT OR IGNORE INTO {self._records} VALUES ({start} + :head_seq + 1, "
             f"(SELECT CASE WHEN {self._seq} = :head_seq AND id = :head_id THEN :namespace END FROM {self._records} "
@@ -199,7 +213,7 @@ class SqliteStore(CheckpointStore):
                 raise damaged(self, "an id is unreadable") from None
 
     def _when_unlocked(self, work: Callable[..., T], arguments: tuple[object, ...]) -> T:
-        """SQLite's own wait backs off until busy writers starve it, and does not cover the switch to WAL."""
+        """Retries while the file is locked. SQLite's own wait starves under busy writers, and skips the WAL switch."""
         deadline = time.monotonic() + self._timeout
         while True:
             try:
@@ -207,7 +221,7 @@ class SqliteStore(CheckpointStore):
             except sqlite3.OperationalError as error:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
-            time.sleep(_NAP * (1 + os.urandom(1)[0] / 255))  # Unevenly, so that two waiters cannot stay in step.
+            time.sleep(_RETRY_SECONDS * (1 + os.urandom(1)[0] / 255))  # Jitter keeps two waiters apart.
 
     def _connect(self) -> sqlite3.Connection:
         if self._closed:
@@ -227,7 +241,7 @@ class SqliteStore(CheckpointStore):
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
-        # Nothing is changed in a file until it is known to be ours to change.
+        # The file's tables and version are checked before anything in it is changed.
         marker = f"{self._prefix}format"
         has_tables = connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (marker,)).fetchall()
         if has_tables:
@@ -244,10 +258,19 @@ class SqliteStore(CheckpointStore):
             connection.executescript(f"BEGIN IMMEDIATE; {schema}; COMMIT")
 
     def _switch_to_wal(self, connection: sqlite3.Connection) -> None:
-        """Only before a write, so that reading a backup leaves its file as it is."""
+        """Turns WAL mode on. Called only before a write, so that reading a backup does not change its file."""
         if not self._is_in_wal:
             connection.execute("PRAGMA journal_mode = WAL").fetchall()
             self._is_in_wal = True
+
+    def suspend(self) -> None:
+        """Closes the file and blocks every call until `resume`. An in-memory database stays open."""
+        self._lock.acquire()
+        if self._path is not None:
+            self._disconnect()
+
+    def resume(self) -> None:
+        self._lock.release()
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
@@ -277,15 +300,13 @@ _held_for_fork: list[SqliteStore] = []
 def _before_fork() -> None:
     _registry_lock.acquire()
     for store in list(_stores):
-        store._lock.acquire()
         _held_for_fork.append(store)
-        if store._path is not None:
-            store._disconnect()
+        store.suspend()
 
 
 def _after_fork() -> None:
     while _held_for_fork:
-        _held_for_fork.pop()._lock.release()
+        _held_for_fork.pop().resume()
     _registry_lock.release()
 
 

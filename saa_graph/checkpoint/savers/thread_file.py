@@ -42,7 +42,7 @@ sync = getattr(os, "fdatasync", os.fsync)
 
 
 class Frame(NamedTuple):
-    """All of a frame but its body."""
+    """A frame's fields, without its body."""
 
     offset: int
     seq: int
@@ -105,7 +105,7 @@ class ThreadFile:
         self._newest = self._frame(last)
 
     def _is_unwritten(self, last: int) -> bool:
-        """Whether the last frame looks as a power cut leaves it: short, or with zeros for whole sectors or its end."""
+        """True if the last frame looks torn by a power cut: too short, or with zeros for whole sectors or its end."""
         if self._end > self._size:
             return True
         frame = self._read(last, self._end - last)
@@ -114,7 +114,7 @@ class ThreadFile:
             return False
         with suppress(CheckpointStoreException):
             self.record(self._frame(last), "")
-            return False  # Its zeros are its own.
+            return False  # The checksum matches, so the zeros are data.
         return True
 
     def head(self) -> Head | None:
@@ -137,7 +137,7 @@ class ThreadFile:
         pending = [(_ALL_BITS, self._newest)] if self._newest else []
         while pending:
             below, frame = pending.pop()
-            if frame.seq > after:  # Otherwise all that it leads to is older still.
+            if frame.seq > after:  # A frame points only to older frames.
                 yield to_text(frame.namespace)
                 pending += ((bit, self._frame(at)) for bit, at in _BRANCH.iter_unpack(frame.branches) if bit < below)
 
