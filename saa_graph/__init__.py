@@ -88,6 +88,7 @@ if TYPE_CHECKING:
         ProgressListener,
     )
     from saa_graph.outputs.streaming_chat import StreamingChatGenerator
+    from saa_graph.runtime.saved.reader import ThreadReader
     from saa_graph.serializer.jackson import JacksonStateSerializer
     from saa_graph.state.chat_response import ChatResponse, Generation
     from saa_graph.state.messages import (
@@ -129,6 +130,7 @@ else:
                 "ProgressListener",
             ),
             ".outputs.streaming_chat": ("StreamingChatGenerator",),
+            ".runtime.saved.reader": ("ThreadReader",),
             ".serializer.jackson": ("JacksonStateSerializer",),
             ".state.chat_response": ("ChatResponse", "Generation"),
             ".state.messages": (
@@ -244,6 +246,7 @@ __all__ = [
     "SubStateGraphNode",
     "SubgraphMemory",
     "SystemMessage",
+    "ThreadReader",
     "ToolCall",
     "ToolResponseMessage",
     "UserMessage",

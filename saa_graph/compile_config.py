@@ -13,8 +13,9 @@ from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.errors import GraphStateException, require_positive
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
-from saa_graph.runtime.listeners import GraphLifecycleListener
-from saa_graph.runtime.program import SubgraphMemory
+from saa_graph.runtime.listeners import GraphLifecycleListener, TracerSource
+from saa_graph.runtime.program import ProgramSettings, SubgraphMemory
+from saa_graph.runtime.watchers import Watchers
 
 if TYPE_CHECKING:
     from saa_graph.observation import ObservationRegistry
@@ -74,7 +75,7 @@ class CompileConfig(JavaNamed):
         def with_lifecycle_listener(self, listener: GraphLifecycleListener) -> Self:
             """Adds a listener. The last one added is told first."""
             _require("with_lifecycle_listener", listener, GraphLifecycleListener)
-            return self._with(listeners=(*self._config._listeners, listener))
+            return self._with(listeners=(*self._config.lifecycle_listeners(), listener))
 
         def interrupt_before(self, *node_ids: str) -> Self:
             """Pauses before these nodes."""
@@ -118,7 +119,7 @@ class CompileConfig(JavaNamed):
 
         def transient_keys(self, *keys: str) -> Self:
             """Names keys that are never saved, such as a client or a secret. A resumed run does not have them."""
-            return self._with(transient_keys=self._config._transient_keys | _names("transient_keys", keys))
+            return self._with(transient_keys=self._config.transient_keys() | _names("transient_keys", keys))
 
         def build(self) -> CompileConfig:
             """The config."""
@@ -139,7 +140,16 @@ class CompileConfig(JavaNamed):
 
     @staticmethod
     def builder(config: CompileConfig | None = None) -> CompileConfig.Builder:
-        """A builder that starts from the defaults, or from `config`."""
+        """Starts a config.
+
+            CompileConfig.builder().saver_config(savers).interrupt_before("publish").build()
+
+        Args:
+            config: A config whose settings the builder starts with.
+
+        Returns:
+            The builder. Its `build()` returns the config for `StateGraph.compile`.
+        """
         return CompileConfig.Builder(config)
 
     def checkpoint_saver(self, type: str | None = None) -> Optional[BaseCheckpointSaver]:
@@ -191,6 +201,22 @@ class CompileConfig(JavaNamed):
     def transient_keys(self) -> frozenset[str]:
         """The keys that are never saved."""
         return self._transient_keys
+
+    def saver(self) -> BaseCheckpointSaver | None:
+        """The saver that the graph uses, or None if checkpoints are off. It raises as `SaverConfig.chosen` does."""
+        return self._saver_config.chosen()
+
+    def settings(self) -> ProgramSettings:
+        """The settings in the form that the engine reads."""
+        sources = (self._observation_registry, *self._listeners)
+        tracer = next(filter(None, (each.tracer() for each in sources if isinstance(each, TracerSource))), None)
+        return ProgramSettings(
+            max_iterations=self._recursion_limit,
+            releases_thread=self._release_thread,
+            memory=self._subgraph_memory,
+            transient_keys=self._transient_keys,
+            watchers=Watchers(self._listeners[::-1], tracer) if tracer or self._listeners else None,
+        )
 
     checkpointSaver = checkpoint_saver
     lifecycleListeners = lifecycle_listeners

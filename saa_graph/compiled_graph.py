@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import deque
 from collections.abc import Mapping
+from copy import copy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from saa_graph import runnable_config
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
-from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.compile_config import CompileConfig
 from saa_graph.concurrency.cancel_scope import CancelScope
 from saa_graph.concurrency.drivers import AsyncDriver, SyncDriver, complete
@@ -21,17 +20,14 @@ from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
 from saa_graph.outputs.node_output import NodeOutput, StateSnapshot
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.children.subgraphs import ChildCall
 from saa_graph.runtime.program import Program
-from saa_graph.runtime.root import RootCall, as_resume
+from saa_graph.runtime.runner import GraphRunner
 from saa_graph.runtime.saved import edit as editing
-from saa_graph.runtime.saved.read import history_of, snapshot_if_any, snapshot_of
+from saa_graph.runtime.saved.read import history_of, off_loop, snapshot_if_any, snapshot_of
 from saa_graph.runtime.session import Session
-from saa_graph.runtime.step import StepExecution, enclosing_step
+from saa_graph.runtime.step import enclosing_step
 from saa_graph.runtime.streaming import generator as node_generator
-from saa_graph.runtime.streaming.generator import Call
 from saa_graph.runtime.streaming.queue import OutputQueue
-from saa_graph.state.action_state import SavedState
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 
 if TYPE_CHECKING:
@@ -56,11 +52,10 @@ class CompiledGraph(JavaNamed):
     def __init__(self, state_graph: StateGraph, compile_config: CompileConfig) -> None:
         self._state_graph, self._compile_config = state_graph, compile_config
         plan, definition = make_plan(state_graph, compile_config)
-        self._program = Program(state_graph.get_name(), plan, definition, compile_config, state_graph._own_serializer)
-        self._saver = compile_config._saver_config._chosen()
-        self._latest_unnamed: MemorySaver | None = None
-        if self._saver is not None:
-            self._saver._serve(self._program.serializer)
+        name, serializer = state_graph.get_name(), state_graph.declaration.own_serializer
+        program = Program(name, plan, definition, compile_config.settings(), serializer)
+        self.runner = GraphRunner(program, compile_config.saver())
+        """The engine's side of this graph, for the packages that are built on it. It is not a stable interface."""
 
     @property
     def state_graph(self) -> StateGraph:
@@ -74,26 +69,65 @@ class CompiledGraph(JavaNamed):
 
     def set_max_iterations(self, max_iterations: int) -> None:
         """Sets how many iterations a run may take. START and each step count one; each child has its own count."""
-        self._program.max_iterations = require_positive("max_iterations", max_iterations)
+        self.runner.program.set_max_iterations(require_positive("max_iterations", max_iterations))
+
+    def with_saver(self, saver: BaseCheckpointSaver | None) -> CompiledGraph:
+        """A copy of this graph that keeps its threads in another saver, or with None in none."""
+        graph = copy(self)
+        graph.runner = GraphRunner(self.runner.program, saver)
+        return graph
 
     def invoke(self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None) -> Optional[OverAllState]:
-        """Runs to END or to a pause, and returns the state there. Inside a node, it runs as that node's child."""
-        call = self._call(inputs, config)
-        return Optional(complete(call.invoke(SyncDriver(call.lifetime or CancelScope()))))
+        """Runs the graph until it ends or pauses. Called inside a node, the graph runs as that node's child.
+
+        Args:
+            inputs: The first writes to the state. Pass None to resume the thread, or `Command(resume=answer)` to
+                answer an `interrupt()`.
+            config: Selects the thread. Without a thread id, the run starts empty and is not written to the saver.
+
+        Returns:
+            The final state in an `Optional`; call `.get()`. If the run paused, `state.interruptions()` is not empty.
+
+        Raises:
+            MaxIterationsException: The iteration limit was reached.
+            MissingCheckpointException: There is nothing to resume.
+            ConcurrentRunException: Another run wrote to this thread first.
+
+        An exception from a node propagates unchanged.
+        """
+        call = self.runner.call(inputs, _checked(config))
+        return Optional(complete(call.invoke(SyncDriver(call.scope or CancelScope()))))
 
     async def ainvoke(
         self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None
     ) -> Optional[OverAllState]:
-        """`invoke`, on the running event loop. Blocking nodes, routers and savers go to threads."""
-        call = self._call(inputs, config)
-        return Optional(await call.invoke(AsyncDriver(call.lifetime or CancelScope())))
+        """Runs the graph on the running event loop. Blocking nodes, routers and savers go to threads.
+
+        The arguments, the result and the errors are those of `invoke`. Cancelling the caller stops the run, which
+        can then be resumed.
+        """
+        call = self.runner.call(inputs, _checked(config))
+        return Optional(await call.invoke(AsyncDriver(call.scope or CancelScope())))
 
     def call(self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None) -> Optional[OverAllState]:
         """Java 1.0.0.4's name for `invoke`."""
         return self.invoke(inputs, config)
 
     def resume(self, feedback: HumanFeedback | None, config: RunnableConfig | None = None) -> Optional[OverAllState]:
-        """Goes on from a pause. Nodes find the feedback in `state.human_feedback()`."""
+        """Continues a paused thread, past its static interrupts.
+
+        Args:
+            feedback: Answers the pending question, if there is one. Nodes find it in `state.human_feedback()`.
+            config: Selects the thread.
+
+        Returns:
+            The state at the end or at the next pause, in an `Optional`.
+
+        Raises:
+            MissingCheckpointException: There is nothing to resume.
+            ConcurrentRunException: The pause has been answered already.
+            GraphRunnerException: Several questions are pending. Answer those with `Command(answers=...)`.
+        """
         return self.invoke(_flagged(feedback), config)
 
     async def aresume(
@@ -105,7 +139,11 @@ class CompiledGraph(JavaNamed):
     def invoke_and_get_output(
         self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None
     ) -> Optional[NodeOutput]:
-        """Runs like `invoke`, and returns END's output, or the `InterruptionMetadata` of a pause."""
+        """Runs the graph with the arguments and errors of `invoke`.
+
+        Returns:
+            In an `Optional`, the output of END or, if the run paused, the `InterruptionMetadata` of its last pause.
+        """
         stream = self.stream(inputs, config)
         last = deque(stream, maxlen=1)
         return Optional((stream.interruptions() or last)[-1])
@@ -118,16 +156,25 @@ class CompiledGraph(JavaNamed):
         subgraphs: bool = True,
         branches: bool = False,
     ) -> node_generator.AsyncNodeGenerator:
-        """The outputs of a run, which starts when they are first read.
+        """Runs the graph step by step, as its outputs are read.
 
-        `subgraphs` and `branches` say whether to show the steps inside those. Chunks and questions are always shown.
+        Args:
+            inputs: As for `invoke`.
+            config: As for `invoke`.
+            subgraphs: Whether the steps inside compiled subgraphs are shown.
+            branches: Whether the steps inside parallel branches are shown.
+
+        Returns:
+            A stream for `for` or `async for`: a `NodeOutput` for each step, a `StreamingOutput` for each chunk and
+            an `InterruptionMetadata` for each question. Closing it stops the run. Reading it raises what `invoke`
+            would.
         """
-        takes_snapshots = _checked(config)._stream_mode is runnable_config.StreamMode.SNAPSHOTS
-        outbox = OutputQueue(subgraphs, branches, takes_snapshots)
-        visit = enclosing_step(_checked(config)._thread_id)
+        settings = _checked(config)
+        queue = OutputQueue(subgraphs, branches, settings.stream_mode() is runnable_config.StreamMode.SNAPSHOTS)
+        created_in = enclosing_step(settings.thread_id().or_else(None))
         if type(inputs) is dict:
             inputs = inputs.copy()
-        return node_generator.AsyncNodeGenerator(lambda: self._call(inputs, config, visit), outbox)
+        return node_generator.AsyncNodeGenerator(lambda: self.runner.call(inputs, settings, created_in), queue)
 
     def flux_stream(
         self,
@@ -164,13 +211,22 @@ class CompiledGraph(JavaNamed):
         return self.stream(state, config, subgraphs=subgraphs, branches=branches)
 
     def get_state(self, config: RunnableConfig | None = None) -> StateSnapshot:
-        """The checkpoint that the config names, or else the thread's newest. Raises `MissingCheckpointException`."""
+        """Reads where a thread stands.
+
+        Args:
+            config: Names the thread. It may also name a checkpoint, in place of the newest, or a child's namespace.
+
+        Returns:
+            The state, the next node and the pending pauses. The values are the caller's own copies.
+
+        Raises:
+            MissingCheckpointException: There is no such thread or checkpoint.
+        """
         return snapshot_of(self._session(config))
 
     async def aget_state(self, config: RunnableConfig | None = None) -> StateSnapshot:
         """`get_state`, without blocking the event loop."""
-        session = self._session(config)
-        return await session.with_store(AsyncDriver(CancelScope()), snapshot_of, session)
+        return await off_loop(snapshot_of, self._session(config))
 
     def state_of(self, config: RunnableConfig | None = None) -> Optional[StateSnapshot]:
         """`get_state`, but empty if there is no such checkpoint."""
@@ -178,28 +234,48 @@ class CompiledGraph(JavaNamed):
 
     async def astate_of(self, config: RunnableConfig | None = None) -> Optional[StateSnapshot]:
         """`state_of`, without blocking the event loop."""
-        session = self._session(config)
-        return await session.with_store(AsyncDriver(CancelScope()), snapshot_if_any, session)
+        return await off_loop(snapshot_if_any, self._session(config))
 
     def get_state_history(
         self, config: RunnableConfig | None = None, *, limit: int | None = None, before: str | None = None
     ) -> list[StateSnapshot]:
-        """A thread's checkpoints, newest first: at most `limit`, and older than the one with the id `before`."""
+        """Lists a thread's checkpoints.
+
+        Args:
+            config: Names the thread, and may name a child's namespace.
+            limit: The most checkpoints to return.
+            before: A checkpoint's id. Only older ones are returned.
+
+        Returns:
+            Snapshots, newest first. Pass one's `config()` to `invoke(None, config)` to replay from there.
+
+        Raises:
+            MissingCheckpointException: `before` names no checkpoint of the thread.
+        """
         return history_of(self._session(config), limit, before)
 
     async def aget_state_history(
         self, config: RunnableConfig | None = None, *, limit: int | None = None, before: str | None = None
     ) -> list[StateSnapshot]:
         """`get_state_history`, without blocking the event loop."""
-        session = self._session(config)
-        return await session.with_store(AsyncDriver(CancelScope()), history_of, session, limit, before)
+        return await off_loop(history_of, self._session(config), limit, before)
 
     def update_state(
         self, config: RunnableConfig | None, values: Mapping[str, Any] | None, as_node: str | None = None
     ) -> RunnableConfig:
-        """Adds a checkpoint with these writes, and returns a config that names it.
+        """Edits a thread's state by adding a checkpoint. Earlier checkpoints stay as they are.
 
-        With `as_node`, the thread goes on where that node's edge leads for the new state.
+        Args:
+            config: Names the thread. It may also name an older checkpoint to start from, or a child's namespace.
+            values: The writes. They go through their keys' strategies.
+            as_node: A node to treat as the writer. The thread then goes on where that node's edge leads.
+
+        Returns:
+            A config that names the new checkpoint.
+
+        Raises:
+            MissingCheckpointException: There is no such thread or checkpoint.
+            ConcurrentRunException: Another run wrote to this thread first.
         """
         return complete(editing.update_state(self._session(config), SyncDriver(CancelScope()), values, as_node))
 
@@ -217,7 +293,17 @@ class CompiledGraph(JavaNamed):
         *,
         at: StateSnapshot | RunnableConfig | None = None,
     ) -> GraphRepresentation:
-        """A diagram of the graph, by default in Mermaid. `at` marks where a thread stands."""
+        """Draws the graph as it runs, with its static interrupts.
+
+        Args:
+            type: Mermaid, which is the default, PlantUML or ASCII.
+            title: The default is the graph's name.
+            print_conditional_edges: Whether routers are drawn as shapes of their own.
+            at: A snapshot, or the config of a thread, whose position is marked.
+
+        Returns:
+            The diagram. Its `content()` is the text.
+        """
         from saa_graph.diagram import draw
 
         return draw(self, type, title, print_conditional_edges, at)
@@ -225,39 +311,13 @@ class CompiledGraph(JavaNamed):
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
         return self.get_graph()._repr_mimebundle_()
 
-    def _call(self, inputs: Inputs, config: RunnableConfig | None, created_in: StepExecution | None = None) -> Call:
-        settings = _checked(config)
-        visit = created_in if created_in is not None and created_in.is_open else enclosing_step(settings._thread_id)
-        if visit is not None:
-            return ChildCall(visit, self._program, inputs, config)
-        resume = as_resume(inputs, settings)
-        is_new = resume is None and settings._check_point_id is None
-        return RootCall(self._program, self._saver_for(settings, is_new), inputs, resume, settings)
-
-    async def _run_as_node(self, visit: StepExecution) -> SavedState:
-        return await ChildCall(visit, self._program, visit.state.data(), None, is_node=True).invoke(visit.driver)
-
-    def _saver_for(self, config: RunnableConfig, is_new_run: bool) -> BaseCheckpointSaver | None:
-        if config._thread_id is not None or self._saver is None:
-            return self._saver
-        if not is_new_run:
-            return self._latest_unnamed or MemorySaver()
-        if self._latest_unnamed is None and self._saver.is_durable:
-            warnings.warn(
-                f"A run without a thread id is not saved in {type(self._saver).__name__}. "
-                "Pass RunnableConfig.builder().thread_id(...).build() to keep it.",
-                stacklevel=4,
-            )
-        scratch = self._latest_unnamed = MemorySaver()
-        return scratch
-
     def _session(self, config: RunnableConfig | None) -> Session:
-        config = _checked(config)
-        return Session(self._program, self._saver_for(config, is_new_run=False), config)
+        return self.runner.session(_checked(config))
 
     stateGraph = state_graph
     compileConfig = compile_config
     setMaxIterations = set_max_iterations
+    withSaver = with_saver
     invokeAndGetOutput = invoke_and_get_output
     fluxStream = flux_stream
     streamSnapshots = stream_snapshots

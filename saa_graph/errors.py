@@ -68,3 +68,12 @@ def require_positive(name: str, value: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 1:
         raise GraphStateException(f"{name} must be a whole number greater than 0, not {value!r}. Pass 1 or more.")
     return value
+
+
+def log_problem(message: str, *args: object, with_traceback: bool = False) -> None:
+    """Logs a warning or, with the traceback of the exception that is being handled, an error."""
+    import logging
+
+    logging.getLogger("saa_graph").log(
+        logging.ERROR if with_traceback else logging.WARNING, message, *args, exc_info=with_traceback
+    )

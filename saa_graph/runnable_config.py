@@ -123,7 +123,16 @@ class RunnableConfig(HasMetadata):
 
     @staticmethod
     def builder(config: RunnableConfig | None = None) -> RunnableConfig.Builder:
-        """A builder that starts from the defaults, or from a copy of `config`."""
+        """Starts a config.
+
+            RunnableConfig.builder().thread_id("order-7").add_metadata("user", "u1").build()
+
+        Args:
+            config: A config whose settings the builder starts with.
+
+        Returns:
+            The builder. Its `build()` returns the config.
+        """
         return RunnableConfig.Builder(config)
 
     def thread_id(self) -> Optional[str]:
@@ -160,14 +169,14 @@ class RunnableConfig(HasMetadata):
 
     def with_check_point_id(self, check_point_id: str | None) -> RunnableConfig:
         """A copy that names another checkpoint, or none."""
-        return self._pointing_at(self._namespace, check_point_id, self._next_node)
+        return pointing_at(self, self._namespace, check_point_id, self._next_node)
 
     def with_namespace(self, namespace: Iterable[str]) -> RunnableConfig:
         """A copy that points at the newest checkpoint of a branch or subgraph."""
         segments = (namespace,) if isinstance(namespace, str) else tuple(namespace)
         if not all(isinstance(segment, str) for segment in segments):
             raise GraphStateException("A namespace is a tuple of strings. Pass what an output's namespace() returns.")
-        return self._pointing_at(segments, None, None)
+        return pointing_at(self, segments, None, None)
 
     def with_stream_mode(self, stream_mode: StreamMode) -> RunnableConfig:
         """A copy with another stream mode."""
@@ -176,19 +185,6 @@ class RunnableConfig(HasMetadata):
     def with_resume(self) -> RunnableConfig:
         """A copy that makes a run resume its thread. That run's inputs are an edit of the state."""
         return attrs.evolve(self, metadata={self.HUMAN_FEEDBACK_METADATA_KEY: True, **self._metadata})
-
-    def _pointing_at(self, namespace: Namespace, check_point_id: str | None, next_node: str | None) -> RunnableConfig:
-        return RunnableConfig(
-            self._thread_id,
-            check_point_id,
-            next_node,
-            namespace,
-            self._stream_mode,
-            self._metadata,
-            self._executors,
-            self._max_concurrency,
-            self._marks,
-        )
 
     def mark_node_as_interrupted(self, node_id: str) -> None:
         """Makes the run that has this config pause once, after that node."""
@@ -235,3 +231,35 @@ class RunnableConfig(HasMetadata):
 
 
 _DEFAULTS = RunnableConfig()
+
+
+def pointing_at(
+    config: RunnableConfig, namespace: Namespace, check_point_id: str | None = None, next_node: str | None = None
+) -> RunnableConfig:
+    """A copy that names another place in the thread, and shares the marks of interrupted nodes."""
+    return RunnableConfig(
+        config._thread_id,
+        check_point_id,
+        next_node,
+        namespace,
+        config._stream_mode,
+        config._metadata,
+        config._executors,
+        config._max_concurrency,
+        config._marks,
+    )
+
+
+def overlaid(parent: RunnableConfig, given: RunnableConfig) -> RunnableConfig:
+    """The config of a graph that a node invokes with a config of its own."""
+    return attrs.evolve(
+        parent,
+        metadata={**parent._metadata, **given._metadata},
+        executors={**parent._executors, **given._executors},
+        max_concurrency=given._max_concurrency or parent._max_concurrency,
+    )
+
+
+def marks_of(config: RunnableConfig) -> Mapping[str, bool]:
+    """The live marks of `mark_node_as_interrupted`. While there are none, a run need not ask after each step."""
+    return config._marks

@@ -13,17 +13,18 @@ from saa_graph.constants import END, INTERRUPTED, PARALLEL_PREFIX, START
 from saa_graph.errors import GraphStateException
 from saa_graph.model import edges, nodes
 from saa_graph.model.actions import EdgeActionLike, NodeActionLike
+from saa_graph.model.declaration import StateDeclaration
 from saa_graph.model.edges import Edge, EdgeCondition, EdgeValue
 from saa_graph.model.invocation import Action
 from saa_graph.model.nodes import ActionNode, CommandNode, Node, SubCompiledGraphNode, SubStateGraphNode
 from saa_graph.model.retry import RetryPolicy, require_number
 from saa_graph.naming import JavaNamed
 from saa_graph.serializer.base import PlainTextStateSerializer
-from saa_graph.state.definition import KeySelection, StateDefinition
+from saa_graph.state.definition import KeySelection
 from saa_graph.state.key_strategy_factory import FixedStrategies, KeyStrategyFactory
 from saa_graph.state.over_all_state import OverAllState, OverAllStateFactory
 from saa_graph.state.rules import StateRules
-from saa_graph.state.schema import StateSchema, is_schema
+from saa_graph.state.schema import is_schema
 from saa_graph.state.strategies import StrategyLike
 
 if TYPE_CHECKING:
@@ -39,9 +40,24 @@ _SHORTEST_TIMEOUT = 1e-6
 
 
 class StateGraph(JavaNamed):
-    """A graph under construction.
+    """Builds a graph. Add nodes and edges, then call `compile()`.
 
-    Takes Java's arguments, `([name,] factory [, serializer])`, where a typed schema may stand for the factory.
+    Positional arguments are recognised by their type, as in Java:
+
+        StateGraph({"log": AppendStrategy()})     # strategies by key
+        StateGraph("review", key_strategy_factory)
+        StateGraph(MyState)                       # a TypedDict, attrs class, dataclass or pydantic model
+
+    Args:
+        name: Shown in diagrams and spans.
+        key_strategy_factory: The strategies by key, or a function that returns them.
+        state_serializer: Used by durable savers. The default is a `JacksonStateSerializer`.
+        state_schema: A class that declares the state's keys and their types.
+        input_schema: The keys that callers may pass. Others are dropped.
+        output_schema: The keys that appear in the result.
+
+    Raises:
+        GraphStateException: An argument is of none of these kinds, or one kind is given twice.
     """
 
     START: Final = constants.START
@@ -69,13 +85,8 @@ class StateGraph(JavaNamed):
             )
         given = _sorted_by_role([*parts, name, key_strategy_factory, state_serializer, state_schema])
         self._name: str | None = given.get("name")
-        self._factory: Callable[[], Any] | None = given.get("factory")
-        self._serializer: PlainTextStateSerializer | None = given.get("serializer")
-        self._default_serializer: PlainTextStateSerializer | None = None
-        self._schemas = (given.get("schema"), input_schema, output_schema)
-        # Read now, while the function that may hold their postponed annotations' names is still running.
-        self._read_schemas = [StateSchema(each) for each in self._schemas if isinstance(each, type) and is_schema(each)]
-        self._types = _types_named_by(self._read_schemas)
+        schemas = (given.get("schema"), input_schema, output_schema)
+        self.declaration = StateDeclaration(given.get("factory"), schemas, given.get("serializer"))
         self.nodes = StateGraph.Nodes()
         self.edges = StateGraph.Edges()
 
@@ -107,19 +118,31 @@ class StateGraph(JavaNamed):
         retry: RetryPolicy | None = None,
         timeout: float | None = None,
     ) -> Self:
-        """Adds a node: an action, a `StateGraph` to flatten, or a `CompiledGraph` to run as a child.
+        """Adds a node.
 
-        With `mappings`, the action returns a `Command` whose label picks the next node. `timeout` is in seconds, for
-        each attempt.
+        Args:
+            id: The node's name, unique in this graph.
+            action: A plain or async function of `(state)` or `(state, config)`, or an object with such an `apply`
+                method. It returns the values to write, a `Command` or None. A `StateGraph` is flattened into this
+                one, and a `CompiledGraph` runs as a child.
+            mappings: Node ids by label. With them, the action returns a `Command` whose label picks the next node.
+            retry: Runs the action again when it raises.
+            timeout: The seconds that each attempt may take.
+
+        Returns:
+            This graph.
+
+        Raises:
+            GraphStateException: The id is taken or reserved, or the action cannot be called with a state.
         """
         self._check_new_id(id)
         node = CommandNode(id) if mappings is not None else self._node_for(id, action)
         if retry is not None or timeout is not None:
             _check_policy(node, retry, timeout)
-            node._retry, node._timeout = retry, timeout
+            node = node.configured(retry, timeout)
         if mappings is not None:
             self._add_condition(id, action, mappings, is_parallel=False)
-        self.nodes._by_id[id] = node
+        self.nodes.add(node)
         return self
 
     def _check_new_id(self, id: str) -> None:
@@ -127,13 +150,13 @@ class StateGraph(JavaNamed):
             raise GraphStateException(f"A node id is a non-empty string, not {id!r}. Call add_node(id, action).")
         if id in (START, END, INTERRUPTED) or id.startswith(PARALLEL_PREFIX):
             raise GraphStateException(f"The node id {id!r} is reserved. Choose another.")
-        if id in self.nodes._by_id:
+        if self.nodes.any_match_by_id(id):
             raise GraphStateException(f"There is a node {id!r} already. Give each node an id of its own.")
 
     def _node_for(self, id: str, action: object) -> Node:
         if isinstance(action, (StateGraph, CompiledGraph)):
             inner = action.state_graph if isinstance(action, CompiledGraph) else action
-            if inner._contains(self):
+            if _contains(inner, self):
                 raise GraphStateException(f"Node {id!r} would make the graph contain itself. Loop with an edge.")
             if isinstance(action, CompiledGraph):
                 return SubCompiledGraphNode(id, action)
@@ -145,22 +168,42 @@ class StateGraph(JavaNamed):
             return copy(action)
         return ActionNode(id, action)
 
-    def _contains(self, graph: StateGraph) -> bool:
-        inner = [node for node in self.nodes.elements if isinstance(node, (SubStateGraphNode, SubCompiledGraphNode))]
-        return self is graph or any(node.sub_graph()._contains(graph) for node in inner)
-
     def add_edge(self, source_id: str | Iterable[str], target_id: str | Iterable[str]) -> Self:
-        """Adds an edge, or with lists one for each pair. Several edges from one node run as parallel branches."""
+        """Adds an edge. Several edges from one node run as parallel branches.
+
+        Args:
+            source_id: A node id or START. A list adds an edge from each.
+            target_id: A node id or END. A list adds an edge to each.
+
+        Returns:
+            This graph.
+
+        Raises:
+            GraphStateException: The source is END, or has a conditional edge.
+        """
         targets = [EdgeValue(target_id)] if type(target_id) is str else [EdgeValue(each) for each in _ids(target_id)]
         for source in (source_id,) if type(source_id) is str else _ids(source_id):
             known = self._edge_from(source)
-            if known is not None and known._targets[0]._value is not None:
+            if known is not None and known.targets()[0].value() is not None:
                 raise _mixed_edges(source)
-            self.edges._by_source[source] = Edge(source, targets if known is None else [*known._targets, *targets])
+            self.edges.add(Edge(source, targets if known is None else [*known.targets(), *targets]))
         return self
 
     def add_conditional_edges(self, source_id: str, condition: EdgeActionLike, mappings: Mappings) -> Self:
-        """Lets a router pick what follows a node: a label, a `Command`, or several labels or `Send`s as branches."""
+        """Lets a router pick what follows a node.
+
+        Args:
+            source_id: A node id or START.
+            condition: A plain or async function of `(state)` or `(state, config)`. It returns a label, a `Command`,
+                or a list of labels and `Send`s that run as parallel branches.
+            mappings: Node ids by label, or a list of node ids that are their own labels.
+
+        Returns:
+            This graph.
+
+        Raises:
+            GraphStateException: The source has an edge already, or the mappings are empty.
+        """
         return self._add_condition(source_id, condition, mappings, is_parallel=False)
 
     def add_parallel_conditional_edges(self, source_id: str, condition: EdgeActionLike, mappings: Mappings) -> Self:
@@ -180,25 +223,36 @@ class StateGraph(JavaNamed):
         by_label = dict(mappings) if isinstance(mappings, Mapping) else {target: target for target in _ids(mappings)}
         _ids(by_label.values())
         condition = EdgeCondition(router, by_label, is_parallel=is_parallel)
-        self.edges._by_source[source_id] = Edge(source_id, EdgeValue(condition))
+        self.edges.add(Edge(source_id, EdgeValue(condition)))
         return self
 
     def _edge_from(self, source_id: str) -> Edge | None:
         if source_id == END:
             raise GraphStateException(f"No edge can leave {END}. Start it at a node, or at {START}.")
-        return self.edges._by_source.get(source_id)
+        return self.edges.edge_by_source_id(source_id).or_else(None)
 
     def validate_graph(self) -> None:
         """Checks that the graph has an entry, and that its edges join nodes that exist."""
-        for edge in self.edges._by_source.values():
+        for edge in self.edges.elements:
             edge.validate(self.nodes)
-        if START not in self.edges._by_source:
+        if self._edge_from(START) is None:
             raise GraphStateException("The graph has no entry point. Add one with add_edge(START, node_id).")
         for node in self.nodes.only_sub_state_graph_nodes():
             node.sub_graph().validate_graph()
 
     def compile(self, config: CompileConfig | None = None) -> CompiledGraph:
-        """Validates the graph and makes it runnable. Later changes to this builder do not reach the result."""
+        """Validates the graph and makes it runnable. Later changes to this builder do not reach the result.
+
+        Args:
+            config: The saver, listeners, static interrupts and limits. By default the graph gets a new `MemorySaver`.
+
+        Returns:
+            The graph to invoke or stream.
+
+        Raises:
+            GraphStateException: There is no edge from START, an edge or an interrupt names no node, or parallel
+                branches cannot be joined.
+        """
         if config is not None and not isinstance(config, CompileConfig):
             raise GraphStateException(
                 f"compile takes a CompileConfig, not {type(config).__name__}. Use CompileConfig.builder().build()."
@@ -212,26 +266,26 @@ class StateGraph(JavaNamed):
 
     def get_key_strategy_factory(self) -> KeyStrategyFactory | None:
         """The factory of the graph's strategies, unless it was built with an `OverAllStateFactory`."""
-        if isinstance(self._factory, KeyStrategyFactory):
-            return self._factory
-        if self._factory is None:
-            return FixedStrategies(self._define_state().rules.table if any(self._schemas) else StateRules({}).table)
-        made = self._factory()
+        factory = self.declaration.factory
+        if isinstance(factory, KeyStrategyFactory):
+            return factory
+        if factory is None:
+            return FixedStrategies(
+                self.declaration.define().rules.table if any(self.declaration.schemas) else StateRules({}).table
+            )
+        made = factory()
         return None if isinstance(made, OverAllState) else FixedStrategies(StateRules(made).table)
 
     def get_over_all_state_factory(self) -> OverAllStateFactory | None:
         """The `OverAllStateFactory` that the graph was built with, if it was."""
-        if self._factory is None or isinstance(self._factory, OverAllStateFactory):
-            return self._factory
-        return _FunctionStateFactory(self._factory) if isinstance(self._factory(), OverAllState) else None
+        factory = self.declaration.factory
+        if factory is None or isinstance(factory, OverAllStateFactory):
+            return factory
+        return _FunctionStateFactory(factory) if isinstance(factory(), OverAllState) else None
 
     def get_state_serializer(self) -> PlainTextStateSerializer:
         """The serializer that the graph was given, or else its own `JacksonStateSerializer`."""
-        if self._serializer is None and self._default_serializer is None:
-            from saa_graph.serializer.jackson import JacksonStateSerializer
-
-            self._default_serializer = JacksonStateSerializer().including(self._define_state().types)
-        return self._serializer or self._default_serializer  # type: ignore[return-value]
+        return self.declaration.serializer()
 
     def get_state_factory(self) -> Callable[[dict[str, Any]], OverAllState]:
         """The function with which the serializer makes a state from its values."""
@@ -243,19 +297,22 @@ class StateGraph(JavaNamed):
         title: str | None = None,
         print_conditional_edges: bool = True,
     ) -> GraphRepresentation:
-        """A diagram of the graph, by default in Mermaid."""
+        """Draws the graph.
+
+        Args:
+            type: Mermaid, which is the default, PlantUML or ASCII.
+            title: The default is the graph's name.
+            print_conditional_edges: Whether routers are drawn as shapes of their own.
+
+        Returns:
+            The diagram. Its `content()` is the text.
+        """
         from saa_graph.diagram import draw
 
         return draw(self, type, title, print_conditional_edges)
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
         return self.get_graph()._repr_mimebundle_()
-
-    def _own_serializer(self) -> PlainTextStateSerializer | None:
-        return self._serializer or self._default_serializer
-
-    def _define_state(self) -> StateDefinition:
-        return StateDefinition(self._factory, *self._schemas, types=self._types)
 
     addNode = add_node
     addEdge = add_edge
@@ -278,12 +335,9 @@ class _FunctionStateFactory(OverAllStateFactory):
         return self._function()
 
 
-def _types_named_by(schemas: list[StateSchema]) -> list[type]:
-    if not schemas:
-        return []
-    from saa_graph.reflection.reachable import reachable_classes
-
-    return reachable_classes(annotation for schema in schemas for annotation in schema.annotations)
+def _contains(outer: StateGraph, graph: StateGraph) -> bool:
+    inner = [node for node in outer.nodes.elements if isinstance(node, (SubStateGraphNode, SubCompiledGraphNode))]
+    return outer is graph or any(_contains(node.sub_graph(), graph) for node in inner)
 
 
 def _sorted_by_role(parts: Iterable[Any]) -> dict[str, Any]:

@@ -15,11 +15,16 @@ import saa_graph
 with (Path(__file__).parent / "data" / "java-api.tsv").open(encoding="utf-8") as table:
     MEMBERS = list(csv.DictReader(table, delimiter="\t"))
 
-# `testing` is imported by its own name only, because it needs pytest.
+ENGINE_PACKAGES = [
+    import_module(f"saa_graph.{name}")
+    for name in ("checkpoint", "diagram", "model", "observation", "outputs", "runtime", "serializer", "state")
+]
+
+# The other packages have no Java names.
 SUB_PACKAGES = [
     import_module(f"saa_graph.{each.name}")
     for each in pkgutil.iter_modules(saa_graph.__path__)
-    if each.ispkg and each.name not in ("testing", "cli")
+    if each.ispkg and each.name not in ("testing", "cli", "concurrency", "reflection", "server", "porting")
 ]
 
 JAVA_CAPITALS = {"to_end": "toEND", "is_start": "isSTART", "is_end": "isEND"}
@@ -100,6 +105,6 @@ def test_a_name_also_imports_from_its_sub_package(name):
     assert not hasattr(home, "__path__") or name in home.__all__
 
 
-@pytest.mark.parametrize("package", SUB_PACKAGES, ids=lambda package: package.__name__)
+@pytest.mark.parametrize("package", ENGINE_PACKAGES, ids=lambda package: package.__name__)
 def test_what_a_sub_package_exports_also_imports_from_the_top(package):
     assert set(package.__all__) - set(saa_graph.__all__) == set()

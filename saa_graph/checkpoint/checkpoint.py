@@ -108,3 +108,8 @@ class Checkpoint(JavaNamed):
     getNextNodeId = get_next_node_id
     getState = get_state
     updateState = update_state
+
+
+def engine_data_of(checkpoint: Checkpoint) -> dict[str, Any] | None:
+    """The engine's notes and values, if the checkpoint was read from a built-in saver."""
+    return None if checkpoint._engine_data is None else checkpoint._engine_data()

@@ -5,14 +5,15 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
-from weakref import WeakMethod
 
-from saa_graph.checkpoint.checkpoint import Checkpoint
+from saa_graph.checkpoint.checkpoint import Checkpoint, engine_data_of
 from saa_graph.checkpoint.log import rewriting
+from saa_graph.checkpoint.log.codecs import Codecs
 from saa_graph.checkpoint.log.journal import ROOT, Entry, Journal
-from saa_graph.checkpoint.log.namespaces import track_name
+from saa_graph.checkpoint.log.namespaces import log_name
 from saa_graph.checkpoint.log.record_journal import RecordJournal, RecordLog
 from saa_graph.checkpoint.log.store import CheckpointStore
+from saa_graph.checkpoint.log.whole_state_journal import WholeStateJournal
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
 from saa_graph.errors import ConcurrentRunException, GraphStateException, SerializationException, require_positive
 from saa_graph.optional import Optional
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ATTEMPTS = 200
-_GRAPHS_REMEMBERED = 16
 
 
 class RecordSaver(BaseCheckpointSaver):
@@ -41,8 +41,7 @@ class RecordSaver(BaseCheckpointSaver):
                 f"A saver's serializer is a PlainTextStateSerializer, not {type(serializer).__name__}."
             )
         self._store = store
-        self._serializer = serializer
-        self._graph_serializers: tuple[WeakMethod[Callable[[], PlainTextStateSerializer]], ...] = ()
+        self._codecs = Codecs(self.is_durable, serializer)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -52,38 +51,40 @@ class RecordSaver(BaseCheckpointSaver):
 
     def list(self, config: RunnableConfig, /) -> builtins.list[Checkpoint]:
         """A thread's checkpoints, newest first."""
-        return self._read(config, lambda track: track.history())
+        return self._read(config, lambda log: log.history())
 
     def page(self, config: RunnableConfig, limit: int, before: str | None = None) -> builtins.list[Checkpoint]:
         """Up to `limit` checkpoints, newest first, that are older than the one with the id `before`."""
         require_positive("limit", limit)
-        return self._read(config, lambda track: track.history(limit, before))
+        return self._read(config, lambda log: log.history(limit, before))
 
     def get(self, config: RunnableConfig, /) -> Optional[Checkpoint]:
         """The checkpoint that the config names, or else the thread's newest."""
 
-        def entries(track: RecordLog) -> builtins.list[Entry]:
-            wanted = config._check_point_id
-            entry = track.newest() if wanted is None else track.find(wanted)
+        def entries(log: RecordLog) -> builtins.list[Entry]:
+            wanted = config.check_point_id().or_else(None)
+            entry = log.newest() if wanted is None else log.find(wanted)
             return [] if entry is None else [entry]
 
         return Optional(next(iter(self._read(config, entries)), None))
 
     def put(self, config: RunnableConfig, checkpoint: Checkpoint, /) -> RunnableConfig:
         """Adds a checkpoint, or replaces the one that the config names. Returns a config that names it."""
-        entry, name = Entry.of(checkpoint, 0), track_name(config.namespace())
-        if config._check_point_id is None and checkpoint._engine_data is not None:
+        entry, name = Entry.of(checkpoint, 0), log_name(config.namespace())
+        replaced = config.check_point_id().or_else(None)
+        if replaced is None and engine_data_of(checkpoint) is not None:
             # It was read from a thread whose sequence numbers mean nothing here.
-            entry.notes = {key: note for key, note in entry.notes.items() if key not in ("rewinds", "since", "visit")}
+            notes = {key: note for key, note in entry.notes.items() if key not in ("rewinds", "since", "visit")}
+            entry = Entry(entry.id, entry.seq, entry.node, entry.next, notes, entry.values())
 
-        def write(journal: RecordJournal, track: RecordLog) -> None:
-            if config._check_point_id is None:
-                track.newest()
-                track.write(entry.node, entry.next, entry.notes, entry.values(), record_id=entry.id)
+        def write(journal: RecordJournal, log: RecordLog) -> None:
+            if replaced is None:
+                log.newest()
+                log.write(entry.node, entry.next, entry.notes, entry.values(), record_id=entry.id)
             else:
-                rewriting.replace_checkpoint(journal, name, config._check_point_id, entry, track._codec_for({}))
+                rewriting.replace_checkpoint(journal, name, replaced, entry, log.codec_for({}))
 
-        self._on_track(config, write)
+        self._on_log(config, write)
         return config.with_check_point_id(entry.id)
 
     def clear(self, config: RunnableConfig, /) -> bool:
@@ -126,7 +127,7 @@ class RecordSaver(BaseCheckpointSaver):
         return self._retry_on_conflict(thread_id, delete)
 
     def _release(self, journal: RecordJournal) -> BaseCheckpointSaver.Tag:
-        entries = journal.track(ROOT, lambda notes: self._serializers()[0]).history()
+        entries = journal.log(ROOT, lambda notes: self._codecs.serializers()[0]).history()
         if journal.head is not None:
             journal.replace([])
         return BaseCheckpointSaver.Tag(journal.thread_id, [entry.as_checkpoint() for entry in entries])
@@ -134,25 +135,25 @@ class RecordSaver(BaseCheckpointSaver):
     def _read(
         self, config: RunnableConfig, select: Callable[[RecordLog], builtins.list[Entry]]
     ) -> builtins.list[Checkpoint]:
-        def read(journal: RecordJournal, track: RecordLog) -> builtins.list[Checkpoint]:
-            entries = select(track)
+        def read(journal: RecordJournal, log: RecordLog) -> builtins.list[Checkpoint]:
+            entries = select(log)
             if entries:
                 # Decoding the newest now shows whether this serializer knows the thread's types.
                 entries[0].values()
             return [entry.as_checkpoint() for entry in entries]
 
-        return self._on_track(config, read)
+        return self._on_log(config, read)
 
-    def _on_track(self, config: RunnableConfig, work: Callable[[RecordJournal, RecordLog], T]) -> T:
+    def _on_log(self, config: RunnableConfig, work: Callable[[RecordJournal, RecordLog], T]) -> T:
         """Outside a run no graph is at hand, so the serializers of those that use this saver are tried in turn."""
-        name, failures = track_name(config.namespace()), []
+        name, failures = log_name(config.namespace()), []
 
         def attempt(serializer: Any) -> T:
             return self._retry_on_conflict(
-                thread_id_of(config), lambda journal: work(journal, journal.track(name, lambda notes: serializer))
+                thread_id_of(config), lambda journal: work(journal, journal.log(name, lambda notes: serializer))
             )
 
-        for serializer in self._serializers() if self.is_durable else [None]:
+        for serializer in self._codecs.serializers() if self.is_durable else [None]:
             try:
                 return attempt(serializer)
             except SerializationException as error:
@@ -160,29 +161,32 @@ class RecordSaver(BaseCheckpointSaver):
         raise failures[0]
 
     def _retry_on_conflict(self, thread_id: str, work: Callable[[RecordJournal], T]) -> T:
-        """These calls rest on nothing that they saw earlier, so a lost race is simply run again."""
+        """Retries on ConcurrentRunException, which is safe because each attempt reads the thread again."""
         for _ in range(_ATTEMPTS):
             try:
-                return work(RecordJournal(self, self._store, thread_id))
+                return work(self._journal(thread_id))
             except ConcurrentRunException:
                 continue
-        return work(RecordJournal(self, self._store, thread_id))
+        return work(self._journal(thread_id))
 
-    def _open(self, config: RunnableConfig) -> Journal:
-        if self._is_overridden:
-            return super()._open(config)
-        return RecordJournal(self, self._store, thread_id_of(config))
+    def _journal(self, thread_id: str) -> RecordJournal:
+        return RecordJournal(self._store, self._codecs, thread_id, self._release)
 
-    def _may_block(self) -> bool:
-        return self.is_durable or self._is_overridden
 
-    def _serve(self, serializer: Callable[[], PlainTextStateSerializer]) -> None:
-        if self.is_durable:
-            alive = [known for known in self._graph_serializers if known() is not None]
-            self._graph_serializers = (WeakMethod(serializer), *alive[: _GRAPHS_REMEMBERED - 1])
+# The engine's way to any saver. These are functions, so that no name is taken from users' subclasses.
 
-    def _serializers(self) -> builtins.list[PlainTextStateSerializer]:
-        if self._serializer is not None:
-            return [self._serializer]
-        methods = [known() for known in self._graph_serializers]
-        return [method() for method in methods if method is not None] or super()._serializers()
+
+def open_journal(saver: BaseCheckpointSaver, config: RunnableConfig) -> Journal:
+    if isinstance(saver, RecordSaver) and not saver._is_overridden:
+        return saver._journal(thread_id_of(config))
+    return WholeStateJournal(saver, config, thread_id_of(config))
+
+
+def may_block(saver: BaseCheckpointSaver) -> bool:
+    return not isinstance(saver, RecordSaver) or saver.is_durable or saver._is_overridden
+
+
+def share_serializer(saver: BaseCheckpointSaver, serializer: Callable[[], PlainTextStateSerializer]) -> None:
+    """Tells a saver how to get the serializer of a graph that writes to it."""
+    if isinstance(saver, RecordSaver):
+        saver._codecs.add_graph(serializer)

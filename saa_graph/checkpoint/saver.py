@@ -5,21 +5,17 @@ from __future__ import annotations
 import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Final, Self, TypeVar
+from typing import Final, Self, TypeVar
 
 import attrs
 
 from saa_graph.checkpoint.checkpoint import Checkpoint
-from saa_graph.checkpoint.log.journal import Journal
-from saa_graph.checkpoint.log.namespaces import track_name
+from saa_graph.checkpoint.log.namespaces import log_name
 from saa_graph.checkpoint.log.whole_state_journal import WholeStateJournal
 from saa_graph.errors import CheckpointStoreException, require_positive
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
 from saa_graph.runnable_config import RunnableConfig
-
-if TYPE_CHECKING:
-    from saa_graph.serializer.base import PlainTextStateSerializer
 
 T = TypeVar("T")
 
@@ -77,8 +73,8 @@ class BaseCheckpointSaver(JavaNamed, ABC):
 
     def page(self, config: RunnableConfig, limit: int, before: str | None = None) -> builtins.list[Checkpoint]:
         """Up to `limit` checkpoints, newest first, that are older than the one with the id `before`."""
-        track = self._open(config).track(track_name(config.namespace()), lambda notes: self._serializers()[0])
-        return [entry.as_checkpoint() for entry in track.history(require_positive("limit", limit), before)]
+        log = WholeStateJournal(self, config, thread_id_of(config)).log(log_name(config.namespace()))
+        return [entry.as_checkpoint() for entry in log.history(require_positive("limit", limit), before)]
 
     def delete_thread(self, thread_id: str) -> bool:
         """Removes a thread with its branches, subgraphs and pauses, and says whether it existed."""
@@ -91,7 +87,18 @@ class BaseCheckpointSaver(JavaNamed, ABC):
         raise self._lacks("list_threads")
 
     def prune(self, thread_id: str, keep_last: int) -> int:
-        """Keeps only a thread's newest checkpoints, and returns how many it removed."""
+        """Removes a thread's older checkpoints.
+
+        Args:
+            thread_id: The thread.
+            keep_last: How many of its newest checkpoints stay.
+
+        Returns:
+            How many checkpoints were removed.
+
+        Raises:
+            CheckpointStoreException: The saver is one of your own, and does not implement this method.
+        """
         raise self._lacks("prune")
 
     def _lacks(self, method: str) -> CheckpointStoreException:
@@ -126,26 +133,12 @@ class BaseCheckpointSaver(JavaNamed, ABC):
         """`release`, without blocking the event loop."""
         return await _off_loop(self.release, config)
 
-    def _open(self, config: RunnableConfig) -> Journal:
-        return WholeStateJournal(self, config, thread_id_of(config))
-
-    def _may_block(self) -> bool:
-        return True
-
-    def _serve(self, serializer: Callable[[], PlainTextStateSerializer]) -> None:
-        """Tells the saver of a graph that writes to it, through a method that gives the graph's serializer."""
-
-    def _serializers(self) -> builtins.list[PlainTextStateSerializer]:
-        from saa_graph.serializer.jackson import JacksonStateSerializer
-
-        return [JacksonStateSerializer()]
-
     deleteThread = delete_thread
     listThreads = list_threads
 
 
 def thread_id_of(config: RunnableConfig) -> str:
-    return BaseCheckpointSaver.THREAD_ID_DEFAULT if config._thread_id is None else config._thread_id
+    return config.thread_id().or_else(BaseCheckpointSaver.THREAD_ID_DEFAULT)
 
 
 async def _off_loop(function: Callable[..., T], *args: object) -> T:

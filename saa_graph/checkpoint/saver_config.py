@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Final, Self
 
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
@@ -43,9 +44,7 @@ class SaverConfig(JavaNamed):
 
         def build(self) -> SaverConfig:
             """A new config."""
-            config = SaverConfig().set_type(self._config._type)
-            config._savers.update(self._config._savers)
-            return config
+            return copy(self._config)
 
     @staticmethod
     def builder() -> SaverConfig.Builder:
@@ -59,7 +58,7 @@ class SaverConfig(JavaNamed):
                 f"The saver for {type!r} is of type {saver.__class__.__name__}. "
                 "Pass an instance of a BaseCheckpointSaver subclass, such as MemorySaver()."
             )
-        self._savers.setdefault(type, saver)
+        self._savers = {**self._savers, type: self._savers.get(type, saver)}
         return self
 
     def get(self, type: str | None = None) -> BaseCheckpointSaver | None:
@@ -77,7 +76,12 @@ class SaverConfig(JavaNamed):
         self._type = type
         return self
 
-    def _chosen(self) -> BaseCheckpointSaver | None:
+    def chosen(self) -> BaseCheckpointSaver | None:
+        """The saver that a graph uses, or None if none is registered.
+
+        Raises:
+            GraphStateException: Several are registered, and `type` names none of them.
+        """
         saver = self.get()
         if saver is None and self._savers:
             # Java would run on without checkpoints.

@@ -24,7 +24,7 @@ def content_of(path: str, advice: str) -> bytes:
 def json_object(option: str, given: str) -> dict[str, Any]:
     """The object in an option's own text, in the file that it names, or on standard input."""
     source: str | bytes
-    if given.lstrip("'").lstrip().startswith(("{", "[", '"')) and not os.path.isfile(given):
+    if _starts_like_json(given.lstrip("'")) and not os.path.isfile(given):
         name, source = option, given
     else:
         name = "standard input" if given == STANDARD_INPUT else given
@@ -43,6 +43,10 @@ def answer_in(text: str) -> Any:
         if text.lstrip().startswith(("{", "[")):
             raise
         return text
+
+
+def _starts_like_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "[", '"'))
 
 
 def _parsed(name: str, source: str | bytes) -> Any:

@@ -34,7 +34,7 @@ def given_inputs(options: Namespace) -> dict[str, Any] | Command[Any]:
 
 def resume_inputs(command: Command[Any], graph: CompiledGraph, config: RunnableConfig) -> Inputs:
     """The command, checked against the pending pauses. An answer to a static interrupt becomes `HumanFeedback`."""
-    if not command.is_answer() or command._answers is not None:
+    if not command.is_answer() or command.answers() is not None:
         return command
     pauses = graph.get_state(config).interruptions()
     questions = [pause.id() for pause in pauses if not pause.is_static()]
@@ -42,10 +42,10 @@ def resume_inputs(command: Command[Any], graph: CompiledGraph, config: RunnableC
         return command
     if questions:
         raise Failure(f"Several questions are pending. Use --answers with their ids: {', '.join(questions)}.")
-    if not pauses or not isinstance(command._resume, dict) or command.update():
+    if not pauses or not isinstance(command.resume(), dict) or command.update():
         remedy = "Go on with --resume" + (", or with only a JSON object of feedback as the answer." if pauses else ".")
         raise Failure(f"No question is pending in this thread. {remedy}")
-    return _feedback(command._resume)
+    return _feedback(command.resume())
 
 
 def asked_for(pauses: list[InterruptionMetadata], console: Console) -> Inputs:

@@ -48,9 +48,11 @@ class _Thread:
     def __init__(self, graph: CompiledGraph, options: Namespace, console: Console) -> None:
         self.id: str = options.thread or os.urandom(6).hex()
         self.config = RunnableConfig.builder().thread_id(self.id).build()
-        self.is_kept = graph._saver is not None and graph._saver.is_durable
+        self.is_kept = graph.runner.saver is not None and graph.runner.saver.is_durable
         self._graph, self._console = graph, console
-        self._prompts = graph._saver is not None and (has_terminal() if options.prompt is None else options.prompt)
+        self._prompts = graph.runner.saver is not None and (
+            has_terminal() if options.prompt is None else options.prompt
+        )
         self._view = _JsonView(console) if options.json else _TextView(console)
 
     def require_no_work_left(self) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import re
 from argparse import Namespace
@@ -14,7 +13,8 @@ from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.savers.locate import saver_from_url
 from saa_graph.cli.exits import Failure
 from saa_graph.compiled_graph import CompiledGraph
-from saa_graph.constants import END, ENGINE_KEY, START
+from saa_graph.constants import ENGINE_KEY
+from saa_graph.runtime.saved.reader import ThreadReader
 from saa_graph.serializer.jackson import JacksonStateSerializer
 from saa_graph.state_graph import StateGraph
 
@@ -32,22 +32,14 @@ def open_saver(
 
 
 @contextmanager
-def on_saver(
-    graph: StateGraph | CompiledGraph,
-    options: Namespace,
-    *,
-    create: bool,
-    serializer: JacksonStateSerializer | None = None,
-) -> Iterator[CompiledGraph]:
+def on_saver(graph: StateGraph | CompiledGraph, options: Namespace, *, create: bool) -> Iterator[CompiledGraph]:
     """The graph, compiled, with the saver of the options in place of its own if they name one."""
-    compiled = graph.compile() if isinstance(graph, StateGraph) else copy.copy(graph)
+    compiled = graph.compile() if isinstance(graph, StateGraph) else graph
     if options.saver is None:
         yield compiled
         return
-    with open_saver(options, create=create, serializer=serializer) as saver:
-        # Compiling again would pick up what was added to the builder since.
-        compiled._saver = saver
-        yield compiled
+    with open_saver(options, create=create) as saver:
+        yield compiled.with_saver(saver)
 
 
 class StoredJson(JacksonStateSerializer):
@@ -87,9 +79,6 @@ class _ForeignText(dict[str, str]):
 
 
 @contextmanager
-def reader(options: Namespace, serializer: StoredJson | None = None) -> Iterator[CompiledGraph]:
-    """A graph with no nodes, through which the engine reads any thread of the saver."""
-    with on_saver(
-        StateGraph().add_edge(START, END), options, create=False, serializer=serializer or StoredJson()
-    ) as graph:
-        yield graph
+def open_reader(options: Namespace, serializer: StoredJson | None = None) -> Iterator[ThreadReader]:
+    with open_saver(options, create=False, serializer=serializer or StoredJson()) as saver:
+        yield ThreadReader(saver)

@@ -10,18 +10,18 @@ from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.cli.console import Console
 from saa_graph.cli.exits import Exit, Failure
 from saa_graph.cli.inputs import content_of
-from saa_graph.cli.stores import StoredJson, open_saver, reader
+from saa_graph.cli.stores import StoredJson, open_reader, open_saver
 from saa_graph.cli.wording import pause_line, state_lines
-from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import END
 from saa_graph.errors import CheckpointStoreException, suggestion
 from saa_graph.outputs.node_output import StateSnapshot
 from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.saved.reader import ThreadReader
 
 
 def list_threads(options: Namespace, console: Console) -> Exit:
-    with reader(options) as graph:
-        summaries = [_summary(graph, thread_id, console) for thread_id in _thread_ids(graph)]
+    with open_reader(options) as reader:
+        summaries = [_summary(reader, thread_id, console) for thread_id in reader.list_threads()]
     if options.json:
         console.json(summaries)
     elif summaries:
@@ -34,10 +34,10 @@ def list_threads(options: Namespace, console: Console) -> Exit:
     return Exit.STORE if any(each["status"] == "unreadable" for each in summaries) else Exit.DONE
 
 
-def _summary(graph: CompiledGraph, thread_id: str, console: Console) -> dict[str, Any]:
+def _summary(reader: ThreadReader, thread_id: str, console: Console) -> dict[str, Any]:
     summary = {"thread_id": thread_id, "status": "empty", "node": None, "next": None}
     try:
-        snapshot = graph.state_of(_config(thread_id)).or_else(None)
+        snapshot = reader.state_of(thread_id).or_else(None)
     except CheckpointStoreException as error:
         console.tell(f"saa-graph: {error}")
         return summary | {"status": "unreadable"}
@@ -51,8 +51,8 @@ def _status(snapshot: StateSnapshot) -> str:
 
 
 def history(options: Namespace, console: Console) -> Exit:
-    with reader(options) as graph:
-        snapshots = graph.get_state_history(_known(graph, options.thread), limit=options.limit, before=options.before)
+    with open_reader(options) as reader:
+        snapshots = reader.get_state_history(_known(reader, options.thread), limit=options.limit, before=options.before)
         if options.json:
             console.json([_as_stored(snapshot) for snapshot in snapshots])
         else:
@@ -63,9 +63,9 @@ def history(options: Namespace, console: Console) -> Exit:
 
 def show(options: Namespace, console: Console) -> Exit:
     serializer = StoredJson()
-    with reader(options, serializer) as graph:
-        config = _known(graph, options.thread)
-        snapshot = graph.get_state(config.with_check_point_id(options.checkpoint) if options.checkpoint else config)
+    with open_reader(options, serializer) as reader:
+        config = _known(reader, options.thread)
+        snapshot = reader.get_state(config.with_check_point_id(options.checkpoint) if options.checkpoint else config)
     if options.json:
         console.json(_as_stored(snapshot))
     else:
@@ -100,19 +100,10 @@ def import_java(options: Namespace, console: Console) -> Exit:
     return Exit.DONE
 
 
-def _config(thread_id: str) -> RunnableConfig:
+def _known(reader: ThreadReader, thread_id: str) -> RunnableConfig:
+    if reader.state_of(thread_id).is_empty():
+        raise Failure(f"There is no thread {thread_id!r}. {suggestion(thread_id, reader.list_threads())}")
     return RunnableConfig.builder().thread_id(thread_id).build()
-
-
-def _thread_ids(graph: CompiledGraph) -> list[str]:
-    assert graph._saver is not None
-    return graph._saver.list_threads()
-
-
-def _known(graph: CompiledGraph, thread_id: str) -> RunnableConfig:
-    if graph.state_of(_config(thread_id)).is_empty():
-        raise Failure(f"There is no thread {thread_id!r}. {suggestion(thread_id, _thread_ids(graph))}")
-    return _config(thread_id)
 
 
 def _id_of(snapshot: StateSnapshot) -> str:

@@ -6,38 +6,38 @@ from collections.abc import Callable
 
 
 class Stopped(BaseException):
-    """Unwinds work whose lifetime is over."""
+    """Unwinds work whose scope was cancelled."""
 
 
 class Dropped(Stopped):
-    """Unwinds a run from a finalizer. That may have interrupted the saver itself, so nothing is written."""
+    """Unwinds a run from a finalizer. The finalizer may have interrupted the saver itself, so nothing is written."""
 
 
 class CancelScope:
-    """How long some work is wanted. It ends with its parent at the latest."""
+    """Covers some work. Cancelling a scope cancels the scopes under it."""
 
-    __slots__ = ("is_over", "_parent", "_callbacks")
+    __slots__ = ("is_cancelled", "_parent", "_callbacks")
 
     def __init__(self, parent: CancelScope | None = None) -> None:
-        self.is_over = False
+        self.is_cancelled = False
         self._parent = parent
         self._callbacks: set[Callable[[], object]] = set()
         if parent is not None:
-            parent.on_end(self.end)
+            parent.on_cancel(self.cancel)
 
-    def on_end(self, callback: Callable[[], object]) -> None:
-        """The callback may be called twice, as no lock is held: a finalizer may end a lifetime at any moment."""
+    def on_cancel(self, callback: Callable[[], object]) -> None:
+        """The callback may be called twice. No lock is held, because a finalizer may cancel at any moment."""
         self._callbacks.add(callback)
-        if self.is_over:
+        if self.is_cancelled:
             callback()
 
     def forget(self, callback: Callable[[], object]) -> None:
         self._callbacks.discard(callback)
 
-    def end(self) -> None:
-        self.is_over = True
+    def cancel(self) -> None:
+        self.is_cancelled = True
         if self._parent is not None:
-            self._parent.forget(self.end)
+            self._parent.forget(self.cancel)
         for callback in self._callbacks.copy():
             callback()
         self._callbacks.clear()

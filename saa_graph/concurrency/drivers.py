@@ -22,8 +22,6 @@ from saa_graph.concurrency.workers import loop_depth, workers
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Task
 
-    from saa_graph.runtime.streaming.queue import OutputQueue
-
 T = TypeVar("T")
 Job: TypeAlias = Callable[["Driver"], Coroutine[Any, Any, T]]
 
@@ -42,8 +40,8 @@ class Overdue(Exception):
 class Driver(ABC):
     is_async = False
 
-    def __init__(self, lifetime: CancelScope) -> None:
-        self.lifetime = lifetime
+    def __init__(self, scope: CancelScope) -> None:
+        self.scope = scope
 
     @abstractmethod
     def signal(self) -> Signal: ...
@@ -59,27 +57,21 @@ class Driver(ABC):
         """Lets other tasks run."""
 
     async def wait(self, signal: Signal, timeout: float | None = None, *, stoppable: bool = True) -> bool:
-        """Says whether the signal came in time."""
-        lifetime, deadline = self.lifetime, None if timeout is None else monotonic() + timeout
-        lifetime.on_end(signal.nudge)
+        """Returns True if the signal was set within the timeout."""
+        scope, deadline = self.scope, None if timeout is None else monotonic() + timeout
+        scope.on_cancel(signal.nudge)
         try:
-            while not (stoppable and lifetime.is_over):
+            while not (stoppable and scope.is_cancelled):
                 seconds = None if deadline is None else deadline - monotonic()
                 if signal.is_set or (seconds is not None and seconds <= 0):
                     return signal.is_set
                 await self._sleep(signal, seconds, stoppable)
             raise Stopped
         finally:
-            lifetime.forget(signal.nudge)
+            scope.forget(signal.nudge)
 
     def _sleep(self, signal: Signal, seconds: float | None, stoppable: bool) -> Awaitable[None]:
         return signal.sleep(seconds)
-
-    def wait_for_consumer(self, outbox: OutputQueue) -> Awaitable[object]:
-        """Waits until the stream's consumer has taken all outputs so far, and asks for more."""
-        signal = self.signal()
-        outbox.put(signal)
-        return self.wait(signal)
 
     async def run_in_worker(
         self, job: Job[T], *, on_loop: bool, timeout: float | None = None, grace: float = GRACE_SECONDS
@@ -102,7 +94,7 @@ class Driver(ABC):
         return results[0]
 
     async def resolve(self, result: Any) -> Any:
-        """What an awaitable or a `concurrent.futures.Future` comes to; anything else as it is."""
+        """Waits for an awaitable or a `concurrent.futures.Future`. Any other value is returned as it is."""
         if isinstance(result, Awaitable):
             return await (result if self.is_async else self.run_in_worker(partial(_awaited, result), on_loop=True))
         if not hasattr(type(result), "add_done_callback"):
@@ -132,10 +124,10 @@ class SyncDriver(Driver):
 class AsyncDriver(Driver):
     is_async = True
 
-    def __init__(self, lifetime: CancelScope, loop: AbstractEventLoop | None = None) -> None:
+    def __init__(self, scope: CancelScope, loop: AbstractEventLoop | None = None) -> None:
         import asyncio
 
-        self.lifetime = lifetime
+        self.scope = scope
         self.loop = loop or asyncio.get_running_loop()
 
     def signal(self) -> Signal:
@@ -174,13 +166,13 @@ def complete(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 class TaskGroup:
-    """Jobs that run beside their starter, with its context variables, and end when it stops waiting for them.
+    """Jobs that run beside the code that started them, with its context variables, until that code stops waiting.
 
     A job deals with its own exceptions.
     """
 
     def __init__(self, driver: Driver) -> None:
-        self.lifetime = CancelScope(driver.lifetime)
+        self.scope = CancelScope(driver.scope)
         self._driver = driver
         self._context = copy_context()
         self._lock = Lock()
@@ -206,14 +198,14 @@ class TaskGroup:
 
     def _work(self, job: Job[None]) -> None:
         try:
-            complete(job(SyncDriver(self.lifetime)))
+            complete(job(SyncDriver(self.scope)))
         finally:
             self.leave()
 
     def _start_task(self, job: Job[None], loop: AbstractEventLoop) -> None:
         if self._loop_driver is None:
-            self._loop_driver = AsyncDriver(self.lifetime, loop)
-            self.lifetime.on_end(self._cancel_soon)
+            self._loop_driver = AsyncDriver(self.scope, loop)
+            self.scope.on_cancel(self._cancel_soon)
         task = loop.create_task(job(self._loop_driver), context=self._context.copy())
         self._tasks.add(task)
         task.add_done_callback(self._task_done)
@@ -233,7 +225,7 @@ class TaskGroup:
                 task.cancel()
 
     def enter(self) -> None:
-        """Counts work that runs elsewhere as a job."""
+        """Counts work that the group did not start as one of its jobs, until `leave`."""
         with self._lock:
             self._running += 1
 
@@ -255,10 +247,10 @@ class TaskGroup:
             await self.stop(grace)
             raise
         finally:
-            self.lifetime.end()
+            self.scope.cancel()
 
     async def stop(self, grace: float = GRACE_SECONDS) -> None:
-        self.lifetime.end()
+        self.scope.cancel()
         deadline, interruption = monotonic() + grace, None
         while self._running and monotonic() < deadline:
             try:
@@ -272,5 +264,7 @@ class TaskGroup:
     async def _until_idle(self, timeout: float | None, stoppable: bool) -> bool:
         signal = self._driver.signal()
         with self._lock:
-            self._idle, signal.is_set = signal, not self._running
+            self._idle = signal
+            if not self._running:
+                signal.set()
         return await self._driver.wait(signal, timeout, stoppable=stoppable)

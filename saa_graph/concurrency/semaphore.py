@@ -36,14 +36,17 @@ class SharedSemaphore:
                 self.release()
             raise
 
+    def try_acquire(self) -> bool:
+        with self._lock:
+            return self._take()
+
     def _take(self) -> bool:
         if self._free:
             self._free -= 1
             return True
         if self._lender is None:
             return False
-        with self._lender._lock:
-            is_lent = self._lender._take()
+        is_lent = self._lender.try_acquire()
         self._borrowed += is_lent
         return is_lent
 

@@ -51,11 +51,11 @@ def _add_node(picture: Picture, graph: Shape, node: Node) -> Shape:
         add_builder(picture, shape, node.sub_graph())
     elif isinstance(node, SubCompiledGraphNode):
         shape = picture.add(graph, Kind.SUBGRAPH, node.id())
-        _add_child(picture, shape, node._compiled_graph._program.plan)
+        _add_child(picture, shape, node.runner.program.plan)
     else:
         shape = picture.add(graph, Kind.COMMAND if isinstance(node, CommandNode) else Kind.NODE, node.id())
         if isinstance(node, ActionNode):
-            _note_question(shape, node._resolved.source)
+            _note_question(shape, node.action.source)
     return shape
 
 
@@ -95,7 +95,7 @@ class _PlanReader:
             kind = Kind.COMMAND if step.work is None else Kind.NODE if child is None else Kind.SUBGRAPH
             shape = self._shapes[step.id] = self._picture.add(self._graphs[step.names], kind, step.id)
             if child is not None:
-                self.places.subgraphs[step.id] = _add_child(self._picture, shape, child._program.plan)
+                self.places.subgraphs[step.id] = _add_child(self._picture, shape, child.program.plan)
             elif step.work is not None:
                 _note_question(shape, step.work.action.source)
 
@@ -131,6 +131,6 @@ class _PlanReader:
         return self._graphs[step.names] if step.is_junction else self._shapes[step_id]
 
     def note_interrupts(self) -> None:
-        for when, step_ids in (("before", self._plan.pauses_before), ("after", self._plan.pauses_after)):
+        for when, step_ids in (("before", self._plan.interrupts.before), ("after", self._plan.interrupts.after)):
             for step_id in step_ids:
                 self._shapes[step_id].note(f"interrupt {when}", Tone.INTERRUPT)

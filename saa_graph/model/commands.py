@@ -32,10 +32,17 @@ def _mapping(given: Mapping[str, Any] | Optional[Mapping[str, Any]] | None) -> M
 
 @attrs.frozen(repr=False)
 class Command(JavaNamed, Generic[_Target]):
-    """From a node: where to go, in place of its edges, and what to write. From a router: a label, and what to write.
+    """Steers a run. A node or a router returns one, and a caller passes one as the inputs to resume a thread.
 
-    With `graph=Command.PARENT` it leaves the subgraph for that node of the parent. As a run's inputs,
-    `Command(resume=answer)` or `Command(answers={id: answer})` answers pending questions.
+    Args:
+        goto_node: From a node or a caller, the node to run next, in place of the edges. From a router, a label.
+        update: The values to write.
+        graph: `Command.PARENT` leaves the subgraph, and `goto_node` is then a node of the parent graph.
+        resume: From a caller, the answer to the only pending question.
+        answers: From a caller, answers by the `id()` of their pauses.
+
+    Raises:
+        GraphRunnerException: Both `resume` and `answers` are given, or `graph` is given without a node.
     """
 
     PARENT: ClassVar[str] = "__PARENT__"
@@ -64,6 +71,14 @@ class Command(JavaNamed, Generic[_Target]):
         """`Command.PARENT` if the node is the parent graph's."""
         return self._graph
 
+    def resume(self) -> Any:
+        """The answer to the only pending question, or None if the command carries none."""
+        return None if self._resume is _NoAnswer else self._resume
+
+    def answers(self) -> Mapping[str, Any] | None:
+        """The answers by the ids of their pauses."""
+        return self._answers
+
     def is_answer(self) -> bool:
         """Whether it carries `resume` or `answers`."""
         return self._resume is not _NoAnswer or self._answers is not None
@@ -77,7 +92,12 @@ class Command(JavaNamed, Generic[_Target]):
 
 @attrs.frozen
 class Send:
-    """From a router: runs a node as a branch of its own, with `data` laid over the state that it sees."""
+    """Returned by a router, alone or in a list, to run a node as a branch of its own.
+
+    Args:
+        node: The branch's first node. The router's mappings must name it.
+        data: Values that only this branch sees, laid over the state.
+    """
 
     _node: str = attrs.field(alias="node")
     _data: Mapping[str, Any] = attrs.field(default=None, converter=_mapping, alias="data")

@@ -15,13 +15,12 @@ from saa_graph.optional import Optional
 
 
 @attrs.frozen
-class EdgeCondition:
+class EdgeCondition(JavaNamed):
     """A router, and the node that each of its labels leads to."""
 
     _action: Any = attrs.field(alias="action")
     _mappings: Mapping[Any, str] = attrs.field(alias="mappings")
     _is_parallel: bool = attrs.field(default=False, kw_only=True, alias="is_parallel")
-    """Whether it was declared to pick several targets, so that their join is checked when compiling."""
 
     def action(self) -> Any:
         """The router."""
@@ -30,6 +29,12 @@ class EdgeCondition:
     def mappings(self) -> dict[Any, str]:
         """The node ids by label."""
         return dict(self._mappings)
+
+    def is_parallel(self) -> bool:
+        """Whether the router was declared to pick several targets, so that compiling checks their join."""
+        return self._is_parallel
+
+    isParallel = is_parallel
 
 
 class EdgeValue:
@@ -48,15 +53,17 @@ class EdgeValue:
         """The condition, if there is one."""
         return self._value
 
-    def _node_ids(self) -> Iterable[str]:
+    def destinations(self) -> Iterable[str]:
+        """The nodes that it can lead to."""
         if self._value is not None:
-            return self._value._mappings.values()
+            return self._value.mappings().values()
         return () if self._id is None else (self._id,)
 
-    def _retargeted(self, new_target: Callable[[str], EdgeValue]) -> EdgeValue:
+    def retargeted(self, new_target: Callable[[str], EdgeValue]) -> EdgeValue:
+        """A copy that leads to what `new_target` makes of each node id."""
         if self._value is None:
             return self if self._id is None else new_target(self._id)
-        mappings = {label: new_target(node_id).id() or node_id for label, node_id in self._value._mappings.items()}
+        mappings = {label: new_target(node_id).id() or node_id for label, node_id in self._value.mappings().items()}
         return EdgeValue(attrs.evolve(self._value, mappings=mappings))
 
     def __eq__(self, other: object) -> bool:
@@ -100,33 +107,34 @@ class Edge(JavaNamed):
 
     def any_match_by_target_id(self, target_id: str) -> bool:
         """Whether it can lead to a node."""
-        return any(target_id in target._node_ids() for target in self._targets)
+        return any(target_id in target.destinations() for target in self._targets)
 
     def with_source_and_target_ids_updated(
         self, node: Node | None, new_source_id: Callable[[str], str], new_target: Callable[[str], EdgeValue]
     ) -> Edge:
         """A copy with other ids. As in Java, `node` plays no part."""
-        return Edge(new_source_id(self._source_id), [target._retargeted(new_target) for target in self._targets])
+        return Edge(new_source_id(self._source_id), [target.retargeted(new_target) for target in self._targets])
 
     def validate(self, nodes: Nodes) -> None:
         """Checks that its nodes exist, and that no target is there twice."""
-        source, known = self._source_id, nodes._by_id
-        if source != START and source not in known:
+        source = self._source_id
+        if source != START and not nodes.any_match_by_id(source):
             raise GraphStateException(
-                f"An edge leaves {source!r}, which is not a node. {suggestion(source, [*known, START])}"
+                f"An edge leaves {source!r}, which is not a node. "
+                + suggestion(source, [*map(Node.id, nodes.elements), START])
             )
         seen = set()
         for target in self._targets:
-            if target._id is None and target._value is None:
+            if target.id() is None and target.value() is None:
                 raise GraphStateException(f"The edge from {source!r} has neither a target nor a condition.")
-            if target._id in seen:
-                raise GraphStateException(f"There are two edges from {source!r} to {target._id!r}. Remove one.")
-            seen.add(target._id)
-            for node_id in target._node_ids():
-                if node_id != END and node_id not in known:
+            if target.id() in seen:
+                raise GraphStateException(f"There are two edges from {source!r} to {target.id()!r}. Remove one.")
+            seen.add(target.id())
+            for node_id in target.destinations():
+                if node_id != END and not nodes.any_match_by_id(node_id):
                     raise GraphStateException(
                         f"The edge from {source!r} leads to {node_id!r}, which is not a node. "
-                        + suggestion(node_id, [*known, END])
+                        + suggestion(node_id, [*map(Node.id, nodes.elements), END])
                     )
 
     def __eq__(self, other: object) -> bool:
@@ -154,6 +162,10 @@ class Edges(JavaNamed):
     def elements(self) -> list[Edge]:
         """The edges."""
         return list(self._by_source.values())
+
+    def add(self, edge: Edge) -> None:
+        """Adds an edge, in place of any other from its source."""
+        self._by_source[edge.source_id()] = edge
 
     def edge_by_source_id(self, source_id: str) -> Optional[Edge]:
         """The edge that leaves a node."""

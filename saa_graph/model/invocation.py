@@ -20,6 +20,12 @@ class Wrapper:
         self.action = action
 
 
+class RunsInPlace:
+    """Marks an action that needs its run at hand, so that no executor may take it."""
+
+    __slots__ = ()
+
+
 class Action:
     """A callable of `(state)` or `(state, config)`, and the object that it came from."""
 

@@ -1,7 +1,7 @@
 """Finds where the branches of a fork meet.
 
-The *join* is where the parallel step ends and the run goes on. Before it, some of the branches may come together at a
-*meeting* node. Each first node and each meeting node heads a *line*: the nodes that can only be reached through it.
+The *join* is where the parallel step ends and the run goes on. Before it, some of the branches may come together at an
+*inner join*. Each first node and each inner join is the *head* of a branch: the nodes that only it leads to.
 """
 
 from __future__ import annotations
@@ -21,12 +21,19 @@ class UnjoinableFork(GraphStateException):
 
 class ForkShape(NamedTuple):
     join: str
-    meetings: tuple[str, ...]
+    inner_joins: tuple[str, ...]
     """Each comes after those that lead to it."""
     head_of: Mapping[str, str]
-    """For every node inside the fork, the head of its line."""
+    """For every node inside the fork, the head of its branch."""
     leads_to: Mapping[str, frozenset[str]]
-    """For every head, the meeting nodes that its line has an edge to."""
+    """For every head, the inner joins that its branch has an edge to."""
+
+    def allows(self, head: str, node_id: str) -> bool:
+        """True if a `Command` in the branch with this head may go to the node."""
+        own_head = self.head_of.get(head)
+        if node_id in (END, self.join) or node_id in self.leads_to.get(own_head or END, ()):
+            return True
+        return own_head is not None and self.head_of.get(node_id) == own_head
 
 
 class Paths:
@@ -50,7 +57,7 @@ class Paths:
                 f"The branches of {source!r} cannot be joined: {listed(loops)} can lead back to {source!r} "
                 "before they all meet. Let every branch end at one node, and loop back from there."
             )
-        return self._lines(source, [start for start in starts if start != join], join)
+        return self._branches(source, [start for start in starts if start != join], join)
 
     def _walk(self, starts: Iterable[str], *barriers: str) -> Iterator[str]:
         """The nodes that can be reached without entering a barrier, nearest first."""
@@ -96,17 +103,17 @@ class Paths:
                 queue += sources.get(node, ())
         return found
 
-    def _lines(self, source: str, starts: list[str], join: str) -> ForkShape:
-        meetings: dict[str, None] = {}
+    def _branches(self, source: str, starts: list[str], join: str) -> ForkShape:
+        inner_joins: dict[str, None] = {}
         while True:
-            head_of, leads_to = self._claim([*starts, *meetings], join)
-            found = {node: None for targets in leads_to.values() for node in targets if node not in meetings}
+            head_of, leads_to = self._claim([*starts, *inner_joins], join)
+            found = {node: None for targets in leads_to.values() for node in targets if node not in inner_joins}
             if not found:
                 break
-            meetings |= found
-        waits_for = {meeting: [head for head in leads_to if meeting in leads_to[head]] for meeting in meetings}
+            inner_joins |= found
+        waits_for = {inner: [head for head in leads_to if inner in leads_to[head]] for inner in inner_joins}
         try:
-            order = tuple(head for head in TopologicalSorter(waits_for).static_order() if head in meetings)
+            order = tuple(head for head in TopologicalSorter(waits_for).static_order() if head in inner_joins)
         except CycleError as cycle:
             raise UnjoinableFork(
                 f"The branches of {source!r} cannot be joined: {listed(cycle.args[1][1:])} lead to one another, "
@@ -115,7 +122,7 @@ class Paths:
         return ForkShape(join, order, head_of, {head: frozenset(targets) for head, targets in leads_to.items()})
 
     def _claim(self, heads: list[str], join: str) -> tuple[dict[str, str], dict[str, list[str]]]:
-        """Lets each head in turn claim what it reaches. Where it runs into another's claim, two lines meet."""
+        """Lets each head in turn claim what it reaches. Where it runs into another's claim, two branches join."""
         head_of = {head: head for head in heads}
         leads_to: dict[str, list[str]] = {head: [] for head in heads}
         for head, foreign in leads_to.items():

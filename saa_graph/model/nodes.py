@@ -7,6 +7,7 @@ from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 from saa_graph.model.invocation import Action
+from saa_graph.model.plan import Subgraph, Work
 from saa_graph.model.retry import RetryPolicy
 from saa_graph.naming import JavaNamed
 
@@ -40,13 +41,23 @@ class Node(JavaNamed):
 
     def with_id_updated(self, new_id: Callable[[str], str]) -> Self:
         """A copy with the id that `new_id` makes of this one."""
-        renamed = copy(self)
+        renamed: Self = copy(self)
         renamed._id = new_id(self._id)
         return renamed
 
-    def _action(self, config: CompileConfig) -> Action | None:
+    def configured(self, retry: RetryPolicy | None, timeout: float | None) -> Self:
+        """A copy that is retried and timed in this way."""
+        node: Self = copy(self)
+        node._retry, node._timeout = retry, timeout
+        return node
+
+    def work(self, config: CompileConfig) -> Work | None:
+        """What the engine runs for this node, once the graph is compiled."""
         factory = self.action_factory()
-        return Action(factory and factory(config), f"The action of node {self._id!r}")
+        return self._work(Action(factory and factory(config), f"The action of node {self._id!r}"))
+
+    def _work(self, action: Action, graph: Subgraph | None = None) -> Work:
+        return Work(action, graph, self._retry, self._timeout)
 
     def __eq__(self, other: object) -> bool:
         return self._id == other._id if isinstance(other, Node) else NotImplemented
@@ -68,13 +79,13 @@ class ActionNode(Node):
     def __init__(self, id: str, action: object) -> None:
         self._id = id
         self._given = action
-        self._resolved = Action(action, f"The action of node {id!r}")
+        self.action = Action(action, f"The action of node {id!r}")
 
     def action_factory(self) -> Callable[[CompileConfig], Any]:
         return lambda config: self._given
 
-    def _action(self, config: CompileConfig) -> Action:
-        return self._resolved
+    def work(self, config: CompileConfig) -> Work:
+        return self._work(self.action)
 
 
 class CommandNode(Node):
@@ -83,8 +94,11 @@ class CommandNode(Node):
     def __init__(self, id: str) -> None:
         super().__init__(id, lambda config: lambda state: {})
 
-    def _action(self, config: CompileConfig) -> None:
+    def work(self, config: CompileConfig) -> None:
         return None
+
+    def router_work(self, router: Action) -> Work:
+        return self._work(router)
 
 
 class SubStateGraphNode(Node):
@@ -112,10 +126,15 @@ class SubCompiledGraphNode(Node):
     def __init__(self, id: str, compiled_graph: CompiledGraph) -> None:
         super().__init__(id, lambda config: compiled_graph.invoke)
         self._compiled_graph = compiled_graph
+        self.runner: Subgraph = compiled_graph.runner
 
     def sub_graph(self) -> StateGraph:
         """The graph that was compiled."""
         return self._compiled_graph.state_graph
+
+    def work(self, config: CompileConfig) -> Work:
+        """What the engine runs for this node."""
+        return self._work(Action(self._compiled_graph.invoke, ""), self.runner)
 
     subGraph = sub_graph
 
@@ -130,6 +149,10 @@ class Nodes(JavaNamed):
     def elements(self) -> list[Node]:
         """The nodes."""
         return list(self._by_id.values())
+
+    def add(self, node: Node) -> None:
+        """Adds a node, in place of any other with its id."""
+        self._by_id[node.id()] = node
 
     def any_match_by_id(self, id: str) -> bool:
         """Whether a node has this id."""

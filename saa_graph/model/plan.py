@@ -4,21 +4,57 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from types import FunctionType, MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Final, NamedTuple, Protocol
 
 import attrs
 
 from saa_graph.constants import END, INTERRUPTED
 from saa_graph.model.actions import InterruptableAction
-from saa_graph.model.invocation import Action
+from saa_graph.model.invocation import Action, RunsInPlace
 from saa_graph.model.joins import ForkShape, Paths, UnjoinableFork
 from saa_graph.model.retry import RetryPolicy
 
-if TYPE_CHECKING:
-    from saa_graph.compiled_graph import CompiledGraph
-
-
 _NO_MAPPINGS: Mapping[Any, str] = MappingProxyType({})
+
+
+class BranchStart(NamedTuple):
+    node_id: str
+    send_data: Mapping[str, Any] | None
+
+
+class Route(NamedTuple):
+    """Where a run goes after a step."""
+
+    next: str
+    branches: Sequence[BranchStart] | None = None
+    """The branches of the next step, if a router chose them."""
+    pauses_after: str | None = None
+    """A flattened subgraph that the route left, and that `interrupt_after` names."""
+
+
+class StaticInterrupts(NamedTuple):
+    before: frozenset[str] = frozenset()
+    after: frozenset[str] = frozenset()
+    before_edge: frozenset[str] = frozenset()
+
+    def between(self, node: str | None, next: str | None) -> str | None:
+        """The node whose static interrupt stops a run between these two."""
+        if next == END:
+            return None
+        if next == INTERRUPTED or node in self.after:
+            return node
+        return next if next in self.before else None
+
+
+NO_INTERRUPTS = StaticInterrupts()
+
+
+class Subgraph(Protocol):
+    """A compiled graph that is a node."""
+
+    @property
+    def program(self) -> Any: ...
+    async def run_as_node(self, execution: Any, /) -> Mapping[str, Any]: ...
 
 
 class Names:
@@ -32,18 +68,21 @@ class Names:
 class Work:
     """A user's action or a compiled subgraph, with the way it is retried and timed."""
 
-    __slots__ = ("action", "graph", "retry", "timeout", "has_policy", "hook", "can_travel")
+    __slots__ = ("action", "graph", "retry", "timeout", "has_policy", "hook", "can_use_executor")
 
     def __init__(
-        self, action: Action, graph: CompiledGraph | None, retry: RetryPolicy | None, timeout: float | None
+        self,
+        action: Action,
+        graph: Subgraph | None = None,
+        retry: RetryPolicy | None = None,
+        timeout: float | None = None,
     ) -> None:
         self.action, self.graph, self.retry, self.timeout = action, graph, retry, timeout
         self.has_policy = retry is not None or timeout is not None
         source = action.source
         is_interruptable = type(source) is not FunctionType and isinstance(source, InterruptableAction)
         self.hook = source.interrupt if is_interruptable else None  # type: ignore[attr-defined]
-        self.can_travel = not getattr(source, "_stays_with_the_run", False)
-        """Whether an executor may run it."""
+        self.can_use_executor = not isinstance(source, RunsInPlace)
 
 
 @attrs.define(eq=False, repr=False)
@@ -65,14 +104,23 @@ class Step:
     source: Step | None = None
     """For a parallel step, the step whose edges fork."""
 
+    def successors(self) -> tuple[str, ...]:
+        if self.source is not None:
+            return self.starts
+        return tuple(dict.fromkeys(self.mappings.values())) if self.target is None else (self.target,)
+
 
 class Plan:
-    def __init__(self, steps: dict[str, Step], members: Mapping[str, frozenset[str]]) -> None:
-        self.steps = steps
-        self.pauses_before: frozenset[str] = frozenset()
-        self.pauses_after: frozenset[str] = frozenset()
-        self.pauses_before_edge: frozenset[str] = frozenset()
-        self.has_gates = False
+    def __init__(
+        self,
+        steps: dict[str, Step],
+        members: Mapping[str, frozenset[str]],
+        interrupts: StaticInterrupts = NO_INTERRUPTS,
+    ) -> None:
+        self.steps: Final = steps
+        self.interrupts: Final = interrupts
+        self.plain_routes: Final = {id: Route(id) for id, step in steps.items() if not step.is_junction}
+        """The route to each step that is no junction, made once because nearly every step ends with one."""
         self._members = members
         """The steps of each flattened subgraph, by its entry."""
         self._paths: Paths | None = None
@@ -81,23 +129,10 @@ class Plan:
     def node_ids(self) -> list[str]:
         return [step.id for step in self.steps.values() if not step.is_junction and step.source is None]
 
-    def successors(self, step: Step) -> tuple[str, ...]:
-        if step.source is not None:
-            return step.starts
-        return tuple(dict.fromkeys(step.mappings.values())) if step.target is None else (step.target,)
+    def shape(self, fork: Step, chosen: Sequence[BranchStart] | None = None) -> ForkShape:
+        """Where a fork's branches join: found from all its targets or, if those have no join, from the chosen ones.
 
-    def gate(self, node: str | None, next: str | None) -> str | None:
-        """The node whose static interrupt stops a run between these two."""
-        if next == END:
-            return None
-        if next == INTERRUPTED or node in self.pauses_after:
-            return node
-        return next if next in self.pauses_before else None
-
-    def shape(self, fork: Step, chosen: Sequence[Sequence[Any]] | None = None) -> ForkShape:
-        """How a fork's branches meet. All its targets fix that; if they cannot, those that its router chose do.
-
-        `chosen` holds each branch's first node with its `Send`'s data or None. A node that is sent to is no join.
+        A node that a `Send` names is never the join.
         """
         sent_to = frozenset(node_id for node_id, data in chosen or () if data is not None)
         try:
@@ -113,7 +148,7 @@ class Plan:
         if key not in self._shapes:
             if self._paths is None:
                 steps = self.steps.values()
-                edges = {step.id: self.successors(step) for step in steps if not step.source or step.source.target}
+                edges = {step.id: step.successors() for step in steps if not step.source or step.source.target}
                 self._paths = Paths(edges, self._members)
             assert fork.source is not None
             self._shapes[key] = self._paths.fork(fork.source.id, starts, not_joins)

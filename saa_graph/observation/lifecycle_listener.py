@@ -11,14 +11,14 @@ from saa_graph.observation.outcomes import outcome_of, raised_since
 from saa_graph.observation.registry import ObservationRegistry
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.interrupts import Paused
-from saa_graph.runtime.listeners import GraphLifecycleListener
+from saa_graph.runtime.listeners import GraphLifecycleListener, TracerSource
 
 if TYPE_CHECKING:
     from saa_graph.observation.conventions import Kind
     from saa_graph.observation.recorder import Observation, Recorder
 
 
-class GraphObservationLifecycleListener(GraphLifecycleListener):
+class GraphObservationLifecycleListener(GraphLifecycleListener, TracerSource):
     """Records spans and metrics in a registry, as Java's listener of this name does.
 
     Passing the listener to `with_lifecycle_listener` has the same effect as `observation_registry(registry)`. If you
@@ -37,7 +37,7 @@ class GraphObservationLifecycleListener(GraphLifecycleListener):
             raise GraphStateException(
                 f"GraphObservationLifecycleListener got a {type(registry).__name__}. Pass ObservationRegistry.create()."
             )
-        self._recorder = registry._tracer()
+        self._recorder = registry.tracer()
 
     def on_start(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> None:
         """Opens the graph's span."""
@@ -69,7 +69,8 @@ class GraphObservationLifecycleListener(GraphLifecycleListener):
         """Ends the spans that the run has open."""
         self._end_all(state, config, None)
 
-    def _tracer(self) -> Recorder | None:
+    def tracer(self) -> Recorder | None:
+        """What the engine opens its spans with, or None if nothing is recorded."""
         return self._recorder
 
     def _open(self, kind: Kind, name: str, state: Mapping[str, Any], config: RunnableConfig) -> None:

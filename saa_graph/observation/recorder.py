@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from opentelemetry import context as otel_context
 from opentelemetry import metrics, trace
 
+from saa_graph.errors import log_problem
 from saa_graph.observation.conventions import (
     CONTEXT_TYPES,
     GRAPH,
@@ -25,7 +26,6 @@ from saa_graph.observation.conventions import (
 from saa_graph.observation.outcomes import outcome_of
 from saa_graph.outputs.json_form import shortened_json
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.watchers import log_problem
 from saa_graph.state.read_only import ReadOnlyDict
 
 T = TypeVar("T")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Never, final
 from saa_graph.errors import GraphStateException, require_positive
 from saa_graph.naming import JavaNamed
 from saa_graph.observation.conventions import CONVENTION_TYPES, ObservationConvention
+from saa_graph.runtime.listeners import TracerSource
 
 if TYPE_CHECKING:
     from opentelemetry.metrics import MeterProvider
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @final
-class ObservationRegistry(JavaNamed):
+class ObservationRegistry(JavaNamed, TracerSource):
     """Micrometer's registry, on OpenTelemetry. Make one with `create` and set it on the `CompileConfig`."""
 
     NOOP: ClassVar[ObservationRegistry]
@@ -70,7 +71,8 @@ class ObservationRegistry(JavaNamed):
         """True for `ObservationRegistry.NOOP`, which records nothing."""
         return self._recorder is None
 
-    def _tracer(self) -> Recorder | None:
+    def tracer(self) -> Recorder | None:
+        """What the engine opens its spans with, or None if nothing is recorded."""
         return self._recorder
 
     def __repr__(self) -> str:

@@ -1,3 +1,31 @@
 """What a run shows its caller, and the generators that carry it."""
 
-__all__: list[str] = []
+from typing import TYPE_CHECKING
+
+from saa_graph.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from saa_graph.outputs.async_generator import AsyncGenerator
+    from saa_graph.outputs.completable import CompletableFuture
+    from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
+    from saa_graph.outputs.streaming_chat import StreamingChatGenerator
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            ".async_generator": ("AsyncGenerator",),
+            ".completable": ("CompletableFuture",),
+            ".node_output": ("InterruptionMetadata", "NodeOutput", "StateSnapshot", "StreamingOutput"),
+            ".streaming_chat": ("StreamingChatGenerator",),
+        },
+    )
+
+__all__ = [
+    "AsyncGenerator",
+    "CompletableFuture",
+    "InterruptionMetadata",
+    "NodeOutput",
+    "StateSnapshot",
+    "StreamingChatGenerator",
+    "StreamingOutput",
+]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 from saa_graph.concurrency.cancel_scope import CancelScope
 from saa_graph.concurrency.drivers import SyncDriver, complete
 from saa_graph.naming import ClassOrInstanceMethod, JavaNamed
 from saa_graph.optional import Optional
-from saa_graph.outputs.completable import CompletableFuture
+from saa_graph.outputs.completable import CompletableFuture, outcome_of, settle
 
 E = TypeVar("E")
 U = TypeVar("U")
@@ -28,6 +28,11 @@ def _map_items(items: Iterable[E] | None, mapper: Callable[[E], U | Awaitable[U]
     """A generator of what `mapper` makes of each item, awaited if need be."""
     source = iter(items or ())
     return _Pulled(lambda: next((AsyncGenerator.Data.of(mapper(item)) for item in source), AsyncGenerator.Data.done()))
+
+
+def prefers_async(generator: AsyncGenerator[Any]) -> bool | None:
+    """Whether `async for` or `for` reads a generator without a thread or a loop in between; None if both do."""
+    return generator._is_async
 
 
 def _result_of(generator: object) -> Optional[Any]:
@@ -87,7 +92,7 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
         def get_data(self) -> CompletableFuture[_Item]:
             """The item or the failure; at the end, a future of None."""
-            return CompletableFuture[Any]()._settle(lambda: None if self._is_done else self._value())
+            return outcome_of(self._value if not self._is_done else lambda: cast(_Item, None))
 
         def result_value(self) -> Optional[Any]:
             """The result, at the end."""
@@ -106,7 +111,6 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
     _result_value: Any = None
     _is_async: bool | None = False
-    """The protocol that serves it without a hop to a thread or a loop; None if both do."""
 
     @abstractmethod
     def next(self) -> AsyncGenerator.Data[E]:
@@ -139,20 +143,20 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
     def for_each_async(self, consumer: Callable[[E], object]) -> CompletableFuture[Any]:
         """Gives every item to `consumer`: in a task if an event loop is running, and otherwise here and now."""
         import asyncio
+        from concurrent.futures import Future
 
-        done = CompletableFuture[Any]()
         try:
             loop = asyncio.get_running_loop()
         except RuntimeError:
-            return done._settle(lambda: self._feed(consumer))
-        task = loop.create_task(self._afeed(consumer))
+            return outcome_of(lambda: self._feed(consumer))
+        done, task = Future[Any](), loop.create_task(self._afeed(consumer))
         _background_tasks.add(task)
         task.add_done_callback(_background_tasks.discard)
         task.add_done_callback(
-            lambda _: done._future.cancel() if task.cancelled() or done.is_done() else done._settle(task.result)
+            lambda _: done.cancel() if task.cancelled() or done.done() else settle(done, task.result)
         )
-        done._future.add_done_callback(lambda future: future.cancelled() and task.cancel())
-        return done
+        done.add_done_callback(lambda future: future.cancelled() and task.cancel())
+        return CompletableFuture(done)
 
     def _feed(self, consumer: Callable[[E], object]) -> Any:
         with self:
@@ -245,11 +249,11 @@ class _Derived(IteratingGenerator[Any]):
     """Turns each item of another generator into none or one."""
 
     def __init__(self, source: AsyncGenerator[Any], convert: Callable[[Any], list[Any]]) -> None:
-        self._source, self._convert, self._is_async = source, convert, source._is_async
+        self._source, self._convert, self._is_async = source, convert, prefers_async(source)
 
     @property
     def _result_value(self) -> Any:
-        return self._source._result_value
+        return _result_of(self._source).or_else(None)
 
     def __next__(self) -> Any:
         while not (converted := self._convert(next(self._source))):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from saa_graph.errors import log_problem
 from saa_graph.naming import JavaNamed
-from saa_graph.runtime.watchers import log_problem
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -18,26 +18,16 @@ U = TypeVar("U")
 class CompletableFuture(JavaNamed, Generic[T]):
     """A result to await, or to block on with `get`. A failure that nobody looks at is logged."""
 
-    def __init__(self) -> None:
+    def __init__(self, future: Future[T] | None = None) -> None:
         from concurrent.futures import Future
 
-        self._future: Future[T] = Future()
+        self._future: Future[T] = Future() if future is None else future
         self._is_observed = False
-        self._task: object = None
 
     @staticmethod
     def completed_future(value: U) -> CompletableFuture[U]:
-        """One that has its value already."""
-        return CompletableFuture[U]()._settle(lambda: value)
-
-    def _settle(self, work: Callable[[], T]) -> CompletableFuture[T]:
-        try:
-            result = work()
-        except Exception as error:
-            self._future.set_exception(error)
-        else:
-            self._future.set_result(result)
-        return self
+        """A future that has its value already."""
+        return outcome_of(lambda: value)
 
     def get(self, timeout: float | None = None) -> T:
         """Blocks until the value is there. Inside an event loop, await it instead."""
@@ -65,10 +55,10 @@ class CompletableFuture(JavaNamed, Generic[T]):
         return self._then(lambda future: future.result() if (error := future.exception()) is None else handler(error))
 
     def _then(self, follow: Callable[[Future[T]], Any]) -> CompletableFuture[Any]:
-        following = CompletableFuture[Any]()
+        following: Future[Any] = type(self._future)()
         self._is_observed = True
-        self._future.add_done_callback(lambda future: following._settle(lambda: follow(future)))
-        return following
+        self._future.add_done_callback(lambda future: settle(following, lambda: follow(future)))
+        return CompletableFuture(following)
 
     def __await__(self) -> Generator[Any, None, T]:
         import asyncio
@@ -85,3 +75,20 @@ class CompletableFuture(JavaNamed, Generic[T]):
     isDone = is_done
     thenAccept = then_accept
     thenRun = then_run
+
+
+def settle(future: Future[T], work: Callable[[], T]) -> None:
+    """Completes a future with what `work` returns or raises."""
+    try:
+        result = work()
+    except Exception as error:
+        future.set_exception(error)
+    else:
+        future.set_result(result)
+
+
+def outcome_of(work: Callable[[], T]) -> CompletableFuture[T]:
+    from concurrent.futures import Future
+
+    settle(future := Future[T](), work)
+    return CompletableFuture(future)

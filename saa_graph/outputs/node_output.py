@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphStateException
 from saa_graph.metadata import HasMetadata
 from saa_graph.naming import JavaNamed
 from saa_graph.runnable_config import Namespace, RunnableConfig
-from saa_graph.state.action_state import Writes, combined
-from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.action_state import ActionState, Writes, combined
+from saa_graph.state.over_all_state import OverAllState, rules_of
+
+_Output = TypeVar("_Output", bound="NodeOutput")
 
 
 class NodeOutput(JavaNamed):
@@ -45,7 +47,7 @@ class NodeOutput(JavaNamed):
 
     def update(self) -> dict[str, Any]:
         """The step's writes. Several to one key are combined."""
-        return combined(self._writes, self.state()._rules) if self._writes else {}
+        return combined(self._writes, rules_of(self.state())) if self._writes else {}
 
     def namespace(self) -> Namespace:
         """The branches and subgraphs that the node ran in, outermost first; empty at the root."""
@@ -225,3 +227,25 @@ class StateSnapshot(NodeOutput):
 
     getNext = get_next
     getConfig = get_config
+
+
+def placed(output: _Output, namespace: Namespace, is_sub_graph: bool, writes: Writes | None = None) -> _Output:
+    """Completes a new output with where it comes from, and with its step's writes."""
+    output._namespace, output._is_sub_graph, output._writes = namespace, is_sub_graph, writes
+    return output
+
+
+def relayed(output: _Output, node_id: str, namespace: Namespace, state: OverAllState | None) -> _Output:
+    """A copy of an output that a node yielded, with the node's id, namespace and state wherever it has none."""
+    copy = object.__new__(type(output))
+    copy.__dict__.update(output.__dict__)
+    copy._node, copy._namespace, copy._is_sub_graph = output._node or node_id, output._namespace or namespace, True
+    if state is not None and (output._state is None or type(output._state) is ActionState):
+        copy._state = state
+    return copy
+
+
+def without_state(chunk: StreamingOutput) -> StreamingOutput:
+    """Readies a chunk for the way to another process, where `relayed` gives it a state again."""
+    chunk._state = None  # type: ignore[assignment]
+    return chunk

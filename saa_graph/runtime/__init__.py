@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from saa_graph.runtime.human_node import HumanNode
     from saa_graph.runtime.listeners import GraphLifecycleListener
     from saa_graph.runtime.program import SubgraphMemory
+    from saa_graph.runtime.saved.reader import ThreadReader
     from saa_graph.runtime.step import interrupt
     from saa_graph.runtime.streaming.generator import AsyncNodeGenerator
 else:
@@ -26,6 +27,7 @@ else:
             "..outputs.node_output": ("InterruptionMetadata", "NodeOutput", "StateSnapshot", "StreamingOutput"),
             ".program": ("SubgraphMemory",),
             "..outputs.streaming_chat": ("StreamingChatGenerator",),
+            ".saved.reader": ("ThreadReader",),
             ".step": ("interrupt",),
         },
     )
@@ -42,5 +44,6 @@ __all__ = [
     "StreamingChatGenerator",
     "StreamingOutput",
     "SubgraphMemory",
+    "ThreadReader",
     "interrupt",
 ]

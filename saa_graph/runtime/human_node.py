@@ -5,24 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from saa_graph.checkpoint.log.journal import PAUSES
 from saa_graph.errors import GraphRunnerException, GraphStateException
 from saa_graph.model.actions import NodeAction
+from saa_graph.model.invocation import RunsInPlace
 from saa_graph.naming import JavaNamed
-from saa_graph.runtime.interrupts import HUMAN, as_feedback, feedback_fields
-from saa_graph.runtime.step import StepExecution, current_step
+from saa_graph.runtime.interrupts import HUMAN, as_feedback
+from saa_graph.runtime.step import current_step
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 
 _STRATEGIES = ("always", "conditioned")
 
 
-class HumanNode(NodeAction):
-    """Pauses until it gets feedback: `always`, or when `conditioned` and its condition holds.
+class HumanNode(NodeAction, RunsInPlace):
+    """A node that pauses until a person gives feedback.
 
-    It writes what `state_update_func` returns, or else the feedback's values for the keys that the state knows.
+    Args:
+        interrupt_strategy: `"always"` pauses every time; `"conditioned"` pauses when `interrupt_condition` holds.
+        interrupt_condition: A test of the state.
+        state_update_func: Makes the node's writes from a state that has the feedback. Without it, the node writes the
+            feedback's values for the keys that the state knows.
+
+    Raises:
+        GraphStateException: The strategy is neither of the two.
     """
-
-    _stays_with_the_run = True
 
     def __init__(
         self,
@@ -97,21 +102,12 @@ class HumanNode(NodeAction):
 
 
 def _feedback_for(state: OverAllState) -> HumanFeedback:
-    visit, given = current_step.get(), state.human_feedback()
-    if visit is None or not visit.is_open:
+    execution, given = current_step.get(), state.human_feedback()
+    if execution is None or not execution.is_open:
         if given is None or not state.is_resume():
             raise GraphRunnerException("A HumanNode can pause only inside a run. Flag the state and attach feedback.")
         return given
     if given is not None:
-        _spend(visit, given)
-    return as_feedback(visit.ask(HUMAN, state.interrupt_message()))
-
-
-def _spend(visit: StepExecution, feedback: HumanFeedback) -> None:
-    """Feedback that was given at a static interrupt answers the first HumanNode to ask, and only that one."""
-    session = visit.run.session
-    with session.lock:
-        if session.pauses.has_unspent_feedback:
-            track = session.track(PAUSES, visit.run.lineage)
-            session.pauses.answers[visit.next_key(HUMAN)] = track.pack("the answer", feedback_fields(feedback))
-            session.pauses.has_unspent_feedback = False
+        run = execution.run
+        run.session.pauses.spend_feedback(given, run.question_key(execution.step.id, HUMAN), run.place)
+    return as_feedback(execution.ask(HUMAN, state.interrupt_message()))

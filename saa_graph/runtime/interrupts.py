@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from threading import Lock
+from typing import Any, NamedTuple
 
 from saa_graph.checkpoint.log.journal import PAUSES, NamespaceLog, have_one_writer
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.outputs.node_output import InterruptionMetadata
 from saa_graph.runnable_config import Namespace
+from saa_graph.runtime.checkpointer import Checkpointer
+from saa_graph.runtime.place import Place
+from saa_graph.runtime.position import Position
+from saa_graph.runtime.thread_log import ThreadLog
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 
-if TYPE_CHECKING:
-    from saa_graph.runtime.run import Run
-    from saa_graph.runtime.session import Session
-
-GATE, CALL, HUMAN, HOOK = "gate", "call", "human", "hook"
-"""Who pauses: a static interrupt, `interrupt()`, a `HumanNode`, an `InterruptableAction`."""
+STATIC, CALL, HUMAN, HOOK = "gate", "call", "human", "hook"
+"""The stored names of who pauses: a static interrupt, `interrupt()`, a `HumanNode`, an `InterruptableAction`."""
 
 
 class Paused(BaseException):
@@ -27,7 +28,7 @@ class Paused(BaseException):
 class Question(NamedTuple):
     id: str
     key: str
-    """Names the call that asks: its namespace, its visit, its node and its place among that node's calls."""
+    """Names the call that asks: its run, its step, its node and its place among that node's calls."""
     kind: str
     node: str
     namespace: Namespace
@@ -38,17 +39,24 @@ class Question(NamedTuple):
     """Whether the asker's state has been edited since. In Java's style of resuming, that answers a `HumanNode`."""
 
 
+class Asker(NamedTuple):
+    place: Place
+    step_id: str
+    state: OverAllState
+    tell_listeners: Callable[..., Awaitable[None]] | None
+
+
 class Asked(NamedTuple):
-    run: Run
+    asker: Asker
     question: Question
     shown: InterruptionMetadata
 
 
-def as_feedback(packed: Mapping[str, Any]) -> HumanFeedback:
-    return HumanFeedback(packed["data"], packed["next_node_id"])
+def as_feedback(fields: Mapping[str, Any]) -> HumanFeedback:
+    return HumanFeedback(fields["data"], fields["next_node_id"])
 
 
-def feedback_fields(answer: Any) -> dict[str, Any]:
+def _feedback_fields(answer: Any) -> dict[str, Any]:
     """Any answer as the plain fields of a `HumanFeedback`."""
     if isinstance(answer, HumanFeedback):
         return {"data": dict(answer.data() or {}), "next_node_id": answer.next_node_id()}
@@ -58,79 +66,147 @@ def feedback_fields(answer: Any) -> dict[str, Any]:
 
 
 class Pauses:
-    """Belongs to one visit of the root run, and is stored outside history. Its values are packed for storage."""
+    """The pauses under one step of the root run. They are stored outside history, with their values packed."""
 
-    def __init__(self) -> None:
+    def __init__(self, thread: ThreadLog, lock: Lock) -> None:
+        self._thread, self._lock = thread, lock
         self.pending: dict[str, Question] = {}
-        self.answers: dict[str, Any] = {}
-        self.feedback: Any = None
-        self.has_unspent_feedback = False
-        """Whether feedback came that answered no question, so that the next `HumanNode` may take it."""
         self.is_claimed = False
         """Whether the thread's last run came with an answer or feedback, and has not asked again or failed since."""
         self.answered_ids: list[str] = []
-        """Of the last claim, to tell a repeated answer from a wrong id."""
-        self.visit: str | None = None
-        self.asked: dict[str, Asked] = {}
+        """The ids that the last claim answered, to tell a repeated answer from a wrong id."""
+        self._answers: dict[str, Any] = {}
+        self._feedback: Any = None
+        self._has_unspent_feedback = False
+        """Whether feedback came that answered no question, so that the next `HumanNode` may take it."""
+        self._step_id: str | None = None
+        self._asked: dict[str, Asked] = {}
         """What has been asked since the root was started or resumed."""
 
-    def load(self, root: Run) -> None:
-        visit, entry = root.visit, root.session.track(PAUSES).newest(root.session.rewinds)
-        if entry is None:
-            return
-        is_current = entry.notes["visit"] == visit or have_one_writer(entry.id, root.checkpoint_id or "")
-        self.is_claimed = entry.notes["claimed"] and is_current and not root.is_unanchored()
-        self.answered_ids = entry.notes["answered"]
-        if entry.notes["visit"] == visit:
-            self.visit = visit
+    def load(self, position: Position, root: Checkpointer) -> None:
+        entry = self._thread.newest(self._thread.log(PAUSES))
+        if entry is not None:
+            is_current = entry.step_id == position.step_id or have_one_writer(entry.id, root.checkpoint_id or "")
+            self.is_claimed = entry.notes["claimed"] and is_current and not root.is_unsaved_replay()
+            self.answered_ids = entry.notes["answered"]
+        if entry is not None and entry.step_id == position.step_id:
+            self._step_id = position.step_id
             stored = entry.values()[ENGINE_KEY + "pauses"]
             questions = [Question(**{**each, "namespace": tuple(each["namespace"])}) for each in stored["pending"]]
             self.pending = {question.key: question for question in questions}
-            self.answers, self.feedback = stored["answers"], stored["feedback"]
-            self.has_unspent_feedback = stored["unspent"]
+            self._answers, self._feedback = stored["answers"], stored["feedback"]
+            self._has_unspent_feedback = stored["unspent"]
+        elif position.static_interrupt is not None:
+            # The root's static interrupt follows from its checkpoint, so no crash can come between the two.
+            id, node_id = _root_interrupt_id(position.step_id), position.static_interrupt
+            self.pending, self.is_claimed = {STATIC: Question(id, STATIC, STATIC, node_id, (), [], None)}, False
 
-    def save(self, session: Session, visit: str) -> None:
-        if visit != self.visit:
-            self.visit, self.feedback = visit, None
-            self.answers = {key: answer for key, answer in self.answers.items() if visit in key}
+    def save(self, step_id: str) -> None:
+        if step_id != self._step_id:
+            self._step_id, self._feedback = step_id, None
+            self._answers = {key: answer for key, answer in self._answers.items() if step_id in key}
         stored = {
             "pending": [{**each._asdict(), "namespace": list(each.namespace)} for each in self.pending.values()],
-            "answers": self.answers,
-            "feedback": self.feedback,
-            "unspent": self.has_unspent_feedback and self.feedback is not None,
+            "answers": self._answers,
+            "feedback": self._feedback,
+            "unspent": self._has_unspent_feedback and self._feedback is not None,
         }
-        notes = {"visit": visit, "claimed": self.is_claimed, "answered": self.answered_ids}
-        session.track(PAUSES).write(None, None, notes, {ENGINE_KEY + "pauses": stored})
+        notes = {"visit": step_id, "claimed": self.is_claimed, "answered": self.answered_ids}
+        self._thread.log(PAUSES).write(None, None, notes, {ENGINE_KEY + "pauses": stored})
 
-    def ask(
-        self, run: Run, key: str, kind: str, node_id: str, value: Any, state: OverAllState, namespace: Namespace
-    ) -> None:
+    def was_claimed_in(self, step_id: str) -> bool:
+        return any(each.notes["claimed"] and each.step_id == step_id for each in self._thread.log(PAUSES).history())
+
+    def ask(self, asker: Asker, key: str, kind: str, node_id: str, value: Any, namespace: Namespace) -> None:
         """Notes a question. The caller then raises `Paused`."""
-        known = self.pending.get(key)
-        packed = None if kind == GATE else run.session.track(PAUSES, run.lineage).pack("the question", value)
-        if kind == GATE and not run.path:
-            id = gate_question(run.visit, node_id).id
+        place, known = asker.place, self.pending.get(key)
+        packed = None if kind == STATIC else self._thread.log(PAUSES, place.lineage).pack("the question", value)
+        if kind == STATIC and not place.path:
+            id = _root_interrupt_id(asker.step_id)
         else:
             id = os.urandom(12).hex() if known is None else known.id
-        question = Question(id, key, kind, node_id, namespace, run.fingerprints(), packed)
-        shown = InterruptionMetadata(node_id, state, value, id, namespace, kind == GATE)
-        self.asked[key] = Asked(run, question, shown)
+        question = Question(id, key, kind, node_id, namespace, place.fingerprints(), packed)
+        shown = InterruptionMetadata(node_id, asker.state, value, id, namespace, kind == STATIC)
+        self._asked[key] = Asked(asker, question, shown)
 
-    def asked_in(self, visit: str) -> list[Asked]:
-        """What was asked under this visit of the root, in declared order."""
-        return sorted((each for key, each in self.asked.items() if visit in key), key=lambda each: each.run.order)
+    def asked_in(self, step_id: str) -> list[Asked]:
+        """What was asked under this step of the root, in declared order. An empty id selects all."""
+        asked = [each for key, each in self._asked.items() if step_id in key]
+        return sorted(asked, key=lambda each: each.asker.place.order)
+
+    def save_asked(self, step_id: str, keep_unanswered: bool) -> None:
+        """Makes what this run has asked pending, and lets the next answer in."""
+        kept = self.pending if keep_unanswered and self._step_id == step_id else {}
+        self.pending = kept | {each.question.key: each.question for each in self.asked_in(step_id)}
+        self.is_claimed = False
+        self.save(step_id)
+
+    def replace_pending(self, questions: Iterable[Question], step_id: str) -> None:
+        pending = {question.key: question for question in questions}
+        if pending != self.pending:
+            self.pending = pending
+            self.save(step_id)
+
+    def forget_pending(self) -> None:
+        self.pending = {}
+
+    def shown(self, question: Question, state: OverAllState) -> InterruptionMetadata:
+        is_static = question.kind == STATIC
+        value = None if is_static else self._log_of(question).unpack("the question", question.value)
+        return InterruptionMetadata(question.node, state, value, question.id, question.namespace, is_static)
+
+    def is_answered(self, key: str) -> bool:
+        return key in self._answers
+
+    def answer_to(self, key: str, place: Place) -> Any:
+        packed = self._answers[key]
+        return None if packed is None else self._thread.log(PAUSES, place.lineage).unpack("the answer", packed)
+
+    def answers_under(self, place: Place) -> dict[str, Any]:
+        return {key: self.answer_to(key, place) for key in self._answers if place.encloses(key)}
+
+    def preload(self, answers: dict[str, Any]) -> None:
+        """Takes answers that `answers_under` gave in another process."""
+        self._answers = answers
+
+    def take_replies(self, replies: list[tuple[Question, Any]], step_id: str, claims: bool) -> None:
+        """Moves questions from pending to answered, in memory only."""
+        self.answered_ids = [question.id for question, _ in replies] or self.answered_ids
+        for question, answer in replies:
+            self._answers[question.key] = self._packed(question, answer)
+            del self.pending[question.key]
+        self._step_id = step_id
+        self.is_claimed |= claims
+
+    def _packed(self, question: Question, answer: Any) -> Any:
+        if question.kind == STATIC:
+            return None
+        if question.kind != CALL:
+            answer = _feedback_fields(answer)
+        elif isinstance(answer, HumanFeedback):
+            answer = dict(answer.data() or {})
+        return self._log_of(question).pack("the answer", answer)
+
+    def _log_of(self, question: Question) -> NamespaceLog:
+        return self._thread.log(PAUSES, self._thread.program.find(question.graphs))
+
+    def keep_feedback(self, feedback: HumanFeedback, is_unspent: bool) -> None:
+        self._feedback = self._thread.log(PAUSES).pack("the feedback", _feedback_fields(feedback))
+        self._has_unspent_feedback = is_unspent
+
+    def kept_feedback(self) -> HumanFeedback | None:
+        if self._feedback is None:
+            return None
+        return as_feedback(self._thread.log(PAUSES).unpack("the feedback", self._feedback))
+
+    def spend_feedback(self, feedback: HumanFeedback, key: str, place: Place) -> None:
+        """Lets feedback that was given at a static interrupt answer the first `HumanNode` to ask, and only that one."""
+        with self._lock:
+            if self._has_unspent_feedback:
+                log = self._thread.log(PAUSES, place.lineage)
+                self._answers[key] = log.pack("the answer", _feedback_fields(feedback))
+                self._has_unspent_feedback = False
 
 
-def gate_question(visit: str, node_id: str) -> Question:
-    """The root's static interrupt. It follows from the checkpoint, so no crash can come between the two."""
-    return Question(f"{visit}#{GATE}", GATE, GATE, node_id, (), [], None)
-
-
-def track_for(session: Session, question: Question) -> NamespaceLog:
-    return session.track(PAUSES, session.lineage_of(question.graphs))
-
-
-def shown(session: Session, question: Question, state: OverAllState) -> InterruptionMetadata:
-    is_static = question.kind == GATE
-    value = None if is_static else track_for(session, question).unpack("the question", question.value)
-    return InterruptionMetadata(question.node, state, value, question.id, question.namespace, is_static)
+def _root_interrupt_id(step_id: str) -> str:
+    return f"{step_id}#{STATIC}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -35,10 +36,6 @@ class GraphLifecycleListener(JavaNamed):
     def on_complete(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> object:
         """The run reached END."""
 
-    def _tracer(self) -> Tracer | None:
-        """A tracer that the engine should use on this listener's behalf."""
-        return None
-
     if TYPE_CHECKING:  # Checkers compare an override only with a `def`.
 
         def onStart(self, node_id: str, state: Mapping[str, Any], config: RunnableConfig, /) -> object: ...
@@ -70,3 +67,11 @@ class Tracer(Protocol):
         config: RunnableConfig,
     ) -> Span:
         """Opens a span. It is ended in the same `contextvars` context, which a stream's consumer does not share."""
+
+
+class TracerSource(ABC):
+    """A registry or a listener on whose behalf the engine opens spans."""
+
+    @abstractmethod
+    def tracer(self) -> Tracer | None:
+        """The tracer that the engine uses, if anything is to be recorded."""

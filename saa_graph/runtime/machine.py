@@ -1,140 +1,133 @@
 """The step machine: run a node, route, save, show, and stop where the run should.
 
-It drives the root, every branch and every subgraph alike, and does no I/O but through the run's driver and session.
+It drives the root, every branch and every subgraph alike, and does no I/O but through the run's driver and thread.
 """
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
 from contextlib import suppress
 
 from saa_graph.concurrency.cancel_scope import Stopped
 from saa_graph.constants import END, INTERRUPTED, START
 from saa_graph.errors import GraphRunnerException, MaxIterationsException, suggestion
-from saa_graph.model.plan import Step
+from saa_graph.model.plan import Route, Step
+from saa_graph.runnable_config import marks_of
 from saa_graph.runtime.actions import perform
 from saa_graph.runtime.children.scheduler import run_fork
-from saa_graph.runtime.interrupts import GATE, Paused
+from saa_graph.runtime.events import tell_own_listeners, traced, watch_node
+from saa_graph.runtime.interrupts import STATIC, Paused
 from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.step import StepExecution, current_step
 from saa_graph.state.action_state import ActionState
-from saa_graph.state.over_all_state import state_over
 
 _STEPS_PER_YIELD = 64
 """Async nodes that never wait would otherwise keep the event loop to themselves."""
 
+_BEFORE_EDGE = Route(INTERRUPTED)
+
 
 async def run_graph(run: Run, inputs: ActionState | None) -> None:
     """Runs a root or a subgraph to END: from START with these inputs written, or else from where it stands."""
-    watchers = run.watchers
-    outer_visit = current_step.set(None)
+    position, outer_step = run.position, current_step.set(None)
     try:
         if inputs is not None:
-            run.data, run.rules = inputs._data, inputs._rules
-            run.is_unsaved |= inputs._rewrote_items
-            run.node, run.next, run.iterations = START, START, 1
-            if watchers is not None:
-                await watchers.tell("on_start", run, START)
             await _start(run, inputs)
         await advance(run)
     except Exception as error:
-        if watchers is not None and not run.has_reported_failure:
-            await watchers.tell("on_error", run, _blamed(run), error)
+        if not position.has_failed_in_step:
+            # For a failure between steps, Java names the node before it.
+            blamed = position.next if position.node is None or position.node == START else position.node
+            await tell_own_listeners(run, "on_error", blamed, error)
         raise
     finally:
-        current_step.reset(outer_visit)
-    if watchers is not None:
-        await watchers.tell("on_complete", run, END)
-
-
-def traced_graph(run: Run, work: Awaitable[None]) -> Awaitable[None]:
-    return work if run.watchers is None else run.watchers.traced("graph", run.program.name or "", run, work)
-
-
-def _blamed(run: Run) -> str:
-    """The node that Java names for a failure between steps."""
-    return run.next if run.node is None or run.node == START else run.node
+        current_step.reset(outer_step)
+    await tell_own_listeners(run, "on_complete", END)
 
 
 async def _start(run: Run, inputs: ActionState) -> None:
-    visit = StepExecution(run, run.plan.steps[START], run.new_state(START), run.driver)
-    visit.state._touched = inputs._touched
+    run.state.replace(inputs.contents, inputs.rules)
+    run.position.start()
+    await tell_own_listeners(run, "on_start", START)
+    execution = StepExecution(run, run.program.plan.steps[START], inputs.continued(keep_writes=False), run.driver)
     try:
-        await _take(visit)
+        await _run_step(execution)
     except Paused:
-        if not run.path and run.checkpoint_id is None and run.track is not None:
+        if not run.place.path and run.checkpointer is not None and run.checkpointer.checkpoint_id is None:
             # START's router has asked, and nothing holds the inputs yet.
-            await run.session.with_store(run.driver, run.save_amendment)
+            await run.thread.call(run.driver, run.checkpointer.save_state_edit)
         raise
-    if run.owns_outbox:
-        await run.emit(run.output(START, inputs._writes + visit.state._writes))
+    if run.output.is_owner:
+        await run.emit(run.step_output(START, inputs.writes + execution.state.writes))
 
 
 async def advance(run: Run) -> None:
-    """Takes steps until the run reaches END or, in a branch, a node where it meets others."""
-    steps, driver, marks = run.plan.steps, run.driver, run.config._marks
+    """Takes steps until the run reaches END or, in a branch, a join."""
+    position, program, driver, watchers = run.position, run.program, run.driver, run.watchers
+    steps, marks, shows_steps = program.plan.steps, marks_of(run.config), run.output.shows_steps
     while True:
-        if run.gate is not None or marks:
-            await _stop_if_interrupted(run)
-        if run.next in run.stops:
+        if position.static_interrupt is not None or marks:
+            await _pause_if_interrupted(run)
+        if position.next in position.stops:
             return
-        if driver.lifetime.is_over:
+        if driver.scope.is_cancelled:
             raise Stopped
-        step = steps.get(run.next)
+        step = steps.get(position.next)
         if step is None or step.is_junction:
             await _follow_edge(run)
             continue
-        run.iterations += 1
-        if run.iterations > run.program.max_iterations:
+        iterations = position.count_iteration()
+        if iterations > program.max_iterations:
             raise _out_of_iterations(run)
-        if run.iterations % _STEPS_PER_YIELD == 0:
+        if iterations % _STEPS_PER_YIELD == 0:
             await driver.yield_to_loop()
-        visit = StepExecution(run, step, ActionState(run.data, run.rules, run.flags, step.id), driver)
-        await (_take(visit) if run.watchers is None else run.watchers.node(visit, _take))
-        if run.shows_steps:
-            await run.emit(run.output(step.id, visit.state._writes))
+        execution = StepExecution(run, step, run.state.for_step(step.id), driver)
+        if watchers is None:
+            await _run_step(execution)
+        else:
+            await traced("node", step.id, run, watch_node(watchers, execution, _run_step))
+        if shows_steps:
+            await run.emit(run.step_output(step.id, execution.state.writes))
 
 
-async def _take(visit: StepExecution) -> None:
-    """One step. Nothing that it wrote counts unless all of it succeeds."""
-    run, step = visit.run, visit.step
-    current_step.set(visit)
+async def _run_step(execution: StepExecution) -> None:
+    """Runs one step. Nothing that it wrote counts unless all of it succeeds."""
+    run, step = execution.run, execution.step
+    current_step.set(execution)
     try:
         goto = None
         if step.work is not None:
-            goto = await perform(visit, step.work)
+            goto = await perform(execution, step.work)
         elif step.source is not None:
-            goto = await run_fork(visit, advance)
-        if goto is None and step.id in run.plan.pauses_before_edge:
-            next, sends, gate = INTERRUPTED, None, None
+            goto = await run_fork(execution, advance)
+        pauses_first = goto is None and step.id in run.program.plan.interrupts.before_edge
+        chosen = _BEFORE_EDGE if pauses_first else await route(execution, goto)
+        execution.finish()
+        state, checkpointer = execution.state, run.checkpointer
+        run.state.commit(state)
+        run.position.finish_step(step.id, chosen)
+        touched = None if state.rewrote_items else state.touched
+        if checkpointer is None:
+            run.position.name_step(f"{run.position.iterations}", 0)
+        elif run.thread.may_block:
+            await run.thread.call(run.driver, checkpointer.save_step, touched)
         else:
-            next, sends, gate = await route(visit, goto)
-        visit.is_open = False
-        run.commit(visit.state)
-        run.node, run.next, run.sends = step.id, next, sends
-        run.gate = run.gate_between(step.id, next, gate) if run.plan.has_gates else None
-        if run.track is None:
-            run.visit = f"{run.iterations}"
-        elif run.session.store_turn is None:
-            run.save_step(visit.state._touched)
-        else:
-            await run.session.with_store(run.driver, run.save_step, visit.state._touched)
+            checkpointer.save_step(touched)
     except BaseException as raised:
-        await _give_up(visit, raised)
+        await _handle_step_failure(execution, raised)
         raise
 
 
-async def _give_up(visit: StepExecution, raised: BaseException) -> None:
-    run, was_working = visit.run, visit.is_open
-    visit.close(raised)
+async def _handle_step_failure(execution: StepExecution, raised: BaseException) -> None:
+    run, was_working = execution.run, execution.is_open
+    execution.close(raised)
     if isinstance(raised, Exception):
-        _add_note(raised, f"In node {visit.step.id!r} of {run.session.thread_label()}.")
-    has_children = visit.step.source is not None or visit.has_had_children
+        _add_note(raised, f"In node {execution.step.id!r} of {run.thread}.")
+    has_children = execution.step.source is not None or execution.has_had_children
     if was_working and (isinstance(raised, Paused) or (isinstance(raised, Exception) and has_children)):
         # The children's finished work is saved, so what it changed in place must be too.
         try:
-            await run.session.with_store(run.driver, run.save_changes_in_place)
+            await run.save_changes_in_place()
         except GraphRunnerException as error:
             if isinstance(raised, Paused):
                 raise error from None
@@ -143,55 +136,58 @@ async def _give_up(visit: StepExecution, raised: BaseException) -> None:
 
 async def _follow_edge(run: Run) -> None:
     """Routes without running a node: after a pause before the edge, or from a junction."""
-    was_paused = run.next == INTERRUPTED or run.next in run.plan.pauses_before_edge
-    step = _step_named(run, (run.node or START) if run.next == INTERRUPTED else run.next)
-    visit = StepExecution(run, step, run.new_state(step.id), run.driver)
-    current_step.set(visit)
+    position = run.position
+    was_paused = position.next == INTERRUPTED or position.next in run.program.plan.interrupts.before_edge
+    step = _step_named(run, (position.node or START) if position.next == INTERRUPTED else position.next)
+    execution = StepExecution(run, step, run.state.for_step(step.id), run.driver)
+    current_step.set(execution)
     try:
-        run.next, run.sends, gate = await route(visit, None)
+        chosen = await route(execution, None)
     except BaseException as raised:
-        await _give_up(visit, raised)
+        await _handle_step_failure(execution, raised)
         raise
-    visit.is_open = False
-    run.commit(visit.state)
-    run.is_unsaved = True
+    execution.finish()
+    run.state.commit(execution.state)
     # As in Java, going on from a pause neither pauses again at once nor adds to history before the next node.
-    run.gate = None if was_paused else run.gate_between(None, run.next, gate)
-    can_wait = was_paused and not run.path and run.next != END and run.sends is None
-    if run.track is not None and not can_wait:
-        await run.session.with_store(run.driver, run.save_step, ())
+    position.follow(chosen, may_pause=not was_paused)
+    if run.checkpointer is None:
+        return
+    if was_paused and not run.place.path and chosen.next != END and chosen.branches is None:
+        run.checkpointer.mark_unsaved()
+    else:
+        await run.thread.call(run.driver, run.checkpointer.save_step, None)
 
 
 def _step_named(run: Run, node_id: str) -> Step:
-    if node_id not in run.plan.steps:
+    plan = run.program.plan
+    if node_id not in plan.steps:
         raise GraphRunnerException(
-            f"The graph has no node {node_id!r}, which {run.session.thread_label()} is to go on from. "
-            f"{suggestion(node_id, run.plan.node_ids())} update_state with as_node moves a thread elsewhere."
+            f"The graph has no node {node_id!r}, which {run.thread} is to go on from. "
+            f"{suggestion(node_id, plan.node_ids())} update_state with as_node moves a thread elsewhere."
         )
-    return run.plan.steps[node_id]
+    return plan.steps[node_id]
 
 
-async def _stop_if_interrupted(run: Run) -> None:
-    """Pauses at a static interrupt that no resume has opened, or after a node that the caller has marked."""
-    pauses = run.session.pauses
-    if run.gate is not None and run.key_for(run.gate, GATE) in pauses.answers:
-        run.gate = None
-    node_id = run.gate
-    if run.iterations and run.node is not None and run.config.is_interrupted(run.node):
-        run.config.with_node_resumed(run.node)
+async def _pause_if_interrupted(run: Run) -> None:
+    """Pauses at a static interrupt that no resume has passed, or after a node that the caller has marked."""
+    pauses, position = run.session.pauses, run.position
+    if position.static_interrupt and pauses.is_answered(run.question_key(position.static_interrupt, STATIC)):
+        position.pass_static_interrupt()
+    node_id = position.static_interrupt
+    if position.iterations and position.node is not None and run.config.is_interrupted(position.node):
+        run.config.with_node_resumed(position.node)
         if node_id is None:
-            node_id = run.node
-            await run.session.with_store(run.driver, run.save_changes_in_place)
+            node_id = position.node
+            await run.save_changes_in_place()
     if node_id is not None:
-        state = state_over(run.data, run.rules)
-        pauses.ask(run, run.key_for(node_id, GATE), GATE, node_id, None, state, run.namespace)
+        pauses.ask(run.asker(node_id), run.question_key(node_id, STATIC), STATIC, node_id, None, run.place.namespace)
         raise Paused
 
 
 def _out_of_iterations(run: Run) -> MaxIterationsException:
     return MaxIterationsException(
-        f"Maximum number of iterations ({run.program.max_iterations}) reached before node {run.next!r} of "
-        f"{run.session.thread_label()}. Raise it with set_max_iterations or recursion_limit, or resume with None."
+        f"Maximum number of iterations ({run.program.max_iterations}) reached before node {run.position.next!r} of "
+        f"{run.thread}. Raise it with set_max_iterations or recursion_limit, or resume with None."
     )
 
 

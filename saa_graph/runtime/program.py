@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from functools import cache, cached_property
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from weakref import WeakValueDictionary
 from zlib import crc32
 
@@ -15,7 +15,6 @@ from saa_graph.runtime.watchers import Watchers
 from saa_graph.state.definition import StateDefinition
 
 if TYPE_CHECKING:
-    from saa_graph.compile_config import CompileConfig
     from saa_graph.serializer.base import PlainTextStateSerializer
 
 _CHILDREN_REMEMBERED = 256
@@ -32,31 +31,45 @@ class SubgraphMemory(Enum):
     """It saves nothing, and a resume starts it again."""
 
 
-class Program:
+class ProgramSettings(NamedTuple):
+    """What the engine needs of a `CompileConfig`."""
+
+    max_iterations: int = 25
+    releases_thread: bool = False
+    memory: SubgraphMemory = SubgraphMemory.PER_CALL
     transient_keys: frozenset[str] = frozenset()
     watchers: Watchers | None = None
 
+
+class Program:
     def __init__(
         self,
         name: str | None,
         plan: Plan,
         definition: StateDefinition,
-        config: CompileConfig | None = None,
-        own_serializer: Callable[[], PlainTextStateSerializer | None] = lambda: None,
+        settings: ProgramSettings,
+        own_serializer: Callable[[], PlainTextStateSerializer | None],
     ) -> None:
-        self.name = name
-        self.plan = plan
-        self.definition = definition
-        if config is not None:
-            self.max_iterations = config._recursion_limit
-            self.releases_thread = config._release_thread
-            self.memory = config._subgraph_memory
-            self.transient_keys = config._transient_keys
-            self.watchers = _watchers_of(config)
+        self.name: Final = name
+        self.plan: Final = plan
+        self.definition: Final = definition
+        self.settings: Final = settings
+        self.max_iterations = settings.max_iterations
         self._own_serializer = own_serializer
         self._widened: tuple[PlainTextStateSerializer, PlainTextStateSerializer] | None = None
         self._children: dict[str, Program] = {}
         _alive[next(_numbers)] = self
+
+    @staticmethod
+    def without_nodes(
+        strategies: Mapping[str, Any] | None = None, serializer: PlainTextStateSerializer | None = None
+    ) -> Program:
+        """Stands in for a graph that this process does not have."""
+        definition = StateDefinition(lambda: strategies or {}, None, None, None, ())
+        return Program(None, Plan({}, {}), definition, ProgramSettings(), lambda: serializer)
+
+    def set_max_iterations(self, limit: int) -> None:
+        self.max_iterations = limit
 
     def serializer(self, parents: PlainTextStateSerializer | None = None) -> PlainTextStateSerializer:
         """The graph's own serializer or else its parent's, knowing the types in the graph's schemas."""
@@ -85,19 +98,24 @@ class Program:
     def has_run(self, fingerprint: str) -> bool:
         return fingerprint in self._children
 
-    def find_child(self, fingerprint: str) -> Program | None:
+    def find(self, fingerprints: Iterable[str]) -> tuple[Program, ...]:
+        """The graphs behind stored fingerprints, as far as this process has them."""
+        return tuple(filter(None, map(self._find_child, fingerprints)))
+
+    def _find_child(self, fingerprint: str) -> Program | None:
         """A graph that ran under this one, one of its subgraph nodes, or else any in the process that fits."""
         if fingerprint not in self._children:
             everywhere = [reference() for reference in reversed(_alive.valuerefs())]
-            for program in (*self._subgraphs(), *everywhere):
+            for program in (*_subgraphs_of(self), *everywhere):
                 if program is not None and program.fingerprint == fingerprint:
                     return program
         return self._children.get(fingerprint)
 
-    def _subgraphs(self) -> list[Program]:
-        works = [step.work for step in self.plan.steps.values() if step.work is not None]
-        direct = [work.graph._program for work in works if work.graph is not None]
-        return direct + [inner for program in direct for inner in program._subgraphs()]
+
+def _subgraphs_of(program: Program) -> list[Program]:
+    works = [step.work for step in program.plan.steps.values() if step.work is not None]
+    direct = [work.graph.program for work in works if work.graph is not None]
+    return direct + [inner for each in direct for inner in _subgraphs_of(each)]
 
 
 _alive: WeakValueDictionary[int, Program] = WeakValueDictionary()
@@ -109,9 +127,3 @@ def _default_serializer() -> PlainTextStateSerializer:
     from saa_graph.serializer.jackson import JacksonStateSerializer
 
     return JacksonStateSerializer()
-
-
-def _watchers_of(config: CompileConfig) -> Watchers | None:
-    sources = [config._observation_registry, *config._listeners]
-    tracer = next(filter(None, (source._tracer() for source in sources if source is not None)), None)
-    return Watchers(config._listeners[::-1], tracer) if tracer or config._listeners else None

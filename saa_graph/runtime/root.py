@@ -2,94 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
-from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.concurrency.cancel_scope import CancelScope, Dropped
 from saa_graph.concurrency.drivers import AsyncDriver, Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphException, GraphRunnerException
-from saa_graph.model.commands import Command, ParentCommand
-from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput
-from saa_graph.runnable_config import RunnableConfig
+from saa_graph.model.commands import ParentCommand
+from saa_graph.outputs.node_output import NodeOutput
+from saa_graph.runnable_config import pointing_at
+from saa_graph.runtime.events import traced
 from saa_graph.runtime.interrupts import Paused
-from saa_graph.runtime.machine import run_graph, traced_graph
-from saa_graph.runtime.program import Program
+from saa_graph.runtime.machine import run_graph
+from saa_graph.runtime.place import NO_LIMITS, Limits
 from saa_graph.runtime.run import Run
-from saa_graph.runtime.saved.edit import edit, go_to, goto_target
+from saa_graph.runtime.saved.edit import edit_root, go_to, goto_target
 from saa_graph.runtime.saved.read import SavedThread
-from saa_graph.runtime.saved.resume import (
-    Resume,
-    answered_already,
-    claim,
-    load_pauses,
-    load_root,
-    require_root,
-    take_replies,
-)
+from saa_graph.runtime.saved.resume import Resume, answered_already, claim, load_root, require_root, take_replies
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.step import ParentJump
-from saa_graph.runtime.streaming.queue import OutputQueue
-from saa_graph.state.action_state import ActionState, RunFlags, SavedState, is_state_of
+from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel, OutputQueue
+from saa_graph.state.action_state import ActionState, SavedState, is_state_of
 from saa_graph.state.over_all_state import OverAllState
 
 
-def as_resume(inputs: object, config: RunnableConfig) -> Resume | None:
-    """What the caller brought, if these inputs go on with the thread and do not start it anew."""
-    if type(inputs) is dict and not config._metadata:
-        return None
-    if inputs is None:
-        return Resume()
-    if isinstance(inputs, Command):
-        return Resume(inputs, None, (inputs.update(),))
-    if not isinstance(inputs, Mapping):
-        raise GraphRunnerException(
-            f"A run's inputs are a mapping, a Command, or None to resume; not {type(inputs).__name__}."
-        )
-    if isinstance(inputs, OverAllState) and (inputs.is_resume() or config.is_resume()):
-        edits = inputs._edits if isinstance(inputs, SavedState) else []
-        return Resume(None, inputs.human_feedback(), tuple({key: value} for key, value in edits))
-    return Resume(None, None, (inputs,)) if config.is_resume() else None
-
-
 class RootCall:
-    lifetime: CancelScope | None = None
-    """What the run ends with, apart from its caller."""
+    scope: CancelScope | None = None
+    """A root ends only with its caller."""
     result_value: object = None
     """What Java's generator ends with, if that is not the state."""
     _holds_claim = False
 
-    def __init__(
-        self,
-        program: Program,
-        saver: BaseCheckpointSaver | None,
-        inputs: Any,
-        resume: Resume | None,
-        config: RunnableConfig,
-    ) -> None:
-        self._session = Session(program, saver, config)
-        self._inputs, self._resume = inputs, resume
+    def __init__(self, session: Session, inputs: Any, resume: Resume | None) -> None:
+        self._session, self._inputs, self._resume = session, inputs, resume
+        config = session.thread.config
+        # A config that points into a child stands for its thread.
+        self._checkpoint_id = None if config.namespace() else config.check_point_id().or_else(None)
 
-    async def run(self, driver: Driver, outbox: OutputQueue | None = None) -> SavedState:
-        session = self._session
-        config = session.config
-        if config._check_point_id is not None or config._namespace:
-            config = config._pointing_at((), None, config._next_node)
-        run = Run(session, session.program, driver, config)
-        if outbox is not None:
-            run.outbox, run.owns_outbox, run.shows_steps = outbox, True, True
-        if config._max_concurrency is not None:
-            run.branch_slots = SharedSemaphore(config._max_concurrency)
+    async def run(self, driver: Driver, queue: OutputQueue | None = None) -> SavedState:
+        run = self._new_run(driver, queue)
         try:
             if self._resume is not None:
-                await session.with_store(driver, self._go_on, run, self._resume)
-                inputs = None
-            else:
-                inputs = await self._start(run)
-            await traced_graph(run, self._run_to_a_stop(run, inputs))
+                await run.thread.call(driver, self._prepare_resume, run, self._resume)
+            inputs = await self._take_inputs(run) if self._resume is None else None
+            await traced("graph", run.program.name or "", run, self._run_to_a_stop(run, inputs))
         except Paused:
             return await self._paused(run)
         except BaseException as raised:
@@ -98,123 +55,112 @@ class RootCall:
                 raise ParentCommand(raised.command) from None
             raise
         finally:
-            session.anchor = None
-            if session.journal is not None:
-                # Nodes that were left behind must not write any more.
-                session.journal.is_closed = True
-        result = self._result(run)
-        if outbox is not None:
+            self._session.close()
+        result = _result(run)
+        if queue is not None:
             await run.emit(NodeOutput(END, result))
         return result
 
     invoke = run
 
-    def _checkpoint_id(self) -> str | None:
-        """A config that points into a child stands for its thread."""
-        config = self._session.config
-        return None if config._namespace else config._check_point_id
+    def _new_run(self, driver: Driver, queue: OutputQueue | None) -> Run:
+        program, config = self._session.thread.program, self._session.thread.config
+        if self._checkpoint_id is not None or config.namespace():
+            config = pointing_at(config, (), None, config.next_node().or_else(None))
+        limit = config.max_concurrency().or_else(None)
+        return Run(
+            self._session,
+            program,
+            driver,
+            config,
+            output=NO_OUTPUT if queue is None else OutputChannel(queue, is_owner=True, shows_steps=True),
+            limits=NO_LIMITS if limit is None else Limits(branches=SharedSemaphore(limit)),
+            watchers=program.settings.watchers,
+        )
 
-    async def _start(self, run: Run) -> ActionState:
-        session, definition = self._session, run.program.definition
-        entry = None
-        if session.saver is not None:
-            entry = await session.with_store(run.driver, load_root, run, self._checkpoint_id())
+    async def _take_inputs(self, run: Run) -> ActionState:
+        inputs, definition, entry = self._inputs, run.program.definition, None
+        if run.thread.saver is not None:
+            entry = await run.thread.call(run.driver, load_root, run, self._checkpoint_id)
+            run.saved.start_new_turn()
         if entry is None:
-            run.data = definition.seeds()
-        if session.journal is not None:
-            # What START's router calls or asks belongs to no earlier checkpoint.
-            run.gate = run.sends = run.checkpoint_id = run.forked_from = None
-            run.visit, run.visit_began = f"start{session.journal.seq}", session.journal.seq
-        if type(self._inputs) is not dict and isinstance(self._inputs, OverAllState):
-            run.flags = RunFlags(False, self._inputs.human_feedback(), self._inputs.interrupt_message())
-        state = run.new_state(START)
-        is_own_state = type(self._inputs) is not dict and is_state_of(self._inputs, run.origin())
-        definition.take_inputs(state, self._inputs, is_own_state and entry is not None)
+            run.state.replace(definition.seeds())
+        state, is_own_state = run.state.for_step(START), False
+        if type(inputs) is not dict:
+            is_own_state = entry is not None and is_state_of(inputs, run.thread.origin)
+            if isinstance(inputs, OverAllState):
+                state.with_human_feedback(inputs.human_feedback()).set_interrupt_message(inputs.interrupt_message())
+        definition.take_inputs(state, inputs, is_own_state)
         return state
 
-    def _go_on(self, run: Run, resume: Resume) -> None:
-        session = self._session
-        require_root(run, self._checkpoint_id(), resume)
-        if session.config._namespace and session.config._check_point_id is not None:
-            _refuse_old_child_checkpoint(run, resume)
-        load_pauses(run)
+    def _prepare_resume(self, run: Run, resume: Resume) -> None:
+        require_root(run, self._checkpoint_id, resume)
+        _refuse_old_child_checkpoint(run, resume)
+        run.session.pauses.load(run.position, run.saved)
         took_replies = take_replies(run, resume)
         target = goto_target(run, resume.command)
         if any(resume.edits):
-            edit(run, *resume.edits)
+            edit_root(run, resume.edits)
         if target is not None:
             go_to(run, target)
         self._holds_claim = claim(run, took_replies)
-        if run.is_unanchored():
-            session.anchor = partial(_anchor, run)
+        run.session.defer_replay_start(run.saved)
 
     async def _run_to_a_stop(self, run: Run, inputs: ActionState | None) -> None:
-        session = self._session
+        journal, position = run.thread.journal, run.position
         try:
             await run_graph(run, inputs)
         except Paused:
             # The root's own static interrupt follows from its checkpoint.
-            if session.journal is not None and run.gate is None:
-                await session.with_store(run.driver, self._record_questions, run, False)
+            if journal is not None and position.static_interrupt is None:
+                await run.thread.call(run.driver, run.session.pauses.save_asked, position.step_id, False)
             raise
-        if run.program.releases_thread and session.journal is not None:
-            self.result_value = await session.with_store(run.driver, session.journal.release)
-
-    def _record_questions(self, run: Run, keeps_unanswered: bool) -> None:
-        pauses = self._session.pauses
-        kept = pauses.pending if keeps_unanswered and pauses.visit == run.visit else {}
-        pauses.pending = kept | {each.question.key: each.question for each in pauses.asked_in(run.visit)}
-        pauses.is_claimed = False
-        pauses.save(self._session, run.visit)
+        if run.program.settings.releases_thread and journal is not None:
+            self.result_value = await run.thread.call(run.driver, journal.release)
 
     async def _paused(self, run: Run) -> SavedState:
-        result = self._result(run)
-        asked = self._session.pauses.asked_in(run.visit)
-        result._interruptions = tuple(each.shown for each in asked)
-        self.result_value = _java_result(asked[0].shown)
+        result, asked = _result(run), run.session.pauses.asked_in(run.position.step_id)
+        result.show_pauses(each.shown for each in asked)
+        first = asked[0].shown
+        self.result_value = first.node() if first.is_static() else first
         for asker, _, pause in asked:
-            if asker.watchers is not None:
-                await asker.watchers.paused(asker, pause.node(), run.driver)
-            if not pause.is_static() and run.outbox is not None:
-                run.outbox.put(pause)
+            if asker.tell_listeners is not None:
+                await asker.tell_listeners(driver=run.driver)
+            if not pause.is_static() and run.output.queue is not None:
+                run.output.queue.put(pause)
         return result
 
     async def _failed(self, run: Run, raised: BaseException) -> None:
         """Keeps the questions that other branches asked, and lets the next answer in."""
-        session = self._session
-        if session.journal is None or isinstance(raised, (GeneratorExit, Dropped)):
+        if run.checkpointer is None or isinstance(raised, (GeneratorExit, Dropped)):
             return
-        if self._holds_claim or (session.pauses.asked and not run.is_unanchored()):
+        pauses = run.session.pauses
+        if self._holds_claim or (pauses.asked_in("") and not run.checkpointer.is_unsaved_replay()):
             driver = AsyncDriver(CancelScope()) if run.driver.is_async else run.driver
             try:
-                await session.with_store(driver, self._record_questions, run, True)
+                await run.thread.call(driver, pauses.save_asked, run.position.step_id, True)
             except GraphException:
                 return  # Another run has the thread, or the saver is what failed.
 
-    def _result(self, run: Run) -> SavedState:
-        result = run.saved_state(run.program.definition.visible(run.data))
-        result._interrupt_message = run.flags.interrupt_message
-        return result
 
-
-def _anchor(fork: Run) -> None:
-    if fork.is_unanchored():
-        fork.save_amendment()
+def _result(run: Run) -> SavedState:
+    result = run.saved_state(run.program.definition.visible(run.state.data))
+    result.set_interrupt_message(run.state.flags.interrupt_message)
+    return result
 
 
 def _refuse_old_child_checkpoint(root: Run, resume: Resume) -> None:
-    config, thread = root.session.config, SavedThread(root.session, root)
-    named, newest = thread.child(config._namespace, config._check_point_id), thread.child(config._namespace)
+    namespace, checkpoint_id = root.thread.config.namespace(), root.thread.config.check_point_id().or_else(None)
+    if not namespace or checkpoint_id is None:
+        return
+    saved = SavedThread(root.session, root)
+    named, newest = saved.child(namespace, checkpoint_id), saved.child(namespace)
     if named is None or newest is None:
-        raise root.session.opened().missing(config._check_point_id or "")
-    if named.visit != newest.visit:
+        raise root.thread.opened().missing(checkpoint_id)
+    if named.position.step_id != newest.position.step_id:
         if resume.is_reply():
             raise answered_already(root)
         raise GraphRunnerException(
-            f"The config names an old checkpoint of the child at {config._namespace!r}, and a run cannot start there. "
+            f"The config names an old checkpoint of the child at {namespace!r}, and a run cannot start there. "
             "Wind the child back with update_state(config, {}), and then resume."
         )
-
-
-def _java_result(pause: InterruptionMetadata) -> object:
-    return pause.node() if pause.is_static() else pause

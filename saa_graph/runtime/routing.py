@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from saa_graph.constants import END, parallel_node_id
 from saa_graph.errors import GraphRunnerException, listed, quoted, suggestion
 from saa_graph.model.commands import Command, Send
 from saa_graph.model.joins import UnjoinableFork
-from saa_graph.model.plan import Names, Step, Work
+from saa_graph.model.plan import BranchStart, Names, Route, Step, Work
 from saa_graph.runtime.actions import perform
+from saa_graph.runtime.events import traced
 from saa_graph.runtime.step import ParentJump, StepExecution
 
-Route: TypeAlias = tuple[str, list[list[Any]] | None, str | None]
-"""The next step; its branches, if a router forked; and a flattened subgraph that was left and is to be paused after."""
 
-
-async def route(visit: StepExecution, goto: Command[Any] | str | None) -> Route:
-    """Routes on from the visit's step, through any junctions. A `goto` that is a string is a flat id already."""
-    run, step = visit.run, visit.step
-    plan, gate = run.plan, None
-    target = _destination(visit, step.names, goto) if isinstance(goto, Command) else goto
+async def route(execution: StepExecution, goto: Command[Any] | str | None) -> Route:
+    """Routes on from a step, through any junctions. A `goto` that is a string is a flat id already."""
+    run, step = execution.run, execution.step
+    plan, pauses_after = run.program.plan, None
+    target = _destination(execution, step.names, goto) if isinstance(goto, Command) else goto
     while True:
         if target is None:
             target = step.target
@@ -31,36 +29,34 @@ async def route(visit: StepExecution, goto: Command[Any] | str | None) -> Route:
                     f"Node {step.label!r} has no outgoing edge. Add one, to END if it is the last, or return a Command."
                 )
             if run.watchers is None:
-                choice = await perform(visit, step.router, is_router=True)
+                choice = await perform(execution, step.router, is_router=True)
             else:
-                choice = await _watched(visit, step, step.router)
+                choice = await traced("edge", step.label, run, _checked_choice(execution, step, step.router))
             if type(choice) is str and choice in step.mappings:
                 target = step.mappings[choice]
             elif isinstance(choice, Command):
-                target = _destination(visit, step.names, choice)
+                target = _destination(execution, step.names, choice)
             elif isinstance(choice, (list, tuple, Send)):
-                return parallel_node_id(step.label), _branches(visit, step, choice), gate
+                return Route(parallel_node_id(step.label), _branches(execution, step, choice), pauses_after)
             else:
                 target = _mapped(step, choice)
-        if target in run.stops or not plan.steps[target].is_junction:
-            return target, None, gate
+        if pauses_after is None and target in plan.plain_routes:
+            return plan.plain_routes[target]
+        if target in run.position.stops or not plan.steps[target].is_junction:
+            return Route(target, None, pauses_after)
         step, target = plan.steps[target], None
-        if step.id in plan.pauses_before_edge:
-            return step.id, None, step.label
-        if step.id in plan.pauses_after:
-            gate = step.label
+        if step.id in plan.interrupts.before_edge:
+            return Route(step.id, None, step.label)
+        if step.id in plan.interrupts.after:
+            pauses_after = step.label
 
 
-async def _watched(visit: StepExecution, step: Step, router: Work) -> Any:
-    async def choose() -> Any:
-        choice = await perform(visit, router, is_router=True)
-        if isinstance(choice, str):
-            # Inside the span, so that a label without a mapping counts against the edge.
-            _mapped(step, choice)
-        return choice
-
-    assert visit.run.watchers is not None
-    return await visit.run.watchers.traced("edge", step.label, visit.run, choose())
+async def _checked_choice(execution: StepExecution, step: Step, router: Work) -> Any:
+    """Checks the label at once, so that one without a mapping counts against the edge's span."""
+    choice = await perform(execution, router, is_router=True)
+    if isinstance(choice, str):
+        _mapped(step, choice)
+    return choice
 
 
 def _mapped(step: Step, label: object) -> str:
@@ -73,35 +69,36 @@ def _mapped(step: Step, label: object) -> str:
         ) from None
 
 
-def _destination(visit: StepExecution, names: Names, command: Command[Any]) -> str:
-    if command._graph is not None:
+def _destination(execution: StepExecution, names: Names, command: Command[Any]) -> str:
+    if command.graph() is not None:
         if names.outer is None:
             raise ParentJump(command)
         names = names.outer
-        visit.state._write(command._update)
-    node_id = command._goto_node
+        execution.state.apply_update(command.update())
+    node_id = command.goto_node()
     if not isinstance(node_id, str) or node_id not in names.flat:
         raise GraphRunnerException(
-            f"Node {visit.step.id!r} wants to go to {quoted(node_id)}, which is not a node. "
+            f"Node {execution.step.id!r} wants to go to {quoted(node_id)}, which is not a node. "
             + suggestion(node_id, names.flat)
         )
-    if not visit.run.may_go_to(names.flat[node_id]):
+    place = execution.run.place
+    if place.fork is not None and not place.fork.allows(place.head, names.flat[node_id]):
         raise GraphRunnerException(
-            f"Node {visit.step.id!r} runs in a branch and wants to go to {node_id!r}, which is outside it. "
+            f"Node {execution.step.id!r} runs in a branch and wants to go to {node_id!r}, which is outside it. "
             "Go to a node of the same branch or to its join, or give the node a conditional edge that names the target."
         )
     return names.flat[node_id]
 
 
-def _branches(visit: StepExecution, step: Step, choice: Send | Sequence[object]) -> list[list[Any]]:
-    plan = visit.run.plan
-    fork, branches, labelled = plan.steps[parallel_node_id(step.label)], list[list[Any]](), set()
+def _branches(execution: StepExecution, step: Step, choice: Send | Sequence[object]) -> list[BranchStart]:
+    plan = execution.run.program.plan
+    fork, branches, labelled = plan.steps[parallel_node_id(step.label)], list[BranchStart](), set()
     for each in [choice] if isinstance(choice, Send) else choice:
         if isinstance(each, Send):
-            branches.append([_sent_to(step, fork, each._node), dict(each._data)])
+            branches.append(BranchStart(_sent_to(step, fork, each.node()), dict(each.data())))
         elif (target := _mapped(step, each)) not in labelled:
             labelled.add(target)
-            branches.append([target, None])
+            branches.append(BranchStart(target, None))
     try:
         plan.shape(fork, branches)
     except UnjoinableFork as error:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from operator import is_
 from types import CoroutineType
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from saa_graph.errors import GraphRunnerException
 from saa_graph.optional import Optional
@@ -46,10 +46,11 @@ class RunFlags:
         return RunFlags(self.resume, self.feedback, self.interrupt_message)
 
     def equals(self, other: RunFlags) -> bool:
-        return self.feedback is other.feedback and (self.resume, self.interrupt_message) == (
-            other.resume,
-            other.interrupt_message,
-        )
+        is_alike = self.resume == other.resume and self.interrupt_message == other.interrupt_message
+        return is_alike and self.feedback is other.feedback
+
+    def resume_with(self, feedback: HumanFeedback | None) -> None:
+        self.resume, self.feedback = True, feedback
 
     def take_changes(self, before: RunFlags, after: RunFlags) -> None:
         if after.resume is not before.resume:
@@ -65,23 +66,28 @@ def _shared(name: str) -> Any:
 
 
 class SavedState(OverAllState):
-    """The state of a snapshot or a result. Handed back to a graph, it stands for what was written to it."""
+    """The state of a snapshot or a result. Handed back to a graph, it stands for the edits that were made to it."""
 
     def __init__(
         self,
         data: dict[str, Any],
         rules: StateRules,
         origin: object,
-        by_child: dict[str, list[Any]] | None = None,
+        child_writes: dict[str, list[Any]] | None = None,
     ) -> None:
-        self._data, self._rules, self._origin = data, rules, origin
-        self._edits: Writes = []
-        self._by_child = by_child
-        """The writes of the child run that this is the result of."""
+        self._data, self._rules = data, rules
+        self.origin: Final = origin
+        """Identifies the thread that the state came from."""
+        self.child_writes: Final = child_writes
+        """In the result of a child run, what that run wrote."""
+        self.edits: Writes = []
+
+    def show_pauses(self, pauses: Iterable[Any]) -> None:
+        self._interruptions = tuple(pauses)
 
     def _write(self, values: Mapping[str, Any]) -> None:
         super()._write(values)
-        self._edits += [(key, value) for key, value in values.items() if self._rules.knows(key)]
+        self.edits += [(key, value) for key, value in values.items() if self._rules.knows(key)]
 
 
 def owner_of(values: object) -> object:
@@ -90,9 +96,9 @@ def owner_of(values: object) -> object:
 
 
 def is_state_of(values: object, origin: object) -> bool:
-    """Whether these values came out of that thread, so that they have been through its strategies already."""
+    """True if these values came out of that thread, so that they have been through its strategies already."""
     source = owner_of(values)
-    return isinstance(source, SavedState) and source._origin == origin
+    return isinstance(source, SavedState) and source.origin == origin
 
 
 class ActionState(OverAllState):
@@ -102,44 +108,68 @@ class ActionState(OverAllState):
     _feedback = _shared("feedback")
     _interrupt_message = _shared("interrupt_message")
 
-    _defers = False
-    """Whether writes to keys with a strategy are only recorded, as nobody will read this state again."""
-    _rewrote_items = False
+    rewrote_items = False
     """Whether a write removed or replaced items of an append key, so that a save cannot skip the older ones."""
 
     def __init__(self, data: dict[str, Any], rules: StateRules, flags: RunFlags, node_id: str) -> None:
         self._data = data
         self._rules = rules
         self._flags = flags
-        self._node_id = node_id
-        self._touched: dict[str, Any] = {}
-        self._writes: Writes = []
+        self.node_id: Final = node_id
+        self.touched: dict[str, Any] = {}
+        self.writes: Writes = []
+
+    @property
+    def contents(self) -> dict[str, Any]:
+        """The values, without counting any as read. Nobody may change the dict."""
+        return self._data
+
+    @property
+    def rules(self) -> StateRules:
+        return self._rules
 
     def get(self, key: str, default: Any = None) -> Any:
-        self._touched[key] = None
+        self.touched[key] = None
         return self._data.get(key, default)
 
     def __getitem__(self, key: str) -> Any:
-        self._touched[key] = None
+        self.touched[key] = None
         return self._data[key]
 
     def data(self) -> Mapping[str, Any]:
-        self._touched.update(self._data)
+        self.touch(self._data)
         return ReadOnlyDict(self._data, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OverAllState, (dict(self.data()),)
 
-    def _copy(self) -> ActionState:
-        copy = ActionState(self._data, self._rules, self._flags, self._node_id)
-        # What a failed attempt changed in place stays changed.
-        copy._touched = self._touched
-        copy._writes, copy._rewrote_items = self._writes.copy(), self._rewrote_items
+    def touch(self, keys: Iterable[str]) -> None:
+        """Notes that the values of these keys may have been changed in place."""
+        self.touched.update(dict.fromkeys(keys))
+
+    def adopt_rules(self, rules: StateRules) -> None:
+        """Takes in the strategies of the keys that this state does not know."""
+        if rules is not self._rules:
+            self._rules = self._rules.adopting(rules)
+
+    def continued(self, keep_writes: bool) -> ActionState:
+        """A copy for more work in the same step. What either one changes in place counts for both."""
+        copy = ActionState(self._data, self._rules, self._flags, self.node_id)
+        copy.touched, copy.rewrote_items = self.touched, self.rewrote_items
+        if keep_writes:
+            copy.writes = self.writes.copy()
         return copy
 
-    def _write(self, values: Mapping[str, Any], streams: Streams | None = None) -> None:
-        """Applies an update. With `streams`, its iterators are put there instead."""
-        if type(values) is not dict and self._write_state(owner_of(values)):
+    def _write(self, values: Mapping[str, Any]) -> None:
+        self.apply_update(values)
+
+    def apply_update(self, values: Mapping[str, Any], streams: Streams | None = None, defer: bool = False) -> None:
+        """Writes an action's update.
+
+        With `streams`, the update's iterators are put there instead. With `defer`, writes to keys with a strategy are
+        only recorded, which is enough if nobody will read this state again.
+        """
+        if type(values) is not dict and self._write_state(owner_of(values), defer):
             return
         rules, data = self._rules, self._data.copy()
         for key, value in values.items():
@@ -151,7 +181,7 @@ class ActionState(OverAllState):
                     continue
                 if type(value) is CoroutineType:
                     value.close()
-                    raise GraphRunnerException(f"Node {self._node_id!r} wrote a coroutine to {key!r}. Await it first.")
+                    raise GraphRunnerException(f"Node {self.node_id!r} wrote a coroutine to {key!r}. Await it first.")
             elif type(value) is list and streams is not None and _lists_streams(value):
                 # As in Java, a list may hold generators beside plain items.
                 streams += [(key, item) for item in value if isinstance(item, _STREAM_TYPES)]
@@ -159,23 +189,23 @@ class ActionState(OverAllState):
                     continue
             if key in rules.plain_keys and value is not None:
                 data[key] = value
-                self._touched[key] = None
-                self._writes.append((key, value))
+                self.touched[key] = None
+                self.writes.append((key, value))
             else:
-                self._apply(data, key, (value,), is_new=True)
+                self._apply(data, key, (value,), is_new=True, defer=defer)
         self._data = data
 
-    def _write_all(self, writes: Mapping[str, Sequence[Any]]) -> None:
+    def merge_writes(self, writes: Mapping[str, Sequence[Any]], defer: bool = False) -> None:
         """Applies writes that a branch or a subgraph recorded."""
         data = self._data.copy()
         for key, values in writes.items():
-            self._apply(data, key, values, is_new=False)
+            self._apply(data, key, values, is_new=False, defer=defer)
         self._data = data
 
-    def _apply(self, data: dict[str, Any], key: str, values: Sequence[Any], is_new: bool) -> None:
+    def _apply(self, data: dict[str, Any], key: str, values: Sequence[Any], is_new: bool, defer: bool) -> None:
         rules = self._rules
-        rules.check_key(key, self._node_id)
-        self._touched[key] = None
+        rules.check_key(key, self.node_id)
+        self.touched[key] = None
         strategy, old = rules.reducer(key), data.get(key)
         if strategy is None:
             values = values[-1:]
@@ -185,45 +215,46 @@ class ActionState(OverAllState):
                 values = [value for value in values if value is not old]
             if is_new:
                 values = [strategy.prepare(value) for value in values]
-            if values and not self._defers:
+            if values and not defer:
                 new = _reduce(strategy, key, old, values)
                 rules.store(data, key, new)
                 if strategy.appends and type(old) is list and not _only_grew(old, new, values):
-                    self._rewrote_items = True
-        self._writes += [(key, value) for value in values]
+                    self.rewrote_items = True
+        self.writes += [(key, value) for value in values]
 
-    def _write_state(self, source: object) -> bool:
-        """Takes a state as an update, if it is one that stands for less than its values."""
+    def _write_state(self, source: object, defer: bool) -> bool:
+        """Returns True if the update is this step's own state, which adds nothing, or a child's result."""
         if isinstance(source, ActionState):
-            return source._touched is self._touched
-        if not isinstance(source, SavedState) or source._by_child is None:
+            return source.touched is self.touched
+        if not isinstance(source, SavedState) or source.child_writes is None:
             return False
-        rules = self._rules
-        self._write_all(
-            {
-                key: [source.get(key)] if rules.reducer(key) is None else values
-                for key, values in source._by_child.items()
-                if rules.allows(key)
-            }
-        )
-        for key, value in source._edits:
-            if rules.allows(key) and (rules.reducer(key) is not None or key not in source._by_child):
-                self._write({key: value})
+        rules, written = self._rules, source.child_writes
+        allowed = filter(rules.allows, written)
+        self.merge_writes({key: written[key] if rules.reducer(key) else [source.get(key)] for key in allowed}, defer)
+        for key, value in source.edits:
+            if rules.allows(key) and (rules.reducer(key) is not None or key not in written):
+                self.apply_update({key: value}, defer=defer)
         return True
 
-    def _set(self, values: Mapping[str, Any]) -> None:
+    def set_values(self, values: Mapping[str, Any]) -> None:
         """Sets values without their strategies, and without recording writes."""
         self._data = {**self._data, **values}
-        self._touched.update(values)
+        self.touch(values)
+
+    def overwrite(self, key: str, value: Any) -> None:
+        """`set_values` for one key, which None removes."""
+        self._data = self._data.copy()
+        self._rules.store(self._data, key, value)
+        self.touched[key] = None
 
     def _replace_data(self, data: dict[str, Any]) -> None:
         for key in {**self._data, **data}:
             value = data.get(key)
             if value is not self._data.get(key):
                 is_list = isinstance(self._rules.reducer(key), AppendStrategy)
-                self._writes.append((key, ReplaceAllWith(value or []) if is_list else value))
-                self._touched[key] = None
-                self._rewrote_items = True
+                self.writes.append((key, ReplaceAllWith(value or []) if is_list else value))
+                self.touched[key] = None
+                self.rewrote_items = True
         self._data = data
 
 

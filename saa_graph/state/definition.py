@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from saa_graph.errors import GraphRunnerException, GraphStateException, listed, suggestion
 from saa_graph.state.action_state import ActionState, SavedState, owner_of
-from saa_graph.state.over_all_state import INPUT_RULES, OverAllState
+from saa_graph.state.over_all_state import INPUT_RULES, OverAllState, rules_of
 from saa_graph.state.rules import StateRules
 from saa_graph.state.schema import StateSchema, is_schema
 
@@ -86,23 +86,23 @@ class StateDefinition:
             and not isinstance(source, (ActionState, SavedState))
             and self.schema is None
         ):
-            state._rules = state._rules.adopting(source._rules)
+            state.adopt_rules(rules_of(source))
         if are_reduced:
-            state._set(given)
+            state.set_values(given)
         else:
             if self.schema is None and self.input_keys is None:
-                _require_known_input_key(given, state._rules)
-            state._write(given)
+                _require_known_input_key(given, state.rules)
+            state.apply_update(given)
         if self._schemas:
             self.validate(state, given)
             if (entry := self._input_schema or self.schema) is not None:
-                entry.require_complete(state._data)
+                entry.require_complete(state.contents)
 
     def validate(self, state: ActionState, given: Collection[str]) -> None:
         """Checks the given keys against their types, and puts structured values in place of dicts."""
         for schema in (self._input_schema, self.schema):
             if schema is not None:
-                state._set(schema.validated(state._data, given))
+                state.set_values(schema.validated(state.contents, given))
 
 
 def _require_known_input_key(inputs: Mapping[str, Any], rules: StateRules) -> None:

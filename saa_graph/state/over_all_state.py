@@ -75,7 +75,13 @@ def _write(data: dict[str, Any], rules: StateRules, key: str, value: Any) -> Non
 
 
 class OverAllState(JavaNamed, Mapping[str, Any]):
-    """Values by key, each with a strategy for writes. It is also a read-only Mapping."""
+    """The state that nodes read: values by key, each with a strategy for writes. It is also a read-only Mapping.
+
+    Args:
+        data: The first values. No strategy is applied to them. As in Java, a bool stands for `resume`.
+        key_strategies: The strategies by key. The key `input` is always registered.
+        resume: Whether running this state resumes a thread.
+    """
 
     DEFAULT_INPUT_KEY: Final = "input"
     HumanFeedback: TypeAlias = _HumanFeedback
@@ -108,9 +114,14 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
     @overload
     def value(self, key: str, default: T) -> T: ...
     def value(self, key: str, default: Any = _NOT_GIVEN) -> Any:
-        """A key's value: as an Optional, as an Optional of the given class, or itself if a default is given.
+        """Reads one key.
 
-        With a class, a dict is structured into it, and any other mismatch raises TypeError.
+            state.value("n")          # Optional[Any]
+            state.value("n", 0)       # the value, or 0 if it is missing
+            state.value("o", Order)   # Optional[Order]; a dict is converted to Order
+
+        Raises:
+            TypeError: A class was given, and the value does not match it.
         """
         found = self.get(key)
         if default is _NOT_GIVEN:
@@ -122,7 +133,14 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         return default if found is None else found
 
     def as_type(self, schema: type[T]) -> T:
-        """The values as an instance of a TypedDict, attrs class, dataclass or pydantic model."""
+        """Converts the values to a class.
+
+        Args:
+            schema: A TypedDict, an attrs class, a dataclass or a pydantic model.
+
+        Returns:
+            An instance that holds the keys which the class declares.
+        """
         from saa_graph.state.schema.conversion import state_as
 
         return state_as(self.data(), schema)
@@ -161,10 +179,16 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         return self
 
     def _update_state(self, partial_state: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Writes values through their strategies and returns all data.
+        """Writes values through their strategies.
 
-        Inside an action these count as its writes; on a bare state, keys without a strategy are skipped.
-        Called on the class, `update_state(state, partial_state, key_strategies)` returns a new dict.
+        Called on the class, `OverAllState.update_state(state, partial_state, key_strategies)` returns a new dict.
+
+        Args:
+            partial_state: The writes. Inside an action they count as that action's writes. On a state that you made
+                yourself, keys without a strategy are skipped.
+
+        Returns:
+            All values, as a read-only dict.
         """
         self._write(partial_state)
         return self.data()
@@ -290,6 +314,10 @@ def state_over(data: dict[str, Any], rules: StateRules) -> OverAllState:
     return state
 
 
+def rules_of(state: OverAllState) -> StateRules:
+    return state._rules
+
+
 class OverAllStateFactory(JavaNamed, ABC):
     """Creates a state with its strategies registered. Deprecated in Java, in favour of `KeyStrategyFactory`."""
 
@@ -335,7 +363,7 @@ class OverAllStateBuilder(JavaNamed):
 
     def set_resume(self, resume: bool) -> Self:
         """Sets the resume flag."""
-        self._state._resume = resume
+        self._state = self._state.with_resume() if resume else self._state.without_resume()
         return self
 
     def build(self) -> OverAllState:

@@ -6,6 +6,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
+from weakref import WeakMethod
 
 from saa_graph.checkpoint.log.copying import ATOMS, clone, same
 from saa_graph.errors import GraphException, SerializationException
@@ -145,8 +146,37 @@ def _failure(serializer: object, verb: str, key: str, error: Exception) -> Seria
 
 COPIES = CopyCodec()
 
+_GRAPHS_REMEMBERED = 16
 
-def text_codec(serializer: PlainTextStateSerializer, name: str | None = None) -> Codec:
+
+class Codecs:
+    """Chooses the codec for one saver's records: by the saver's own serializer, or else by a graph's."""
+
+    def __init__(self, is_durable: bool, own: PlainTextStateSerializer | None) -> None:
+        self.is_durable = is_durable
+        self._own = own
+        self._of_graphs: tuple[WeakMethod[Callable[[], PlainTextStateSerializer]], ...] = ()
+
+    def choose(self, of_graph: Callable[[], PlainTextStateSerializer], name: str | None = None) -> Codec:
+        return _text_codec(self._own or of_graph(), name) if self.is_durable else COPIES
+
+    def add_graph(self, serializer: Callable[[], PlainTextStateSerializer]) -> None:
+        """Remembers the method that gives a graph's serializer, for reads and writes outside any run."""
+        if self.is_durable:
+            alive = [known for known in self._of_graphs if known() is not None]
+            self._of_graphs = (WeakMethod(serializer), *alive[: _GRAPHS_REMEMBERED - 1])
+
+    def serializers(self) -> list[PlainTextStateSerializer]:
+        """The serializers to try outside a run, the likeliest first."""
+        from saa_graph.serializer.jackson import JacksonStateSerializer
+
+        if self._own is not None:
+            return [self._own]
+        methods = [known() for known in self._of_graphs]
+        return [method() for method in methods if method is not None] or [JacksonStateSerializer()]
+
+
+def _text_codec(serializer: PlainTextStateSerializer, name: str | None = None) -> Codec:
     """The codec that wrote records under `name`, or else the one that this serializer writes with."""
     from saa_graph.serializer.jackson import JacksonStateSerializer
 

@@ -5,35 +5,45 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from saa_graph.checkpoint.checkpoint import Checkpoint
+from saa_graph.checkpoint.checkpoint import Checkpoint, engine_data_of
 from saa_graph.checkpoint.log.copying import clone
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.errors import ConcurrentRunException, MissingCheckpointException
 
 if TYPE_CHECKING:
-    from saa_graph.checkpoint.saver import BaseCheckpointSaver
     from saa_graph.serializer.base import PlainTextStateSerializer
+
+T = TypeVar("T")
 
 ROOT = ""
 PAUSES = "$pauses"
-"""The track of pending questions and their answers, which is outside history."""
+"""The log of pending questions and their answers, which is outside history."""
 TAKEOVERS = "$takeovers"
 
 Rewinds: TypeAlias = Sequence[Sequence[int]]
-"""Ranges `(after, until]` of sequence numbers that a fork from an old checkpoint left behind."""
+"""Ranges `(after, until]` of sequence numbers that a replay from an old checkpoint left behind."""
 
 SerializerSource: TypeAlias = Callable[[Mapping[str, Any]], "PlainTextStateSerializer"]
 """Gives the serializer for an entry with these notes. Savers that store no text never call it."""
 
 
-def last_kept(seq: int, rewinds: Rewinds) -> int:
-    """The highest sequence number up to `seq` that no fork left behind."""
-    for after, until in sorted(rewinds, key=lambda span: -span[1]):
-        if after < seq <= until:
-            seq = after
-    return seq
+def newest_kept(last: int, rewinds: Rewinds, newest_up_to: Callable[[int], tuple[int, T] | None]) -> T | None:
+    """The newest item up to the sequence number `last` that no replay left behind.
+
+    `newest_up_to` looks in one namespace, and returns the item that it finds with that item's sequence number.
+    """
+    spans = sorted(rewinds, key=lambda span: -span[1])
+    while last > 0 and (found := newest_up_to(last)) is not None:
+        seq, item = found
+        last = seq
+        for after, until in spans:
+            if after < last <= until:
+                last = after
+        if last == seq:
+            return item
+    return None
 
 
 def have_one_writer(one_id: str, other_id: str) -> bool:
@@ -64,13 +74,13 @@ class Entry:
     @staticmethod
     def of(checkpoint: Checkpoint, seq: int) -> Entry:
         values = checkpoint.get_state()
-        engine = values.pop(ENGINE_KEY, None) or (checkpoint._engine_data() if checkpoint._engine_data else {})
+        engine = values.pop(ENGINE_KEY, None) or engine_data_of(checkpoint) or {}
         values.update({ENGINE_KEY + name: value for name, value in engine.get("values", {}).items()})
         node, next = checkpoint.get_node_id(), checkpoint.get_next_node_id()
         return Entry(checkpoint.get_id(), seq, node, next, engine.get("notes", {}), values)
 
     @property
-    def visit(self) -> str:
+    def step_id(self) -> str:
         return self.notes.get("visit", self.id)  # type: ignore[no-any-return]
 
     def values(self) -> dict[str, Any]:
@@ -97,7 +107,7 @@ class NamespaceLog(ABC):
 
     @abstractmethod
     def newest(self, rewinds: Rewinds = ()) -> Entry | None:
-        """The newest entry that no fork left behind."""
+        """The newest entry that no replay left behind."""
 
     @abstractmethod
     def find(self, checkpoint_id: str) -> Entry | None: ...
@@ -127,7 +137,7 @@ class NamespaceLog(ABC):
         """Whether the values differ from those of the entry last read or written."""
 
     def pack(self, name: str, value: Any) -> Any:
-        """A value as this track's serializer stores it, for an entry that another graph's serializer writes."""
+        """A value as this log's serializer stores it, for an entry that another graph's serializer writes."""
         return value
 
     def unpack(self, name: str, packed: Any) -> Any:
@@ -146,19 +156,23 @@ class Journal(ABC):
         token = os.urandom(9).hex()
         self._id_prefix = f"{token[:8]}-{token[8:12]}-4{token[12:15]}-8{token[15:]}-"
 
-    @abstractmethod
-    def track(self, name: str, serializer: SerializerSource) -> NamespaceLog: ...
+    def close(self) -> None:
+        """Refuses later writes, such as those of a blocking node that its run left behind."""
+        self.is_closed = True
 
     @abstractmethod
-    def tracks_written_after(self, seq: int) -> list[str]: ...
+    def log(self, name: str, serializer: SerializerSource) -> NamespaceLog: ...
+
+    @abstractmethod
+    def logs_written_after(self, seq: int) -> list[str]: ...
 
     @abstractmethod
     def take_over(self) -> None:
         """Makes every older run of the thread fail at its next write."""
 
     @abstractmethod
-    def release(self) -> BaseCheckpointSaver.Tag | None:
-        """Removes the thread, children included."""
+    def release(self) -> object:
+        """Removes the thread, children included, and returns the saver's `Tag` for it."""
 
     def new_id(self, seq: int) -> str:
         """Shaped like a UUID, as Java's ids are, and ending in the sequence number."""

@@ -1,7 +1,7 @@
-"""How visits, children and their tracks are named.
+"""How steps, their children and the children's logs are named.
 
-A *visit* is one execution of a step, and is named after the checkpoint that it starts from. Each child of a visit adds
-the segment `node:visit#place` to its parent's namespace, so running the step again finds the same children.
+One execution of a step has a *step id*: the id of the checkpoint that it starts from. Each of its children adds the
+segment `node:step id#place` to the parent's namespace, so running the step again finds the same children.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ _SEGMENT = re.compile(r"(.*):([^:]*)#(b?)\d+", re.DOTALL)
 
 class Segment(NamedTuple):
     node_id: str
-    visit: str | None
+    step_id: str | None
     """None for the bare node id of a `PER_THREAD` subgraph."""
     is_branch: bool
 
@@ -27,26 +27,26 @@ class Segment(NamedTuple):
         return Segment(segment, None, False) if found is None else Segment(found[1], found[2], bool(found[3]))
 
 
-def call_segment(node_id: str, visit: str, place: int) -> str:
-    return f"{node_id}:{visit}#{place}"
+def call_segment(node_id: str, step_id: str, place: int) -> str:
+    return f"{node_id}:{step_id}#{place}"
 
 
-def branch_segment(node_id: str, visit: str, place: int) -> str:
-    return f"{node_id}:{visit}#b{place}"
+def branch_segment(node_id: str, step_id: str, place: int) -> str:
+    return f"{node_id}:{step_id}#b{place}"
 
 
-def forked_visit(checkpoint_id: str) -> str:
-    """A second visit from one checkpoint, which shares no child or question with the first."""
+def replayed_step_id(checkpoint_id: str) -> str:
+    """The id of a second execution from one checkpoint, which shares no child or question with the first."""
     return f"{checkpoint_id}+{os.urandom(4).hex()}"
 
 
-def checkpoint_behind(visit: str) -> str:
-    return visit.partition("+")[0]
+def checkpoint_behind(step_id: str) -> str:
+    return step_id.partition("+")[0]
 
 
-def track_name(namespace: Namespace) -> str:
+def log_name(namespace: Namespace) -> str:
     return "".join(["/" + segment.replace("%", "%25").replace("/", "%2F") for segment in namespace])
 
 
-def namespace_of(track: str) -> Namespace:
-    return tuple(segment.replace("%2F", "/").replace("%25", "%") for segment in track.split("/")[1:])
+def namespace_of(name: str) -> Namespace:
+    return tuple(segment.replace("%2F", "/").replace("%25", "%") for segment in name.split("/")[1:])

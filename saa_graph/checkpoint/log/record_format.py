@@ -15,13 +15,13 @@ _PREFIX = b"v%d " % FORMAT_VERSION
 _HEADER_START = len(_PREFIX) + 9
 
 
-def _checksum(seq: int, record_id: str, track: str, content: bytes) -> bytes:
+def _checksum(seq: int, record_id: str, namespace: str, content: bytes) -> bytes:
     """Covers the record's place too, so that a body in the wrong row counts as damage."""
-    place = f"{seq} {record_id} {track} ".encode(errors="surrogatepass")
+    place = f"{seq} {record_id} {namespace} ".encode(errors="surrogatepass")
     return b"%b%08x " % (_PREFIX, crc32(content, crc32(place)))
 
 
-def to_bytes(seq: int, record_id: str, track: str, delta: Delta) -> bytes:
+def to_bytes(seq: int, record_id: str, namespace: str, delta: Delta) -> bytes:
     depth, node, next, notes, codec, changes = delta
     keys = ",".join([f'[{_quoted(key)},"{operation}",{count}]' for key, operation, count, _ in changes])
     # By hand, as the JSON encoder takes longer to start than this takes to finish.
@@ -31,15 +31,15 @@ def to_bytes(seq: int, record_id: str, track: str, delta: Delta) -> bytes:
         f'"codec":"{codec}","changes":[{keys}]}}'
     )
     content = "\n".join([header, *[change[3] or "" for change in changes]]).encode()
-    return _checksum(seq, record_id, track, content) + content
+    return _checksum(seq, record_id, namespace, content) + content
 
 
 def from_bytes(thread_id: str, record: Record) -> Delta:
-    seq, record_id, track, body = record
+    seq, record_id, namespace, body = record
     if not isinstance(body, bytes):
         body = bytes(body) if isinstance(body, (bytearray, memoryview)) else b""
     content = body[_HEADER_START:]
-    if not body.startswith(_checksum(seq, record_id, track, content)):
+    if not body.startswith(_checksum(seq, record_id, namespace, content)):
         version = body[1:].partition(b" ")[0]
         if body[:1] == b"v" and version.isdigit() and len(version) < 9 and int(version) > FORMAT_VERSION:
             raise CheckpointStoreException(

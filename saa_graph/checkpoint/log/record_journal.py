@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from saa_graph.checkpoint.log.codecs import COPIES, Codec, text_codec
+from saa_graph.checkpoint.log.codecs import COPIES, Codec, Codecs
 from saa_graph.checkpoint.log.copying import clone
 from saa_graph.checkpoint.log.deltas import Chain, Delta, decode
 from saa_graph.checkpoint.log.journal import (
@@ -18,31 +18,29 @@ from saa_graph.checkpoint.log.journal import (
     NamespaceLog,
     Rewinds,
     SerializerSource,
-    last_kept,
+    newest_kept,
 )
 from saa_graph.checkpoint.log.record_format import damaged, from_bytes, to_bytes
 from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
-
-if TYPE_CHECKING:
-    from saa_graph.checkpoint.record_saver import RecordSaver
-    from saa_graph.checkpoint.saver import BaseCheckpointSaver
 
 TAKEOVER = Delta(0, None, None, {}, "json", [])
 
 
 class RecordJournal(Journal):
-    __slots__ = ("saver", "store", "head", "_lock")
+    __slots__ = ("store", "codecs", "head", "_release", "_lock")
 
-    def __init__(self, saver: RecordSaver, store: CheckpointStore, thread_id: str) -> None:
-        self.saver, self.store = saver, store
+    def __init__(
+        self, store: CheckpointStore, codecs: Codecs, thread_id: str, release: Callable[[RecordJournal], object]
+    ) -> None:
+        self.store, self.codecs, self._release = store, codecs, release
         self.head = head = store.head(thread_id)
         self._lock = Lock()
         super().__init__(thread_id, 0 if head is None else head.seq)
 
-    def track(self, name: str, serializer: SerializerSource) -> RecordLog:
+    def log(self, name: str, serializer: SerializerSource) -> RecordLog:
         return RecordLog(self, name, serializer)
 
-    def tracks_written_after(self, seq: int) -> list[str]:
+    def logs_written_after(self, seq: int) -> list[str]:
         if seq >= self.seq:
             return []
         return [name for name in self.store.namespaces(self.thread_id, seq) if name != TAKEOVERS]
@@ -50,22 +48,24 @@ class RecordJournal(Journal):
     def take_over(self) -> None:
         self.append(TAKEOVERS, TAKEOVER)
 
-    def release(self) -> BaseCheckpointSaver.Tag:
-        return self.saver._release(self)
+    def release(self) -> object:
+        return self._release(self)
 
-    def record(self, seq: int, record_id: str, track: str, delta: Delta) -> Record:
-        return Record(seq, record_id, track, to_bytes(seq, record_id, track, delta) if self.saver.is_durable else delta)
+    def record(self, seq: int, record_id: str, namespace: str, delta: Delta) -> Record:
+        return Record(
+            seq, record_id, namespace, to_bytes(seq, record_id, namespace, delta) if self.codecs.is_durable else delta
+        )
 
     def delta(self, record: Record) -> Delta:
-        return from_bytes(self.thread_id, record) if self.saver.is_durable else record.body
+        return from_bytes(self.thread_id, record) if self.codecs.is_durable else record.body
 
-    def append(self, track: str, delta: Delta, record_id: str | None = None) -> str:
+    def append(self, namespace: str, delta: Delta, record_id: str | None = None) -> str:
         with self._lock:
             seq = self.seq + 1
             if record_id is None:
                 record_id = self.new_id(seq)
             if self.is_closed or not self.store.append(
-                self.thread_id, self.head, self.record(seq, record_id, track, delta)
+                self.thread_id, self.head, self.record(seq, record_id, namespace, delta)
             ):
                 raise self.conflict()
             self.head, self.seq = Head(seq, record_id), seq
@@ -98,12 +98,14 @@ class RecordLog(NamespaceLog):
         self._codec: Codec | None = None
 
     def newest(self, rewinds: Rewinds = ()) -> Entry | None:
-        last, is_newest = self._journal.seq, True
-        while last > 0 and (found := self._fetch(last, 1)):
-            last = last_kept(found[0].seq, rewinds) if rewinds else found[0].seq
-            if last == found[0].seq:
-                return self._entry(found[0], builds_on_it=is_newest)
-            is_newest = False
+        seen: list[Record] = []
+
+        def newest_up_to(last: int) -> tuple[int, Record] | None:
+            seen.extend(found := self._fetch(last, 1))
+            return (found[0].seq, found[0]) if found else None
+
+        if (record := newest_kept(self._journal.seq, rewinds, newest_up_to)) is not None:
+            return self._entry(record, builds_on_it=record is seen[0])
         if self._name == ROOT and self._journal.head is not None and self._journal.has_moved_on():
             raise self._journal.conflict()
         return None
@@ -134,12 +136,12 @@ class RecordLog(NamespaceLog):
         return self._journal.store.find(self._journal.thread_id, self._name, checkpoint_id)
 
     def _entry(self, record: Record, builds_on_it: bool) -> Entry:
-        """Reads an entry. The next write is a delta to it only if it is the track's newest: chains never branch."""
+        """Reads an entry. The next write is a delta to it only if it is the log's newest: chains never branch."""
         delta = self._journal.delta(record)
         chain = self._chain_before(record, delta)
         codec = self._advance(chain, record, delta)
         frozen = chain.frozen()
-        self._chain = chain if builds_on_it and codec.name == self._codec_for(delta.notes).name else Chain()
+        self._chain = chain if builds_on_it and codec.name == self.codec_for(delta.notes).name else Chain()
 
         def values() -> dict[str, Any]:
             decoded = decode(frozen, codec)
@@ -152,7 +154,7 @@ class RecordLog(NamespaceLog):
     def _chain_before(self, record: Record, newest: Delta) -> Chain:
         chain, journal = Chain(), self._journal
         if newest.depth:
-            codec = self._codec_for(newest.notes, newest.codec)
+            codec = self.codec_for(newest.notes, newest.codec)
             for older in reversed(self._fetch(record.seq - 1, newest.depth)):
                 delta = journal.delta(older)
                 if delta.depth != chain.depth + 1:
@@ -163,13 +165,12 @@ class RecordLog(NamespaceLog):
     def _advance(self, chain: Chain, record: Record, delta: Delta) -> Codec:
         if delta.depth not in (0, chain.depth + 1):
             raise self._journal.broken_chain(record.seq)
-        codec = self._codec_for(delta.notes, delta.codec)
+        codec = self.codec_for(delta.notes, delta.codec)
         chain.apply(delta.depth, delta.changes, codec)
         return codec
 
-    def _codec_for(self, notes: Mapping[str, Any], name: str | None = None) -> Codec:
-        saver = self._journal.saver
-        return text_codec(saver._serializer or self._serializer(notes), name) if saver.is_durable else COPIES
+    def codec_for(self, notes: Mapping[str, Any], name: str | None = None) -> Codec:
+        return self._journal.codecs.choose(partial(self._serializer, notes), name)
 
     def write(
         self,
@@ -183,7 +184,7 @@ class RecordLog(NamespaceLog):
     ) -> str:
         codec = self._codec
         if codec is None:
-            codec = self._codec = self._codec_for(notes)
+            codec = self._codec = self.codec_for(notes)
         chain = self._chain
         changes = chain.changes(values, touched, appends, codec)
         chain.apply(chain.depth + 1, changes, codec)
@@ -199,13 +200,11 @@ class RecordLog(NamespaceLog):
             raise
 
     def pack(self, name: str, value: Any) -> Any:
-        codec = self._codec_for({})
+        codec = self.codec_for({})
         return value if codec is COPIES else [codec.name, codec.dump(name, value)]
 
     def unpack(self, name: str, packed: Any) -> Any:
-        return self._codec_for({}, packed[0]).load(name, packed[1]) if self._journal.saver.is_durable else clone(packed)
+        return self.codec_for({}, packed[0]).load(name, packed[1]) if self._journal.codecs.is_durable else clone(packed)
 
     def differs(self, values: Mapping[str, Any]) -> bool:
-        return self._chain.depth < 0 or bool(
-            self._chain.changes(values, None, None, self._codec or self._codec_for({}))
-        )
+        return self._chain.depth < 0 or bool(self._chain.changes(values, None, None, self._codec or self.codec_for({})))

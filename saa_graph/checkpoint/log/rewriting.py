@@ -6,9 +6,9 @@ from bisect import bisect_right
 from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
-from saa_graph.checkpoint.log.codecs import COPIES, Codec, text_codec
+from saa_graph.checkpoint.log.codecs import Codec
 from saa_graph.checkpoint.log.deltas import Chain, Delta
-from saa_graph.checkpoint.log.journal import PAUSES, ROOT, Entry, last_kept
+from saa_graph.checkpoint.log.journal import PAUSES, ROOT, Entry, newest_kept
 from saa_graph.checkpoint.log.namespaces import Segment, checkpoint_behind, namespace_of
 from saa_graph.checkpoint.log.record_journal import RecordJournal
 from saa_graph.checkpoint.log.store import Record
@@ -18,21 +18,21 @@ _Records: TypeAlias = list[tuple[Record, Delta]]
 
 def prune(journal: RecordJournal, keep_last: int) -> int:
     """Keeps the newest checkpoints, and of children and pauses what those can still need. Returns how many went."""
-    tracks = _read_all(journal)
-    root = tracks.pop(ROOT, [])
+    logs = _read_all(journal)
+    root = logs.pop(ROOT, [])
     kept = root[-keep_last:]
     views = [(record.seq, delta.notes) for record, delta in kept]
     if len(kept) == len(root):
         return 0
     wanted = {ROOT: {record.seq for record, _ in kept}}
-    wanted |= {name: _visible(records, views) for name, records in tracks.items()}
-    tracks[ROOT] = root
-    finished = _finished_visits(tracks, wanted)
+    wanted |= {name: _visible(records, views) for name, records in logs.items()}
+    logs[ROOT] = root
+    finished = _finished_steps(logs, wanted)
     journal.replace(
         [
             record
-            for name, records in tracks.items()
-            if finished.isdisjoint(checkpoint_behind(Segment.parse(each).visit or "") for each in namespace_of(name))
+            for name, records in logs.items()
+            if finished.isdisjoint(checkpoint_behind(Segment.parse(each).step_id or "") for each in namespace_of(name))
             for record in _rechained(journal, records, wanted[name])
         ]
     )
@@ -43,29 +43,29 @@ def _visible(records: _Records, views: list[tuple[int, Mapping[str, Any]]]) -> s
     """What is newer than the oldest kept checkpoint, and what each kept checkpoint would see as the newest."""
     seqs = [record.seq for record, _ in records]
     visible = set(seqs[bisect_right(seqs, min(seq for seq, _ in views)) :])
-    for last, notes in views:
-        while place := bisect_right(seqs, last):
-            last = last_kept(seqs[place - 1], notes.get("rewinds", ()))
-            if last == seqs[place - 1]:
-                visible.add(last)
-                break
+
+    def newest_up_to(last: int) -> tuple[int, int] | None:
+        place = bisect_right(seqs, last)
+        return (seqs[place - 1], seqs[place - 1]) if place else None
+
+    visible.update(filter(None, (newest_kept(last, notes.get("rewinds", ()), newest_up_to) for last, notes in views)))
     return visible
 
 
-def _finished_visits(tracks: Mapping[str, _Records], wanted: Mapping[str, set[int]]) -> set[str]:
+def _finished_steps(logs: Mapping[str, _Records], wanted: Mapping[str, set[int]]) -> set[str]:
     dropped: set[str] = set()
     kept: set[str] = set()
-    for name, records in tracks.items():
+    for name, records in logs.items():
         if name != PAUSES:
             for record, delta in records:
-                visits = (record.id, checkpoint_behind(delta.notes.get("visit", record.id)))
-                (kept if record.seq in wanted[name] else dropped).update(visits)
+                step_ids = (record.id, checkpoint_behind(delta.notes.get("visit", record.id)))
+                (kept if record.seq in wanted[name] else dropped).update(step_ids)
     return dropped - kept
 
 
-def replace_checkpoint(journal: RecordJournal, track: str, checkpoint_id: str, entry: Entry, codec: Codec) -> None:
-    tracks = _read_all(journal)
-    records = tracks.pop(track, [])
+def replace_checkpoint(journal: RecordJournal, namespace: str, checkpoint_id: str, entry: Entry, codec: Codec) -> None:
+    logs = _read_all(journal)
+    records = logs.pop(namespace, [])
     old = next((record for record, _ in reversed(records) if record.id == checkpoint_id), None)
     if old is None:
         raise journal.missing(checkpoint_id)
@@ -74,33 +74,33 @@ def replace_checkpoint(journal: RecordJournal, track: str, checkpoint_id: str, e
     )
     journal.replace(
         [
-            journal.record(old.seq, entry.id, track, delta),
+            journal.record(old.seq, entry.id, namespace, delta),
             *_rechained(journal, records, {record.seq for record, _ in records} - {old.seq}),
-            *(record for others in tracks.values() for record, _ in others),
+            *(record for others in logs.values() for record, _ in others),
         ]
     )
 
 
 def _read_all(journal: RecordJournal) -> dict[str, _Records]:
-    """Every track's records, oldest first."""
+    """Every namespace's records, oldest first."""
     return {
         name: [
             (record, journal.delta(record))
             for record in reversed(journal.store.fetch(journal.thread_id, name, 0, journal.seq))
         ]
-        for name in journal.tracks_written_after(0)
+        for name in journal.logs_written_after(0)
     }
 
 
 def _rechained(journal: RecordJournal, records: _Records, wanted: Collection[int]) -> list[Record]:
-    """The wanted records of a track. One whose predecessor goes is made to stand alone, with no value decoded."""
+    """The wanted records of a namespace. One whose predecessor goes is made to stand alone, with no value decoded."""
     chain, depth, rewritten = Chain(), -1, []
-    codecs: dict[str, Codec] = {COPIES.name: COPIES}
+    codecs: dict[str, Codec] = {}
     for record, delta in records:
         if delta.depth not in (0, chain.depth + 1):
             raise journal.broken_chain(record.seq)
         if delta.codec not in codecs:
-            codecs[delta.codec] = text_codec(journal.saver._serializers()[0], delta.codec)
+            codecs[delta.codec] = journal.codecs.choose(lambda: journal.codecs.serializers()[0], delta.codec)
         chain.apply(delta.depth, delta.changes, codecs[delta.codec])
         if record.seq not in wanted:
             depth = -1

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 from saa_graph.checkpoint.checkpoint import Checkpoint
 from saa_graph.checkpoint.log.copying import clone, same
-from saa_graph.checkpoint.log.journal import ROOT, Entry, Journal, NamespaceLog, Rewinds, SerializerSource, last_kept
+from saa_graph.checkpoint.log.journal import ROOT, Entry, Journal, NamespaceLog, Rewinds, SerializerSource, newest_kept
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.optional import Optional
 from saa_graph.runnable_config import RunnableConfig
 
-if TYPE_CHECKING:
-    from saa_graph.checkpoint.saver import BaseCheckpointSaver
+
+class Saver(Protocol):
+    def list(self, config: RunnableConfig, /) -> Sequence[Checkpoint]: ...
+    def get(self, config: RunnableConfig, /) -> Optional[Checkpoint]: ...
+    def put(self, config: RunnableConfig, checkpoint: Checkpoint, /) -> object: ...
+    def clear(self, config: RunnableConfig, /) -> object: ...
+    def release(self, config: RunnableConfig, /) -> object: ...
+
 
 _INDEX = "$index"
-"""Such a saver cannot list threads, so this track names the track of every write outside the root."""
+"""Such a saver cannot list threads, so this log names the namespace of every write outside the root."""
 
 
 class _Writes:
@@ -41,7 +47,7 @@ def _seq_of(checkpoint: Checkpoint) -> int:
 
 
 class WholeStateJournal(Journal):
-    def __init__(self, saver: BaseCheckpointSaver, config: RunnableConfig, thread_id: str) -> None:
+    def __init__(self, saver: Saver, config: RunnableConfig, thread_id: str) -> None:
         super().__init__(thread_id, 0)
         self._saver, self._config = saver, config
         with _open_threads_lock:
@@ -54,34 +60,34 @@ class WholeStateJournal(Journal):
         self._has_orphans = root is None and index is not None
         """The saver's own `clear` or `release` knows nothing of the children's threads."""
 
-    def _config_for(self, track: str, checkpoint_id: str | None = None) -> RunnableConfig:
+    def _config_for(self, namespace: str, checkpoint_id: str | None = None) -> RunnableConfig:
         from hashlib import sha256
 
-        suffix = track and "/" + sha256(track.encode(errors="surrogatepass")).hexdigest()[:24]
+        suffix = namespace and "/" + sha256(namespace.encode(errors="surrogatepass")).hexdigest()[:24]
         builder = RunnableConfig.builder(self._config.with_namespace(()))
         return builder.thread_id(self.thread_id + suffix).check_point_id(checkpoint_id).build()
 
-    def get(self, track: str, checkpoint_id: str | None = None) -> Checkpoint | None:
-        found = self._saver.get(self._config_for(track, checkpoint_id))
+    def get(self, namespace: str, checkpoint_id: str | None = None) -> Checkpoint | None:
+        found = self._saver.get(self._config_for(namespace, checkpoint_id))
         return found.or_else(None) if isinstance(found, Optional) else found
 
-    def all(self, track: str) -> list[Checkpoint]:
-        return list(self._saver.list(self._config_for(track)))
+    def all(self, namespace: str) -> list[Checkpoint]:
+        return list(self._saver.list(self._config_for(namespace)))
 
-    def put(self, track: str, node: str | None, next: str | None, state: dict[str, Any]) -> str:
+    def put(self, namespace: str, node: str | None, next: str | None, state: dict[str, Any]) -> str:
         if self._has_orphans:
             self.clear_children()
         with self._writes.lock:
             self._claim()
             self.seq += 1
             checkpoint_id = self.new_id(self.seq)
-            if track != ROOT:
-                note = {ENGINE_KEY: {"notes": {"track": track}}}
+            if namespace != ROOT:
+                note = {ENGINE_KEY: {"notes": {"track": namespace}}}
                 self._saver.put(self._config_for(_INDEX), Checkpoint(checkpoint_id, _INDEX, _INDEX, note))
                 # An id of its own, for savers that key checkpoints by id alone.
                 self.seq += 1
                 checkpoint_id = self.new_id(self.seq)
-            self._saver.put(self._config_for(track), Checkpoint(checkpoint_id, node, next, state))
+            self._saver.put(self._config_for(namespace), Checkpoint(checkpoint_id, node, next, state))
             return checkpoint_id
 
     def _claim(self) -> None:
@@ -89,26 +95,26 @@ class WholeStateJournal(Journal):
             raise self.conflict()
         self._writes_seen = self._writes.count = self._writes_seen + 1
 
-    def track(self, name: str, serializer: SerializerSource) -> NamespaceLog:
+    def log(self, name: str, serializer: SerializerSource | None = None) -> NamespaceLog:
         return _WholeStateLog(self, name)
 
-    def tracks_written_after(self, seq: int) -> list[str]:
+    def logs_written_after(self, seq: int) -> list[str]:
         return list({Entry.of(note, 0).notes["track"] for note in self.all(_INDEX) if _seq_of(note) >= seq})
 
     def take_over(self) -> None:
         with self._writes.lock:
             self._claim()
 
-    def release(self) -> BaseCheckpointSaver.Tag | None:
+    def release(self) -> object:
         self.clear_children()
         return self._saver.release(self._config_for(ROOT))
 
     def clear_children(self) -> None:
         self.take_over()
         self._has_orphans = False
-        if children := self.tracks_written_after(0):
-            for track in (*children, _INDEX):
-                self._saver.clear(self._config_for(track))
+        if children := self.logs_written_after(0):
+            for namespace in (*children, _INDEX):
+                self._saver.clear(self._config_for(namespace))
 
 
 class _WholeStateLog(NamespaceLog):
@@ -117,11 +123,15 @@ class _WholeStateLog(NamespaceLog):
         self._stored: dict[str, Any] | None = None
 
     def newest(self, rewinds: Rewinds = ()) -> Entry | None:
-        found = self._journal.get(self._name)
-        if found is not None and last_kept(_seq_of(found), rewinds) != _seq_of(found):
-            older = self._journal.all(self._name)
-            found = next((each for each in older if last_kept(_seq_of(each), rewinds) == _seq_of(each)), None)
-        return self._read(found)
+        newest = self._journal.get(self._name)
+        if newest is None or not rewinds or not _seq_of(newest):
+            return self._read(newest)
+
+        def newest_up_to(last: int) -> tuple[int, Checkpoint] | None:
+            candidates = [newest] if _seq_of(newest) <= last else self._journal.all(self._name)
+            return next(((_seq_of(each), each) for each in candidates if _seq_of(each) <= last), None)
+
+        return self._read(newest_kept(_seq_of(newest), rewinds, newest_up_to))
 
     def find(self, checkpoint_id: str) -> Entry | None:
         found = self._journal.get(self._name, checkpoint_id)

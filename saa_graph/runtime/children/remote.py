@@ -11,24 +11,24 @@ from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 
-from saa_graph.checkpoint.log.journal import PAUSES
 from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.concurrency.cancel_scope import CancelScope
 from saa_graph.concurrency.drivers import SyncDriver, complete
 from saa_graph.errors import GraphRunnerException
 from saa_graph.model.commands import Command
 from saa_graph.model.invocation import Action
-from saa_graph.model.plan import Names, Plan, Step, Work
-from saa_graph.outputs.node_output import StreamingOutput
+from saa_graph.model.plan import Names, Step, Work
+from saa_graph.outputs.node_output import StreamingOutput, without_state
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.interrupts import Paused, Question
+from saa_graph.runtime.place import Place
 from saa_graph.runtime.program import Program
 from saa_graph.runtime.run import Run
+from saa_graph.runtime.run_state import RunState
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.step import StepExecution, current_step
-from saa_graph.runtime.streaming.queue import OutputQueue
+from saa_graph.runtime.streaming.queue import OutputChannel, OutputQueue
 from saa_graph.state.action_state import RunFlags, Writes
-from saa_graph.state.definition import StateDefinition
 from saa_graph.state.strategies import FunctionStrategy, KeyStrategy
 
 Perform: TypeAlias = Callable[[StepExecution, Work], Any]
@@ -45,22 +45,18 @@ class Reply(NamedTuple):
 
 
 class RemoteCall:
-    """All that a visit's action needs, without the run around it."""
+    """All that a step's action needs, without the run around it."""
 
-    def __init__(self, visit: StepExecution, work: Work, perform: Perform) -> None:
-        run, state = visit.run, visit.state
+    def __init__(self, execution: StepExecution, work: Work, perform: Perform) -> None:
+        run, data, rules = execution.run, execution.state.contents, execution.state.rules
         self._function, self._perform = work.action.function, perform
-        self._node_id, self._path, self._namespace, self._visit = visit.step.id, run.path, run.namespace, run.visit
-        self._data, self._flags = state._data, run.flags
-        self._strategies = {key: _portable(state._rules.reducer(key)) for key in (*state._rules.keys(), *state._data)}
-        self._config = (
-            attrs.evolve(run.config, executors={}, marks={}) if work.action.wants_config else RunnableConfig()
-        )
-        self._answers = {
-            key: None if packed is None else run.session.track(PAUSES, run.lineage).unpack("the answer", packed)
-            for key, packed in run.session.pauses.answers.items()
-            if run.encloses(key)
-        }
+        self._node_id, self._step_id = execution.step.id, run.position.step_id
+        self._place = Place(run.place.path, run.place.namespace)
+        self._data, self._flags = data, run.state.flags
+        self._strategies = {key: _portable(rules.reducer(key)) for key in (*rules.keys(), *data)}
+        config = run.config if work.action.wants_config else RunnableConfig()
+        self._config = attrs.evolve(config, executors={}, marks={})
+        self._answers = run.session.pauses.answers_under(run.place)
 
     def __call__(self) -> Reply:
         # A forked worker has inherited the context of whoever made it start.
@@ -73,38 +69,34 @@ class RemoteCall:
         return reply
 
     def _reply(self) -> Reply:
-        visit, error, command = self._new_visit(), None, None
-        run, rules = visit.run, visit.run.rules
-        current_step.set(visit)
+        queue = OutputQueue(shows_subgraphs=False, shows_branches=False, takes_snapshots=False)
+        run, error, command = self._new_run(queue), None, None
+        step = Step(self._node_id, Names(None), self._node_id)
+        execution = StepExecution(run, step, run.state.for_step(step.id), run.driver)
+        current_step.set(execution)
         try:
-            command = complete(self._perform(visit, Work(Action(self._function, "The action"), None, None, None)))
+            command = complete(self._perform(execution, Work(Action(self._function, "The action"))))
         except Paused:
             pass
         except Exception as raised:
             error = _portable_error(raised, self._node_id)
-        assert run.outbox is not None
-        chunks = [output for output in run.outbox.items if isinstance(output, StreamingOutput)]
-        for chunk in chunks:
-            del chunk._state
+        chunks = [without_state(output) for output in queue.items if isinstance(output, StreamingOutput)]
         questions = [each.question for each in run.session.pauses.asked_in("")]
-        registered = {key: each for key, each in visit.state._rules.table.items() if each is not rules.table.get(key)}
-        if command is not None and command._graph is None:
-            command = Command(command._goto_node)
-        return Reply(chunks, error, questions, visit.state._writes, registered, run.flags, command)
+        known = run.state.rules.table
+        registered = {key: each for key, each in execution.state.rules.table.items() if each is not known.get(key)}
+        if command is not None and command.graph() is None:
+            command = Command(command.goto_node())
+        return Reply(chunks, error, questions, execution.state.writes, registered, self._flags, command)
 
-    def _new_visit(self) -> StepExecution:
-        program = Program(None, Plan({}, {}), StateDefinition(lambda: self._strategies, None, None, None, ()))
-        session = Session(program, MemorySaver(), self._config)
-        session.pauses.answers, session.saves_subgraphs = self._answers, False
-        run = Run(session, program, SyncDriver(CancelScope()), self._config, data=self._data, flags=self._flags)
-        run.path, run.namespace, run.visit = self._path, self._namespace, self._visit
-        run.outbox, run.is_paced = (
-            OutputQueue(shows_subgraphs=False, shows_branches=False, takes_snapshots=False),
-            False,
-        )
-        return StepExecution(
-            run, Step(self._node_id, Names(None), self._node_id), run.new_state(self._node_id), run.driver
-        )
+    def _new_run(self, queue: OutputQueue) -> Run:
+        program = Program.without_nodes(self._strategies)
+        session = Session(program, MemorySaver(), self._config, saves_subgraphs=False)
+        session.pauses.preload(self._answers)
+        state = RunState(self._data, program.definition.rules, self._flags)
+        driver, output = SyncDriver(CancelScope()), OutputChannel(queue, waits_for_consumer=False)
+        run = Run(session, program, driver, self._config, place=self._place, output=output, state=state)
+        run.position.name_step(self._step_id, 0)
+        return run
 
 
 def _portable(strategy: KeyStrategy | None) -> KeyStrategy:

@@ -10,21 +10,25 @@ import attrs
 
 from saa_graph.checkpoint.log.copying import ATOMS, same
 from saa_graph.checkpoint.log.journal import Entry
-from saa_graph.checkpoint.log.namespaces import call_segment, track_name
-from saa_graph.concurrency.drivers import AsyncDriver, Driver
+from saa_graph.checkpoint.log.namespaces import call_segment, log_name
+from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.constants import END, INTERRUPTED, START
 from saa_graph.errors import GraphRunnerException
 from saa_graph.outputs.node_output import NodeOutput
-from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.children.thread_memory import remembered, sole_use_of_memory
+from saa_graph.runnable_config import RunnableConfig, overlaid, pointing_at
+from saa_graph.runtime.children.thread_memory import find_memory
 from saa_graph.runtime.children.write_log import WriteLog
+from saa_graph.runtime.events import traced
 from saa_graph.runtime.interrupts import Paused
-from saa_graph.runtime.machine import run_graph, traced_graph
+from saa_graph.runtime.machine import run_graph
+from saa_graph.runtime.place import NO_LIMITS, Limits, Place
+from saa_graph.runtime.position import Position
 from saa_graph.runtime.program import Program, SubgraphMemory
 from saa_graph.runtime.run import Run
+from saa_graph.runtime.run_state import RunState
 from saa_graph.runtime.step import ParentJump, StepExecution
-from saa_graph.runtime.streaming.queue import OutputQueue
+from saa_graph.runtime.streaming.queue import OutputChannel, OutputQueue
 from saa_graph.runtime.watchers import Watchers
 from saa_graph.state.action_state import ActionState, SavedState, owner_of
 
@@ -36,7 +40,7 @@ class ChildCall:
 
     def __init__(
         self,
-        visit: StepExecution,
+        caller: StepExecution,
         program: Program,
         inputs: object,
         config: RunnableConfig | None,
@@ -44,173 +48,165 @@ class ChildCall:
     ) -> None:
         if inputs is not None and not isinstance(inputs, Mapping):
             raise GraphRunnerException(
-                f"A graph invoked inside node {visit.step.id!r} takes a mapping, not {type(inputs).__name__}. "
+                f"A graph invoked inside node {caller.step.id!r} takes a mapping, not {type(inputs).__name__}. "
                 "It is resumed with its parent; to run it apart, give it a thread id of its own."
             )
-        self._visit, self._program, self._config, self._is_node = visit, program, config, is_node
+        self._caller, self._parent, self._program, self._is_node = caller, caller.run, program, is_node
+        self._config = _merged_config(caller, config)
         self._inputs: Mapping[str, Any] = {} if inputs is None else inputs
-        self._may_be_saved = visit.run.may_have_children or visit.is_rerun
-        self._index, self.group = visit.add_child()
-        self.lifetime = self.group.lifetime
+        self._is_per_thread = program.settings.memory is SubgraphMemory.PER_THREAD
+        self._may_be_saved = caller.run.position.may_have_children or caller.is_retry_with_children
+        self._index, self._group = caller.add_child()
+        self.scope = self._group.scope
 
     async def invoke(self, driver: Driver) -> SavedState:
-        self.group.enter()
+        self._group.enter()
         try:
             return await self.run(driver)
         finally:
-            self.group.leave()
+            self._group.leave()
 
-    async def run(self, driver: Driver, outbox: OutputQueue | None = None) -> SavedState:
-        """With an outbox, the node reads the child's stream itself, and relays what it wants to."""
-        visit = self._visit
-        results = visit.finished_children
+    async def run(self, driver: Driver, queue: OutputQueue | None = None) -> SavedState:
+        """With a queue, the node reads the child's stream itself, and relays what it wants to."""
+        if queue is None:
+            output = self._parent.output.for_subgraph(driver, self._is_node)
+        else:
+            output = OutputChannel(queue, is_owner=True, shows_steps=True)
+        results = self._caller.finished_children
         call = None if results is None else (self._index, self._program.fingerprint)
-        run = self._new_run(driver, outbox)
-        inherited = run.flags.copy()
         try:
-            if results is not None and call in results:
-                result = results[call]
-            else:
-                result = await self._result_of(run)
-        except Paused:
-            visit.is_paused = True
+            result = results[call] if results is not None and call in results else await self._result(driver, output)
+        except (Paused, ParentJump) as signal:
+            self._caller.note_signal(signal)
             raise
-        except ParentJump as jump:
-            visit.jump = visit.jump or jump.command
-            raise
-        visit.run.flags.take_changes(inherited, run.flags)
         if results is not None:
             results[call] = result
-        if outbox is not None:
-            await run.emit(NodeOutput(END, result))
+        if queue is not None:
+            queue.put(NodeOutput(END, result))
+            await queue.wait_for_consumer(driver)
         return result
 
-    async def _result_of(self, run: Run) -> SavedState:
-        session, program = run.session, self._program
-        with sole_use_of_memory(run) if program.memory is SubgraphMemory.PER_THREAD else nullcontext():
-            is_under_way = run.track is not None and await session.with_store(run.driver, self._load, run)
-            run.config = run.config._pointing_at(run.namespace, None, None)
+    async def _result(self, driver: Driver, output: OutputChannel) -> SavedState:
+        parent, program, node_id = self._parent, self._program, self._caller.step.id
+        segment = call_segment(node_id, parent.position.step_id, self._index)
+        place = parent.place.of_subgraph(segment, self._index, program, node_id)
+        if self._is_per_thread:
+            place = place._replace(namespace=place.node_path)
+        inherited_flags = parent.state.flags.copy()
+        with parent.session.memory_users.sole_use(place) if self._is_per_thread else nullcontext():
+            if self._is_saved():
+                run, is_under_way = await parent.thread.call(driver, self._load, place, driver, output)
+            else:
+                run, is_under_way = self._new_run(place, driver, output), False
             inputs = None if is_under_way else self._take_inputs(run)
-            if inputs is not None or run.next != END:
-                await traced_graph(run, run_graph(run, inputs))
-        assert run.log is not None
+            if inputs is not None or run.position.next != END:
+                await traced("graph", program.name or "", run, run_graph(run, inputs))
+        parent.state.flags.take_changes(inherited_flags, run.state.flags)
+        assert run.state.write_log is not None
         visible = program.definition.visible
-        return SavedState(visible(run.data), run.rules, None, visible(run.log.by_key))
+        return SavedState(visible(run.state.data), run.state.rules, None, visible(run.state.write_log.by_key))
 
-    def _new_run(self, driver: Driver, outbox: OutputQueue | None) -> Run:
-        visit, program = self._visit, self._program
-        parent, session = visit.run, visit.run.session
-        run = Run(session, program, driver, self._merged_config())
-        parent.start_child(run, call_segment(visit.step.id, parent.visit, self._index), self._index)
-        run.may_have_children = self._may_be_saved
-        run.lineage, run.memory_path = (*parent.lineage, program), (*parent.memory_path, visit.step.id)
-        run.transient_keys |= parent.transient_keys
-        run.log = WriteLog(visit.state._rules)
-        if parent.watchers is not None:
-            run.watchers = (program.watchers or Watchers((), None)).inside(parent.watchers)
-        if program.memory is SubgraphMemory.PER_THREAD:
-            run.namespace = run.memory_path
-        if session.journal is not None and session.saves_subgraphs:
-            session.program.remember_child(program)
-            if program.memory is not SubgraphMemory.NONE:
-                run.track = session.track(track_name(run.namespace), run.lineage)
-                run.notes = _notes_for(run, inherits=isinstance(owner_of(self._inputs), ActionState))
-        self._share_outbox(run, outbox)
-        self._share_limits(run)
-        return run
+    def _is_saved(self) -> bool:
+        thread = self._parent.thread
+        if thread.journal is None or not self._parent.session.saves_subgraphs:
+            return False
+        thread.program.remember_child(self._program)
+        return self._program.settings.memory is not SubgraphMemory.NONE
 
-    def _merged_config(self) -> RunnableConfig:
-        inherited, given = self._visit.run.config, self._config
-        if given is not None and given is not inherited:
-            inherited = attrs.evolve(
-                inherited,
-                metadata={**inherited._metadata, **given._metadata},
-                executors={**inherited._executors, **given._executors},
-                max_concurrency=given._max_concurrency or inherited._max_concurrency,
-            )
-        # A node that waits on an executor's worker for work queued behind it would wait forever.
-        return attrs.evolve(inherited, executors={}) if self._visit.is_on_executor else inherited
+    def _new_run(self, place: Place, driver: Driver, output: OutputChannel) -> Run:
+        parent, program, watchers = self._parent, self._program, self._program.settings.watchers
+        write_log = WriteLog(self._caller.state.rules)
+        return Run(
+            parent.session,
+            program,
+            driver,
+            pointing_at(self._config, place.namespace),
+            place=place,
+            output=output,
+            limits=self._limits(),
+            watchers=watchers if parent.watchers is None else (watchers or Watchers()).inside(parent.watchers),
+            transient_keys=program.settings.transient_keys | parent.transient_keys,
+            state=RunState({}, program.definition.rules, parent.state.flags.copy(), write_log),
+            position=Position(program.plan.interrupts, may_have_children=self._may_be_saved),
+        )
 
-    def _share_outbox(self, run: Run, own: OutputQueue | None) -> None:
-        if own is not None:
-            run.outbox, run.owns_outbox, run.shows_steps, run.is_paced = own, True, True, True
-        elif run.outbox is not None:
-            run.shows_steps = run.outbox.shows_subgraphs
-            is_beside_consumer = isinstance(run.driver, AsyncDriver) and run.driver.loop is run.outbox.loop
-            run.is_paced = run.is_paced and (self._is_node or is_beside_consumer)
-
-    def _share_limits(self, run: Run) -> None:
-        parent, limit = self._visit.run, run.config._max_concurrency
+    def _limits(self) -> Limits:
+        outer, limit = self._parent.limits, self._config.max_concurrency().or_else(None)
         if self._is_node:
-            run.slots, run.branch_slots, run.thread_slots = parent.slots, parent.branch_slots, parent.thread_slots
-            run.has_limits, run.executor = parent.has_limits, parent.executor
-        elif limit is not None and limit != parent.config._max_concurrency:
-            run.branch_slots = SharedSemaphore(limit)
-        else:
-            run.branch_slots = parent.branch_slots if parent.slots is None else SharedSemaphore(1, lender=parent.slots)
+            return outer
+        if limit is not None and limit != self._parent.config.max_concurrency().or_else(None):
+            return Limits(branches=SharedSemaphore(limit))
+        branches = outer.branches if outer.nodes is None else SharedSemaphore(1, lender=outer.nodes)
+        return NO_LIMITS if branches is None else Limits(branches=branches)
 
     def _take_inputs(self, run: Run) -> ActionState:
         definition = self._program.definition
-        if run.checkpoint_id is None:
-            run.data = definition.seeds()
-        state = run.new_state(START)
+        if run.checkpointer is None or run.checkpointer.checkpoint_id is None:
+            run.state.replace(definition.seeds())
+        state = run.state.for_step(START)
         definition.take_inputs(state, self._inputs, isinstance(owner_of(self._inputs), (ActionState, SavedState)))
         return state
 
-    def _given(self) -> dict[str, Any]:
-        return self._program.definition.accepted(self._inputs)
-
-    def _load(self, run: Run) -> bool:
-        """Restores the run, and says whether it was this very call that saved it."""
-        session = run.session
-        with session.lock:
-            if session.anchor is not None:
-                session.anchor()
-        if self._program.memory is SubgraphMemory.PER_THREAD:
-            entry = remembered(run)
+    def _load(self, place: Place, driver: Driver, output: OutputChannel) -> tuple[Run, bool]:
+        """Restores the child. The flag is True if this very call saved it, so that it takes no inputs again."""
+        thread = self._parent.thread
+        self._parent.session.save_replay_start()
+        if self._is_per_thread:
+            place, log, entry = find_memory(thread, place, self._may_be_saved)
         else:
-            entry = run.track.newest(session.rewinds) if run.track and self._may_be_saved else None
+            log = thread.log(log_name(place.namespace), place.lineage)
+            entry = thread.newest(log) if self._may_be_saved else None
+        run = self._new_run(place, driver, output)
+        checkpointer = run.save_to(log, self._notes(place))
         if entry is None:
-            return False
-        if self._is_of_another_graph(entry, run):
-            run.is_unsaved = True
-            return False
-        run.restore(entry)
-        assert run.log is not None
-        if entry.notes.get("call") != run.notes.get("call"):
-            run.log = WriteLog(self._visit.state._rules)
-            run.gate, run.sends, run.is_unsaved = None, None, True
-            return False
-        self._share_objects(run)
-        return True
+            return run, False
+        if self._is_of_another_graph(entry):
+            checkpointer.mark_unsaved()
+            return run, False
+        checkpointer.restore(entry)
+        assert run.state.write_log is not None
+        if entry.notes.get("call") != checkpointer.notes.get("call"):
+            run.state.write_log.clear()
+            checkpointer.mark_unsaved()
+            return run, False
+        self._share_objects(run, run.state.write_log)
+        return run, True
 
-    def _is_of_another_graph(self, entry: Entry, run: Run) -> bool:
+    def _notes(self, place: Place) -> dict[str, Any]:
+        rules, inherits = self._program.definition.rules, isinstance(owner_of(self._inputs), ActionState)
+        notes: dict[str, Any] = {"graphs": place.fingerprints(), "inherits": inherits}
+        if reduced := [key for key in rules.table if rules.reducer(key) is not None]:
+            notes["reduces"] = reduced
+        if place.namespace != place.path:
+            notes |= {"call": log_name(place.path), "name": self._program.name}
+        return notes
+
+    def _is_of_another_graph(self, entry: Entry) -> bool:
         """A rerun may pick another graph for the same call. A graph that has only been changed since is not another."""
-        stored = entry.notes["graphs"][-1]
-        if self._is_node or self._program.memory is SubgraphMemory.PER_THREAD or stored == self._program.fingerprint:
+        stored, steps = entry.notes["graphs"][-1], self._program.plan.steps
+        if self._is_node or self._is_per_thread or stored == self._program.fingerprint:
             return False
-        is_lost = any(node_id not in (END, INTERRUPTED, *run.plan.steps) for node_id in (entry.node, entry.next))
-        return is_lost or run.session.program.has_run(stored)
+        is_lost = any(node_id not in (END, INTERRUPTED, *steps) for node_id in (entry.node, entry.next))
+        return is_lost or self._parent.thread.program.has_run(stored)
 
-    def _share_objects(self, run: Run) -> None:
+    def _share_objects(self, run: Run, write_log: WriteLog) -> None:
         """Puts the parent's objects back in place of restored copies, so that changes in place still reach it."""
-        assert run.log is not None
-        parent = self._visit.run
-        for key, value in self._given().items():
+        parent, data = self._parent, run.state.data.copy()
+        for key, value in self._program.definition.accepted(self._inputs).items():
             if key in run.transient_keys:
-                run.data[key] = value
-            elif key in run.data and key not in run.log.by_key and type(value) not in ATOMS:
-                if same(run.data[key], value) or (self._is_node and parent.is_branch):
-                    run.data[key] = value
-                elif self._is_node and parent.rules.reducer(key) is None:
+                data[key] = value
+            elif key in data and key not in write_log.by_key and type(value) not in ATOMS:
+                if same(data[key], value) or (self._is_node and parent.place.fork is not None):
+                    data[key] = value
+                elif self._is_node and parent.state.rules.reducer(key) is None:
                     # The process died before the parent could save what this child had changed in place.
-                    run.log.by_key[key] = []
+                    write_log.note_replaced(key)
+        run.state.replace(data)
 
 
-def _notes_for(run: Run, inherits: bool) -> dict[str, Any]:
-    notes: dict[str, Any] = {"graphs": run.fingerprints(), "inherits": inherits}
-    if reduced := [key for key in run.rules.table if run.rules.reducer(key) is not None]:
-        notes["reduces"] = reduced
-    if run.namespace != run.path:
-        notes |= {"call": track_name(run.path), "name": run.program.name}
-    return notes
+def _merged_config(caller: StepExecution, given: RunnableConfig | None) -> RunnableConfig:
+    config = caller.run.config
+    if given is not None and given is not config:
+        config = overlaid(config, given)
+    # A node that waits on an executor's worker for work queued behind it would wait forever.
+    return attrs.evolve(config, executors={}) if caller.is_on_executor else config

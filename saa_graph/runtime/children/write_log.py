@@ -22,28 +22,38 @@ class WriteLog:
         """A subgraph's parent's rules. A branch has none, as it shares its parent's."""
         self._has_markers = False
         self._lengths: dict[str, int] = {}
-        """Of the append lists that are the child's own, and no longer its parent's."""
+        """The lengths of the append lists that the child has written to, and so no longer shares with its parent."""
 
     def record(self, before: Mapping[str, Any], state: ActionState) -> None:
         """Adds a step's writes. `before` is the data that the step started with."""
-        rules = state._rules if self._receiver is None else self._receiver
+        rules = state.rules if self._receiver is None else self._receiver
         for key, length in self._lengths.items():
             if rules.appends(key) and len(before[key]) > length:
                 # The step added these in place, to a list that the parent will never see.
                 self.by_key[key].append(before[key][length:])
-                state._touched[key] = None
-        for key, value in state._writes:
+                state.touch([key])
+        for key, value in state.writes:
             writes = self.by_key.setdefault(key, [])
             if rules.reducer(key) is None:
                 # A subgraph's state holds the value already.
                 writes[:] = [value] if self._receiver is None else []
-            elif rules.appends(key) and state._rules.reducer(key) is None:
+            elif rules.appends(key) and state.rules.reducer(key) is None:
                 writes.append(_added(before.get(key), value))
                 self._has_markers = self._has_markers or _holds_markers(value)
             else:
                 writes.append(unshared(value))
                 self._has_markers = self._has_markers or _holds_markers(value)
-        self.measure(state._data, state._rules)
+        self.measure(state.contents, state.rules)
+
+    def note_replaced(self, key: str) -> None:
+        """Counts the value that a subgraph's state holds for this key as written."""
+        self.by_key[key] = []
+
+    def forget(self, key: str) -> None:
+        self.by_key.pop(key, None)
+
+    def clear(self) -> None:
+        self.by_key, self._lengths = {}, {}
 
     def stored(self) -> dict[str, list[Any]]:
         """The writes with our markers as plain data, since a user's saver or serializer does not expect those."""

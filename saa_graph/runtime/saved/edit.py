@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from saa_graph.checkpoint.log.copying import same
 from saa_graph.checkpoint.log.journal import PAUSES
-from saa_graph.checkpoint.log.namespaces import forked_visit
+from saa_graph.checkpoint.log.namespaces import replayed_step_id
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphRunnerException, listed, quoted, suggestion
 from saa_graph.model.commands import Command, ParentCommand
-from saa_graph.runnable_config import RunnableConfig
+from saa_graph.model.plan import Route
+from saa_graph.runnable_config import RunnableConfig, pointing_at
 from saa_graph.runtime.interrupts import HUMAN
 from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.saved.read import SavedThread
-from saa_graph.runtime.saved.resume import load_pauses
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.step import ParentJump, StepExecution, current_step
 from saa_graph.state.action_state import ActionState, SavedState, is_state_of, owner_of
@@ -31,56 +31,53 @@ async def update_state(
 ) -> RunnableConfig:
     if values is not None and not isinstance(values, Mapping):
         raise GraphRunnerException(f"update_state takes a mapping of values, not {type(values).__name__}.")
-    thread, config = SavedThread(session), session.config
-    run = await session.with_store(driver, _locate, thread)
+    saved, thread = SavedThread(session), session.thread
+    run = await thread.call(driver, _locate, saved, thread.config)
     if as_node is None:
-        await session.with_store(driver, _edit, thread, run, (values or {},))
+        await thread.call(driver, _edit, saved, run, (values or {},))
     else:
         await _edit_as_node(run, driver, values or {}, as_node)
-        if run.path:
-            await session.with_store(driver, _update_questions, run, thread.root, True)
-    return config._pointing_at(run.namespace, run.checkpoint_id, None if as_node is None else run.next)
+        if run.place.path:
+            await thread.call(driver, _update_questions, run, saved.root, True)
+    next_node = None if as_node is None else run.position.next
+    return pointing_at(thread.config, run.place.namespace, run.saved.checkpoint_id, next_node)
 
 
-def _locate(thread: SavedThread) -> Run:
-    config = thread.session.config
-    run = thread.require(config._namespace, config._check_point_id)
-    load_pauses(thread.root)
-    if config._namespace and config._check_point_id is not None:
-        newest = thread.child(config._namespace)
-        if newest is not None and newest.visit != run.visit:
+def _locate(saved: SavedThread, config: RunnableConfig) -> Run:
+    run = saved.require()
+    saved.load_pauses()
+    if config.namespace() and config.check_point_id().is_present():
+        newest = saved.child(config.namespace())
+        if newest is not None and newest.position.step_id != run.position.step_id:
             # The child is wound back, and so asks its questions again.
-            run.visit = forked_visit(config._check_point_id)
+            run.position.name_step(replayed_step_id(config.check_point_id().get()), run.position.step_began)
     return run
 
 
 def _update_questions(run: Run, root: Run, is_moved: bool) -> None:
-    """Marks the questions under an edited run as edited, or drops them if it no longer stands at their node."""
-    pauses = run.session.pauses
-    pending = {}
-    for key, question in pauses.pending.items():
-        if not run.encloses(key):
-            pending[key] = question
-        elif not is_moved and (not run.path or run.visit in key):
-            pending[key] = question._replace(is_edited=question.kind == HUMAN)
-    if pending != pauses.pending:
-        pauses.pending = pending
-        pauses.save(run.session, root.visit)
+    """Marks the questions under an edited run as edited, or drops them if the run no longer stands at their node."""
+    kept = []
+    for question in run.session.pauses.pending.values():
+        if not run.place.encloses(question.key):
+            kept.append(question)
+        elif not is_moved and (not run.place.path or run.position.step_id in question.key):
+            kept.append(question._replace(is_edited=question.kind == HUMAN))
+    run.session.pauses.replace_pending(kept, root.position.step_id)
 
 
-def edit(run: Run, *updates: Mapping[str, Any]) -> None:
+def edit_root(root: Run, updates: Iterable[Mapping[str, Any]]) -> None:
     """Edits a root that has been loaded already."""
-    _edit(SavedThread(run.session, run), run, updates)
+    _edit(SavedThread(root.session, root), root, updates)
 
 
 def goto_target(run: Run, command: Command[Any] | None) -> str | None:
     """The step that a `Command` as a run's inputs names, if it names one."""
-    if command is None or command.goto_node() is None:
+    if command is None or (node_id := command.goto_node()) is None:
         return None
     if command.graph() is not None:
         raise ParentCommand(command)
-    targets = {**{node_id: node_id for node_id in run.plan.node_ids()}, **run.plan.steps[START].names.flat}
-    node_id = command.goto_node()
+    plan = run.program.plan
+    targets = {**{each: each for each in plan.node_ids()}, **plan.steps[START].names.flat}
     if not isinstance(node_id, str) or node_id not in targets:
         raise GraphRunnerException(
             f"The run cannot go to {quoted(node_id)}, which is not a node. {suggestion(node_id, targets)}"
@@ -88,118 +85,112 @@ def goto_target(run: Run, command: Command[Any] | None) -> str | None:
     return targets[node_id]
 
 
-def go_to(run: Run, target: str) -> None:
+def go_to(root: Run, target: str) -> None:
     """Moves a root that has been loaded already to another node."""
-    run.next, run.sends, run.is_unsaved = target, None, True
-    run.save_step(())
+    root.position.follow(Route(target), may_pause=False)
+    root.saved.save_step(None)
 
 
-def _written(run: Run, updates: tuple[Mapping[str, Any], ...]) -> ActionState:
-    state = run.new_state(_EDITOR)
+def _written(run: Run, updates: Iterable[Mapping[str, Any]]) -> ActionState:
+    # Without its own graph, a subgraph is not bound by the schema of the graph that stands in.
+    rules = run.state.rules if run.has_own_graph else StateRules(run.state.rules.table)
+    state = ActionState(run.state.data, rules, run.state.flags, _EDITOR)
     for values in updates:
         if not run.has_own_graph:
             _refuse_unknown_strategies(run, values)
-            state._rules = StateRules(run.rules.table)
-        if is_state_of(values, run.origin()):
+        if is_state_of(values, run.thread.origin):
             _write_changes(state, values)
         else:
-            state._write(values)
+            state.apply_update(values)
     if run.has_own_graph:
-        run.program.definition.validate(state, [key for key in state._touched if key in state._data])
+        run.program.definition.validate(state, [key for key in state.touched if key in state])
     return state
 
 
 def _write_changes(state: ActionState, snapshot: Mapping[str, Any]) -> None:
-    """A state of this very thread stands for how it differs: the writes made to it, and then any other change."""
+    """Writes how a snapshot of this very thread differs: the edits made to it, and then any other change."""
 
     def changes() -> dict[str, Any]:
-        return {key: value for key, value in snapshot.items() if not same(state._data.get(key), value)}
+        return {key: value for key, value in snapshot.items() if not same(state.contents.get(key), value)}
 
     source, changed = owner_of(snapshot), changes()
-    for key, value in source._edits if isinstance(source, SavedState) else ():
+    for key, value in source.edits if isinstance(source, SavedState) else ():
         if key in changed or key not in snapshot:
-            state._write({key: value})
+            state.apply_update({key: value})
     changed = changes()
-    state._write({key: value for key, value in changed.items() if state._rules.reducer(key) is None})
-    state._set(changed)
+    state.apply_update({key: value for key, value in changed.items() if state.rules.reducer(key) is None})
+    state.set_values(changed)
 
 
 def _refuse_unknown_strategies(run: Run, values: Mapping[str, Any]) -> None:
-    if unknown := [key for key in values if key in run.notes.get("reduces", ()) and run.rules.reducer(key) is None]:
+    reduced = run.saved.notes.get("reduces", ())
+    if unknown := [key for key in values if key in reduced and run.state.rules.reducer(key) is None]:
         raise GraphRunnerException(
-            f"The subgraph at {run.namespace!r} has strategies for {listed(unknown)}, but is not compiled in this "
-            "process. Compile it and keep a reference to it, then edit again."
+            f"The subgraph at {run.place.namespace!r} has strategies for {listed(unknown)}, but is not compiled in "
+            "this process. Compile it and keep a reference to it, then edit again."
         )
 
 
-def _edit(thread: SavedThread, run: Run, updates: tuple[Mapping[str, Any], ...]) -> None:
-    state, children = _written(run, updates), _children(thread, run)
-    run.commit(state)
+def _edit(saved: SavedThread, run: Run, updates: Iterable[Mapping[str, Any]]) -> None:
+    state, children = _written(run, updates), _children(saved, run)
+    run.state.commit(state)
     if children or run.session.pauses.pending:
-        # The run's own checkpoint comes last, so that a fork from it sees the rest. It must not fail only then.
-        for key in state._touched.keys() - run.transient_keys:
-            run.session.track(PAUSES, run.lineage).pack(key, run.data.get(key))
+        # The run's own checkpoint comes last, so that a replay from it sees the rest. It must not fail only then.
+        for key in state.touched.keys() - run.transient_keys:
+            run.thread.log(PAUSES, run.place.lineage).pack(key, run.state.data.get(key))
     for child in children:
-        _pass_down(thread, child, state)
-    _update_questions(run, thread.root, is_moved=False)
-    run.save_amendment()
+        _pass_down(saved, child, state)
+    _update_questions(run, saved.root, is_moved=False)
+    run.saved.save_state_edit()
 
 
-def _children(thread: SavedThread, run: Run) -> list[Run]:
+def _children(saved: SavedThread, run: Run) -> list[Run]:
     """Finished branches count too, as their writes are yet to be merged."""
-    return [] if run.next == END else [*thread.lines(run), *thread.unfinished_subgraphs(run)]
+    return [] if run.position.next == END else [*saved.branches(run), *saved.unfinished_subgraphs(run)]
 
 
-def _pass_down(thread: SavedThread, child: Run, edit: ActionState) -> None:
-    """Lets an edit reach a child on the keys that they share. It does not become the child's write."""
-    assert child.log is not None
-    children = _children(thread, child)
-    state = child.new_state(_EDITOR)
-    reduced = {key for key, _ in edit._writes if edit._rules.reducer(key) is not None}
-    shared = {key for key in edit._touched if child.is_branch or _shares(child, key)}
-    state._write_all(
-        {
-            key: [value for each, value in edit._writes if each == key]
-            for key in shared & reduced
-            if child.rules.reducer(key)
-        }
-    )
-    state._data = data = state._data.copy()
-    for key in shared.difference(state._touched):
-        child.rules.store(data, key, edit._data.get(key))
-        state._touched[key] = None
-        if edit._rules.reducer(key) is None:
+def _pass_down(saved: SavedThread, child: Run, edit: ActionState) -> None:
+    """Lets an edit reach a child on the keys that they share. The edit does not become the child's write."""
+    assert child.state.write_log is not None
+    children, state = _children(saved, child), child.state.for_step(_EDITOR)
+    shared = [key for key in edit.touched if child.place.fork is not None or _shares(child, key)]
+    for key in shared:
+        writes = [value for each, value in edit.writes if each == key]
+        if writes and edit.rules.reducer(key) and state.rules.reducer(key):
+            state.merge_writes({key: writes})
+            continue
+        state.overwrite(key, edit.contents.get(key))
+        if edit.rules.reducer(key) is None:
             # The edit is newer than whatever the child wrote there.
-            child.log.by_key.pop(key, None)
-    child.data = data
-    child.save_changes_in_place()
+            child.state.write_log.forget(key)
+    child.state.replace(state.contents)
+    child.saved.save_changes_in_place()
     for grandchild in children:
-        _pass_down(thread, grandchild, state)
+        _pass_down(saved, grandchild, state)
 
 
 def _shares(child: Run, key: str) -> bool:
-    """A child that was given its parent's state shares what it accepts; another, only what it has."""
+    """A child that was given its parent's state shares the keys that it accepts; another, only those that it has."""
     if not child.has_own_graph:
-        return key in child.data
-    return (child.notes["inherits"] or key in child.data) and child.program.definition.accepts(key)
+        return key in child.state.data
+    return (child.saved.notes["inherits"] or key in child.state.data) and child.program.definition.accepts(key)
 
 
 async def _edit_as_node(run: Run, driver: Driver, values: Mapping[str, Any], as_node: str) -> None:
     """Routes on from a node as if it had just written these values."""
-    steps = {step.label: step for step in run.plan.steps.values()}
+    plan = run.program.plan
+    steps = {step.label: step for step in plan.steps.values()}
     if as_node not in steps or not run.has_own_graph:
         raise GraphRunnerException(
-            f"as_node names {as_node!r}, which is not a node. {suggestion(as_node, run.plan.node_ids())}"
+            f"as_node names {as_node!r}, which is not a node. {suggestion(as_node, plan.node_ids())}"
         )
-    run.driver, run.watchers = driver, None
-    visit = StepExecution(run, steps[as_node], _written(run, (values,)), driver)
+    execution = StepExecution(run, steps[as_node], _written(run, (values,)), driver)
     token = current_step.set(None)
     try:
-        run.next, run.sends, _ = await route(visit, None)
+        run.position.follow(await route(execution, None), may_pause=False)
     except ParentJump as jump:
         raise ParentCommand(jump.command) from None
     finally:
         current_step.reset(token)
-    run.commit(visit.state)
-    run.gate, run.is_unsaved = None, True
-    await run.session.with_store(driver, run.save_step, ())
+    run.state.commit(execution.state)
+    await run.thread.call(driver, run.saved.save_step, None)

@@ -30,38 +30,42 @@ class Call(Protocol):
     """A run that has not started yet."""
 
     @property
-    def lifetime(self) -> CancelScope | None: ...
+    def scope(self) -> CancelScope | None: ...
     @property
     def result_value(self) -> object: ...
-    async def run(self, driver: Driver, outbox: OutputQueue | None = None) -> SavedState: ...
+    async def run(self, driver: Driver, queue: OutputQueue | None = None) -> SavedState: ...
     async def invoke(self, driver: Driver) -> SavedState: ...
 
 
-class _Flow:
+class _StreamedRun:
     """A streamed run. It holds no reference to its generator, so that dropping the generator can stop it."""
 
-    def __init__(self, call: Call, outbox: OutputQueue) -> None:
-        self.call, self.outbox = call, outbox
-        self.lifetime = CancelScope(call.lifetime)
+    def __init__(self, call: Call, queue: OutputQueue) -> None:
+        self.call, self.queue = call, queue
+        self.scope = CancelScope(call.scope)
         self.is_finished = False
         self.result: SavedState | None = None
         self.raised: BaseException | None = None
 
     async def run(self, driver: Driver) -> None:
         try:
-            self.result = await self.call.run(driver, self.outbox)
+            self.result = await self.call.run(driver, self.queue)
         except BaseException as raised:
             self.raised = raised
         self.is_finished = True
-        self.outbox.wake()
+        self.queue.wake()
+
+    def take_raised(self) -> BaseException | None:
+        raised, self.raised = self.raised, None
+        return raised
 
 
 class _InTurns:
-    """Runs a flow on the consumer's thread, in a context of its own."""
+    """Drives a run on the consumer's thread, in a context of its own."""
 
-    def __init__(self, flow: _Flow) -> None:
-        self._flow, self._lifetime, self._waiting = flow, flow.lifetime, flow.outbox.items
-        self._coroutine: Coroutine[Any, Any, None] = flow.run(TurnTakingDriver(flow.lifetime, flow.outbox))
+    def __init__(self, streamed: _StreamedRun) -> None:
+        self._streamed, self._scope, self._waiting = streamed, streamed.scope, streamed.queue.items
+        self._coroutine: Coroutine[Any, Any, None] = streamed.run(TurnTakingDriver(streamed.scope, streamed.queue))
         self._run_in_context = copy_context().run
         self._chunks: Iterator[NodeOutput] | None = None
         """The stream of a node, while the run is suspended for the consumer to pull that."""
@@ -70,11 +74,11 @@ class _InTurns:
 
     def next(self) -> NodeOutput | None:
         with self._turn:
-            while not self._lifetime.is_over:
-                if self._waiting and (output := self._flow.outbox.take()) is not None:
+            while not self._scope.is_cancelled:
+                if self._waiting and (output := self._streamed.queue.take()) is not None:
                     return output
                 if self._chunks is None:
-                    if self._flow.is_finished:
+                    if self._streamed.is_finished:
                         return None
                     self._go_on(self._coroutine.send, None)
                     continue
@@ -97,7 +101,7 @@ class _InTurns:
             self._chunks = self._run_in_context(resume, argument)
 
     def close(self, signal: type[Stopped]) -> None:
-        # While another thread has the turn, that thread sees that the lifetime is over.
+        # While another thread has the turn, that thread sees that the scope is cancelled.
         if self._turn.acquire(blocking=False):
             try:
                 self._unwind(signal)
@@ -107,43 +111,43 @@ class _InTurns:
     def _unwind(self, signal: type[Stopped]) -> None:
         if not self._has_started:
             self._coroutine.close()
-        while self._has_started and not self._flow.is_finished:
+        while self._has_started and not self._streamed.is_finished:
             self._go_on(self._coroutine.throw, signal())
 
 
 class _AsTask:
-    """Runs a flow as a task, so that a node's cancel scopes and context variables never touch the consumer."""
+    """Drives a run as a task, so that a node's cancel scopes and context variables never touch the consumer."""
 
-    def __init__(self, flow: _Flow) -> None:
+    def __init__(self, streamed: _StreamedRun) -> None:
         import asyncio
 
-        self._flow = flow
-        self._driver = driver = AsyncDriver(flow.lifetime)
-        flow.outbox.loop = driver.loop
+        self._streamed = streamed
+        self._driver = driver = AsyncDriver(streamed.scope)
+        streamed.queue.read_on(driver.loop)
         self._group = TaskGroup(driver)
-        self._group.start(flow.run, on_loop=True)
+        self._group.start(streamed.run, on_loop=True)
         self._consumer = asyncio.current_task()
         if self._consumer is not None:
             self._consumer.add_done_callback(self._stop_if_cancelled)
-            flow.lifetime.on_end(self._forget_consumer)
+            streamed.scope.on_cancel(self._forget_consumer)
 
     def _stop_if_cancelled(self, consumer: Task[Any]) -> None:
         if consumer.cancelled():
-            self._flow.lifetime.end()
+            self._streamed.scope.cancel()
 
     def _forget_consumer(self) -> None:
-        self._flow.outbox.wake()
+        self._streamed.queue.wake()
         if self._consumer is not None and not self._driver.loop.is_closed():
             self._driver.loop.call_soon_threadsafe(self._consumer.remove_done_callback, self._stop_if_cancelled)
 
     async def next(self) -> NodeOutput | None:
-        flow, outbox = self._flow, self._flow.outbox
+        streamed, queue = self._streamed, self._streamed.queue
         try:
-            while not flow.lifetime.is_over:
-                if (output := outbox.take()) is not None or flow.is_finished:
+            while not streamed.scope.is_cancelled:
+                if (output := queue.take()) is not None or streamed.is_finished:
                     return output
-                signal = outbox.sleeper = self._driver.signal()
-                if not outbox.items and not flow.lifetime.is_over:
+                queue.wake_on_put(signal := self._driver.signal())
+                if not queue.items and not streamed.scope.is_cancelled:
                     await signal.sleep(None)
         except GeneratorExit:
             raise
@@ -154,8 +158,8 @@ class _AsTask:
         return None
 
     async def close(self) -> None:
-        self._flow.lifetime.end()
-        if not self._flow.is_finished:
+        self._streamed.scope.cancel()
+        if not self._streamed.is_finished:
             await self._group.stop(_CLOSING_SECONDS)
 
 
@@ -167,20 +171,20 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
 
     _is_async = None
     _runner: _InTurns | _AsTask | None = None
-    _flow: _Flow | None = None
+    _streamed: _StreamedRun | None = None
     _finalizer: finalize[..., AsyncNodeGenerator] | None = None
 
-    def __init__(self, call: Callable[[], Call], outbox: OutputQueue) -> None:
-        self._call, self._outbox = call, outbox
+    def __init__(self, call: Callable[[], Call], queue: OutputQueue) -> None:
+        self._call, self._queue = call, queue
         self._is_closed = False
 
     def _started(self, kind: type[_InTurns | _AsTask]) -> Any:
         if self._runner is not None:
             raise GraphRunnerException("This stream is being read in the other way. Keep to `for`, or to `async for`.")
-        self._flow = _Flow(self._call(), self._outbox)
-        self._runner = kind(self._flow)
+        self._streamed = _StreamedRun(self._call(), self._queue)
+        self._runner = kind(self._streamed)
         # Unlike `__del__`, this keeps the run itself from being collected before it has unwound.
-        self._finalizer = finalize(self, _stop_dropped, self._flow, self._runner)
+        self._finalizer = finalize(self, _stop_dropped, self._streamed, self._runner)
         return self._runner
 
     def __next__(self) -> NodeOutput:
@@ -206,20 +210,20 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
         return output
 
     def _conclude(self) -> object:
-        flow = self._flow
-        assert flow is not None
-        was_stopped, raised, flow.raised = flow.lifetime.is_over, flow.raised, None
-        flow.lifetime.end()
+        streamed = self._streamed
+        assert streamed is not None
+        was_stopped, raised = streamed.scope.is_cancelled, streamed.take_raised()
+        streamed.scope.cancel()
         self._forget()
-        if flow.call.lifetime is not None and flow.call.lifetime.is_over and not self._is_closed:
+        if streamed.call.scope is not None and streamed.call.scope.is_cancelled and not self._is_closed:
             raise Stopped
         if raised is not None and (not was_stopped or isinstance(raised, (KeyboardInterrupt, SystemExit))):
             if isinstance(raised, StopAsyncIteration):
                 # As in Python's own generators, it must not pass for the stream's end.
                 raise RuntimeError("A node raised StopAsyncIteration.") from raised
             raise raised
-        if flow.result is not None:
-            self._result_value = flow.call.result_value or flow.result.data()
+        if streamed.result is not None:
+            self._result_value = streamed.call.result_value or streamed.result.data()
         return self._result_value
 
     def _forget(self) -> None:
@@ -228,13 +232,13 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
 
     def interruptions(self) -> list[InterruptionMetadata]:
         """The pauses that the run ended at, once the stream has ended."""
-        return [] if self._flow is None or self._flow.result is None else self._flow.result.interruptions()
+        return [] if self._streamed is None or self._streamed.result is None else self._streamed.result.interruptions()
 
     def close(self) -> None:
         """Stops the run and its children, and closes their generators. Any thread may call it."""
         self._is_closed = True
-        if self._flow is not None:
-            self._flow.lifetime.end()
+        if self._streamed is not None:
+            self._streamed.scope.cancel()
         self._forget()
         if isinstance(self._runner, _InTurns):
             self._runner.close(Stopped)
@@ -246,9 +250,9 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
             await self._runner.close()
 
 
-def _stop_dropped(flow: _Flow, runner: _InTurns | _AsTask) -> None:
-    flow.lifetime.end()
-    if isinstance(runner, _InTurns) and not flow.is_finished:
+def _stop_dropped(streamed: _StreamedRun, runner: _InTurns | _AsTask) -> None:
+    streamed.scope.cancel()
+    if isinstance(runner, _InTurns) and not streamed.is_finished:
         if workers.is_on_a_loop():
             # Unwinding may wait for that very loop.
             workers.submit(partial(runner.close, Dropped))

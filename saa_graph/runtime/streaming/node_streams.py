@@ -8,34 +8,34 @@ from typing import Any
 
 from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
 from saa_graph.concurrency.drivers import Driver, SyncDriver
-from saa_graph.outputs.async_generator import AsyncGenerator
-from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StreamingOutput
+from saa_graph.outputs.async_generator import AsyncGenerator, prefers_async
+from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StreamingOutput, placed, relayed
 from saa_graph.runtime.step import StepExecution
 from saa_graph.runtime.streaming.queue import Pacer, TurnTakingDriver
-from saa_graph.state.action_state import ActionState, Streams
+from saa_graph.state.action_state import Streams
 from saa_graph.state.over_all_state import state_over
 
 
-async def drain(visit: StepExecution, streams: Streams) -> None:
-    driver = visit.driver
+async def drain(execution: StepExecution, streams: Streams) -> None:
+    driver = execution.driver
     try:
         while streams:
             key, source = streams.pop(0)
-            chunks, is_async = _Chunks(visit), _is_pulled_async(source, driver)
+            chunks, is_async = _Chunks(execution), _is_pulled_async(source, driver)
             pump = partial(chunks.pump_async if is_async else chunks.pump, source)
             result = await (
                 pump(driver) if is_async == driver.is_async else driver.run_in_worker(pump, on_loop=is_async)
             )
             # A mapping that a generator returns may hold generators in turn.
-            visit.state._write(result if isinstance(result, Mapping) else {key: chunks.joined()}, streams)
+            execution.state.apply_update(result if isinstance(result, Mapping) else {key: chunks.joined()}, streams)
     finally:
         for _, source in streams:
             await _discard(source, driver)
 
 
 def _is_pulled_async(source: object, driver: Driver) -> bool:
-    if isinstance(source, AsyncGenerator) and source._is_async is not None:
-        return source._is_async
+    if isinstance(source, AsyncGenerator) and (is_async := prefers_async(source)) is not None:
+        return is_async
     return isinstance(source, AsyncIterator) and (driver.is_async or not isinstance(source, Iterator))
 
 
@@ -62,11 +62,12 @@ async def _aclose(source: Any) -> None:
 class _Chunks:
     """The items of one iterator."""
 
-    def __init__(self, visit: StepExecution) -> None:
-        self._visit = visit
-        self._run = visit.run
+    def __init__(self, execution: StepExecution) -> None:
+        self._state, self._node_id = execution.state, execution.step.id
+        self._output, self._namespace = execution.run.output, execution.run.place.namespace
         self._items: list[Any] = []
-        self._shown = state_over(visit.state._data, visit.state._rules)
+        self._shown_data = execution.state.contents
+        self._shown = state_over(execution.state.contents, execution.state.rules)
 
     def joined(self) -> Any:
         try:
@@ -75,11 +76,11 @@ class _Chunks:
             return self._items
 
     async def pump(self, source: Any, driver: Driver) -> Any:
-        outbox, outputs = self._run.outbox, self._outputs(source, driver.lifetime)
+        queue, outputs = self._output.queue, self._outputs(source, driver.scope)
         try:
-            if isinstance(driver, TurnTakingDriver) and outbox is driver.outbox:
+            if isinstance(driver, TurnTakingDriver) and queue is driver.queue:
                 return await driver.hand_over(outputs)
-            pacer = Pacer(outbox, self._run.is_paced, driver)
+            pacer = Pacer(self._output, driver)
             while True:
                 try:
                     output = next(outputs)
@@ -90,9 +91,9 @@ class _Chunks:
         finally:
             _close(source)
 
-    def _outputs(self, source: Any, lifetime: CancelScope) -> Generator[NodeOutput, None, Any]:
+    def _outputs(self, source: Any, scope: CancelScope) -> Generator[NodeOutput, None, Any]:
         take = self._take
-        while not lifetime.is_over:
+        while not scope.is_cancelled:
             try:
                 item = next(source)
             except StopIteration as end:
@@ -102,9 +103,9 @@ class _Chunks:
         raise Stopped
 
     async def pump_async(self, source: Any, driver: Driver) -> Any:
-        pacer = Pacer(self._run.outbox, self._run.is_paced, driver)
+        pacer = Pacer(self._output, driver)
         try:
-            while not driver.lifetime.is_over:
+            while not driver.scope.is_cancelled:
                 try:
                     item = await anext(source)
                 except StopAsyncIteration as end:
@@ -117,31 +118,22 @@ class _Chunks:
 
     def _take(self, item: Any) -> NodeOutput | None:
         """Keeps an item, and returns the output that shows it, if anyone is watching."""
-        run, state = self._run, self._visit.state
-        if self._shown._data is not state._data:
-            self._shown = state_over(state._data, state._rules)
+        state = self._state
+        if self._shown_data is not state.contents:
+            self._shown_data, self._shown = state.contents, state_over(state.contents, state.rules)
         if type(item) is not str and isinstance(item, NodeOutput):
             return self._relayed(item)
         self._items.append(item)
-        if run.outbox is None:
+        if self._output.queue is None:
             return None
-        output = StreamingOutput(item, state._node_id, self._shown)
-        if run.namespace:
-            output._namespace = run.namespace
-        return output
+        output = StreamingOutput(item, state.node_id, self._shown)
+        return placed(output, self._namespace, True) if self._namespace else output
 
     def _relayed(self, item: NodeOutput) -> NodeOutput | None:
-        """A chunk that the node labelled itself, or an output of a graph whose stream it returned."""
-        outbox, is_step = self._run.outbox, not isinstance(item, (StreamingOutput, InterruptionMetadata))
+        """Takes a chunk that the node labelled itself, or an output of a graph whose stream the node returned."""
+        queue, is_step = self._output.queue, not isinstance(item, (StreamingOutput, InterruptionMetadata))
         if isinstance(item, StreamingOutput):
             self._items.append(item.chunk())
-        if outbox is None or (is_step and (item.is_start() or item.is_end() or not outbox.shows_subgraphs)):
+        if queue is None or (is_step and (item.is_start() or item.is_end() or not queue.shows_subgraphs)):
             return None
-        output = object.__new__(type(item))
-        output.__dict__.update(item.__dict__)
-        output._node = item._node or self._visit.step.id
-        output._namespace = item._namespace or self._run.namespace
-        output._is_sub_graph = True
-        if not is_step and (item._state is None or type(item._state) is ActionState):
-            output._state = self._shown
-        return output
+        return relayed(item, self._node_id, self._namespace, None if is_step else self._shown)

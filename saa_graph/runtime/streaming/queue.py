@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Awaitable, Generator, Iterator
 from types import coroutine
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
-from saa_graph.concurrency.drivers import Driver, SyncDriver
+from saa_graph.concurrency.drivers import AsyncDriver, Driver, SyncDriver
 from saa_graph.concurrency.signals import Signal
 from saa_graph.outputs.node_output import NodeOutput
 
@@ -26,20 +26,36 @@ class OutputQueue:
         self.shows_branches = shows_branches
         self.takes_snapshots = takes_snapshots
         self.items: deque[NodeOutput | Signal] = deque()
-        self.sleeper: Signal | None = None
-        """The consumer's, while it waits for items."""
-        self.loop: object = None
-        """The consumer's event loop, if it has one."""
+        self._sleeper: Signal | None = None
+        self._loop: object = None
+
+    def read_on(self, loop: object) -> None:
+        self._loop = loop
+
+    def is_read_on(self, driver: Driver) -> bool:
+        """True if the consumer is a task on this driver's event loop."""
+        return isinstance(driver, AsyncDriver) and driver.loop is self._loop
 
     def put(self, item: NodeOutput | Signal) -> None:
         self.items.append(item)
-        if self.sleeper is not None:
+        if self._sleeper is not None:
             self.wake()
 
+    def wake_on_put(self, sleeper: Signal) -> None:
+        self._sleeper = sleeper
+
     def wake(self) -> None:
-        sleeper, self.sleeper = self.sleeper, None
+        sleeper, self._sleeper = self._sleeper, None
         if sleeper is not None:
             sleeper.nudge()
+
+    def wait_for_consumer(self, driver: Driver) -> Awaitable[object]:
+        """Waits until the consumer has taken all outputs so far, and asks for more."""
+        if type(driver) is TurnTakingDriver:
+            return _consumers_turn()
+        signal = driver.signal()
+        self.put(signal)
+        return driver.wait(signal)
 
     def take(self) -> NodeOutput | None:
         items = self.items
@@ -51,6 +67,32 @@ class OutputQueue:
         return None
 
 
+class OutputChannel(NamedTuple):
+    """How one run's outputs reach a stream."""
+
+    queue: OutputQueue | None = None
+    is_owner: bool = False
+    """Whether this is the run that is being streamed, so that its START and END are shown too."""
+    shows_steps: bool = False
+    waits_for_consumer: bool = True
+    """False while the consumer's own thread is busy with the run, and so cannot take anything."""
+
+    def for_branches(self) -> OutputChannel:
+        if (queue := self.queue) is None:
+            return self
+        shows_steps = queue.shows_branches and (queue.shows_subgraphs or self.shows_steps)
+        return OutputChannel(queue, shows_steps=shows_steps, waits_for_consumer=self.waits_for_consumer)
+
+    def for_subgraph(self, driver: Driver, is_node: bool) -> OutputChannel:
+        if (queue := self.queue) is None:
+            return self
+        waits = self.waits_for_consumer and (is_node or queue.is_read_on(driver))
+        return OutputChannel(queue, shows_steps=queue.shows_subgraphs, waits_for_consumer=waits)
+
+
+NO_OUTPUT = OutputChannel()
+
+
 class Pacer:
     """Keeps a stream of chunks from running away from its consumer.
 
@@ -58,25 +100,25 @@ class Pacer:
     It always waits at the end, so a node whose stream was closed saves nothing.
     """
 
-    def __init__(self, outbox: OutputQueue | None, is_paced: bool, driver: Driver) -> None:
-        self._outbox, self._is_paced, self._driver = outbox, is_paced, driver
+    def __init__(self, output: OutputChannel, driver: Driver) -> None:
+        self._queue, self._waits_for_consumer, self._driver = output.queue, output.waits_for_consumer, driver
         self._count = 0
         self._next_wait = 0
 
     def put(self, output: NodeOutput | None) -> bool:
-        """Says whether it is time to wait."""
-        if self._driver.lifetime.is_over:
+        """Returns True if it is time to wait."""
+        if self._driver.scope.is_cancelled:
             # The source was still blocked when its node was given up.
             raise Stopped
-        if output is not None and self._outbox is not None:
-            self._outbox.put(output)
+        if output is not None and self._queue is not None:
+            self._queue.put(output)
         self._count += 1
         return self._count >= self._next_wait
 
     async def wait(self) -> None:
         self._next_wait = self._count + min(self._count // _WARM_UP, _MAX_READ_AHEAD)
-        if self._outbox is not None and self._is_paced:
-            await self._driver.wait_for_consumer(self._outbox)
+        if self._queue is not None and self._waits_for_consumer:
+            await self._queue.wait_for_consumer(self._driver)
         else:
             await self._driver.yield_to_loop()
 
@@ -94,17 +136,14 @@ def _consumers_turn(outputs: Iterator[NodeOutput] | None = None) -> Generator[An
 class TurnTakingDriver(SyncDriver):
     """Drives a run on the thread of its `for` loop. The run is suspended whenever there is an output to hand over."""
 
-    def __init__(self, lifetime: CancelScope, outbox: OutputQueue) -> None:
-        super().__init__(lifetime)
-        self.outbox = outbox
-
-    def wait_for_consumer(self, outbox: OutputQueue) -> Awaitable[object]:
-        return _consumers_turn()
+    def __init__(self, scope: CancelScope, queue: OutputQueue) -> None:
+        super().__init__(scope)
+        self.queue = queue
 
     def hand_over(self, outputs: Iterator[NodeOutput]) -> Awaitable[Any]:
         """Lets the consumer pull these itself. The run goes on with what the iterator returns or raises."""
         return _consumers_turn(outputs)
 
     def _sleep(self, signal: Signal, seconds: float | None, stoppable: bool) -> Awaitable[None]:
-        self.outbox.sleeper = signal
-        return _consumers_turn() if stoppable and self.outbox.items else signal.sleep(seconds)
+        self.queue.wake_on_put(signal)
+        return _consumers_turn() if stoppable and self.queue.items else signal.sleep(seconds)

@@ -1,0 +1,139 @@
+"""Saves one run's position and state as checkpoints, and restores them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+from saa_graph.checkpoint.log.journal import Entry, Journal, NamespaceLog
+from saa_graph.checkpoint.log.namespaces import replayed_step_id
+from saa_graph.constants import ENGINE_KEY
+from saa_graph.model.plan import BranchStart
+from saa_graph.runtime.place import Place
+from saa_graph.runtime.position import Position
+from saa_graph.runtime.run_state import RunState
+
+_SENDS = ENGINE_KEY + "sends"
+_WROTE = ENGINE_KEY + "wrote:"
+
+
+def writes_in(entry: Entry) -> dict[str, list[Any]]:
+    return {key.removeprefix(_WROTE): writes for key, writes in entry.values().items() if key.startswith(_WROTE)}
+
+
+def without(transient_keys: frozenset[str], values: Mapping[str, Any]) -> dict[str, Any]:
+    return (
+        {key: value for key, value in values.items() if key not in transient_keys} if transient_keys else dict(values)
+    )
+
+
+class Checkpointer:
+    __slots__ = (
+        "log", "notes", "checkpoint_id", "_journal", "_place", "_position", "_state", "_transient_keys",
+        "_is_unsaved", "_replayed_from", "_saved_sends",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        journal: Journal,
+        log: NamespaceLog,
+        notes: Mapping[str, Any],
+        place: Place,
+        position: Position,
+        state: RunState,
+        transient_keys: frozenset[str],
+    ) -> None:
+        self.log: Final = log
+        self.notes: Final = notes
+        """What all checkpoints of the run say."""
+        self._journal, self._place, self._position, self._state = journal, place, position, state
+        self._transient_keys = transient_keys
+        self.checkpoint_id: str | None = None
+        self._is_unsaved = False
+        self._replayed_from: str | None = None
+        self._saved_sends = False
+
+    def restore(self, entry: Entry) -> None:
+        """Takes the run's position and state from a checkpoint. No strategy is applied."""
+        state, sends = self._state, entry.values().get(_SENDS)
+        self._position.restore(entry, sends and [BranchStart(*each) for each in sends], is_root=not self._place.path)
+        self.checkpoint_id, self._saved_sends = entry.id, sends is not None
+        state.replace(entry.state())
+        if state.write_log is not None:
+            state.write_log.restore(writes_in(entry))
+            state.write_log.measure(state.data, state.rules)
+
+    def replay(self, entry: Entry) -> None:
+        """Restores an old checkpoint. The thread stays as it is until the run saves something."""
+        self.restore(entry)
+        self._is_unsaved, self._replayed_from = True, entry.id
+        if "visit" not in entry.notes:
+            self._position.name_step(replayed_step_id(entry.id), self._journal.seq)
+
+    def is_unsaved_replay(self) -> bool:
+        return self._replayed_from is not None and self._replayed_from == self.checkpoint_id
+
+    def save_replay_start(self) -> None:
+        """Makes the replayed checkpoint the thread's newest, as it must be before a child of it can save."""
+        if self.is_unsaved_replay():
+            self.save_state_edit()
+
+    def start_new_turn(self) -> None:
+        """Gives START a step id of its own, so that what its router calls or asks belongs to no earlier checkpoint."""
+        self.checkpoint_id = self._replayed_from = None
+        self._position.name_step(f"start{self._journal.seq}", self._journal.seq)
+
+    def mark_unsaved(self) -> None:
+        """Notes that the run differs from its checkpoint in more than the next step's touched keys will show."""
+        self._is_unsaved = True
+
+    def save_step(self, touched: Iterable[str] | None) -> None:
+        """Saves the step just taken. Every value is compared if `touched` is None, or if the run stops here."""
+        position = self._position
+        is_plain = position.static_interrupt is None
+        if not is_plain or self._is_unsaved or position.next in position.stops:
+            touched = None
+        checkpoint_id = self._write(self.notes if is_plain and not position.arrivals else self._all_notes(), touched)
+        position.begin_new_step(checkpoint_id, self._journal.seq)
+
+    def save_state_edit(self) -> None:
+        """Saves a change of the state that is no step, so the step id stays."""
+        self._write({**self._all_notes(), "visit": self._position.step_id, "since": self._position.step_began}, None)
+
+    def save_changes_in_place(self) -> None:
+        """Saves what nodes changed in place since the last checkpoint, if anything."""
+        if self._is_unsaved or (self.checkpoint_id and self.log.differs(self._values())):
+            self.save_state_edit()
+
+    def _all_notes(self) -> Mapping[str, Any]:
+        notes, position = self.notes, self._position
+        node_id = position.static_interrupt
+        if node_id is not None and (self._place.path or node_id != position.implied_interrupt()):
+            notes = {**notes, "gate": node_id}
+        return {**notes, "arrivals": list(position.arrivals)} if position.arrivals else notes
+
+    def _write(self, notes: Mapping[str, Any], touched: Iterable[str] | None) -> str:
+        state, position = self._state, self._position
+        if state.write_log is None and position.branches is None and not self._saved_sends and not self._transient_keys:
+            values, appends = state.data, state.rules.appends
+        else:
+            values, appends = self._values(), self._appends
+            if touched is not None:
+                touched = [*touched, _SENDS, *map(_WROTE.__add__, touched)]
+            self._saved_sends = position.branches is not None
+        self.checkpoint_id = self.log.write(position.node, position.next, notes, values, touched, appends)
+        self._is_unsaved = False
+        return self.checkpoint_id
+
+    def _appends(self, key: str) -> bool:
+        return key != _SENDS and self._state.rules.appends(key.removeprefix(_WROTE))
+
+    def _values(self) -> dict[str, Any]:
+        """A branch saves only its writes, since its parent's checkpoint holds the rest."""
+        state, transient, branches = self._state, self._transient_keys, self._position.branches
+        values = without(transient, state.data) if self._place.fork is None else {}
+        if state.write_log is not None:
+            values |= {_WROTE + key: each for key, each in state.write_log.stored().items() if key not in transient}
+        if branches is not None:
+            values[_SENDS] = [[node_id, data and without(transient, data)] for node_id, data in branches]
+        return values

@@ -1,0 +1,51 @@
+"""Tells a run's listeners and tracer what the run does."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from time import time_ns
+from typing import Literal, TypeVar
+
+from saa_graph.runtime.run import Run
+from saa_graph.runtime.step import StepExecution
+from saa_graph.runtime.watchers import Watchers, tell
+
+T = TypeVar("T")
+
+
+async def tell_own_listeners(run: Run, event: str, node_id: str, *extra: object) -> None:
+    if run.watchers is not None:
+        await tell(run.watchers.own, event, node_id, run.state.data, *extra, run.config, driver=run.driver)
+
+
+async def watch_node(
+    watchers: Watchers, execution: StepExecution, run_step: Callable[[StepExecution], Awaitable[None]]
+) -> None:
+    run, node_id, listeners = execution.run, execution.step.id, watchers.own + watchers.outer
+
+    def tell_time(event: str) -> Awaitable[None]:
+        return tell(listeners, event, node_id, run.state.data, run.config, time_ns() // 1_000_000, driver=run.driver)
+
+    try:
+        try:
+            await tell_time("before")
+            await run_step(execution)
+        finally:
+            await tell_time("after")
+    except Exception as error:
+        run.position.fail_in_step()
+        await tell(listeners, "on_error", node_id, run.state.data, error, run.config, driver=run.driver)
+        raise
+
+
+async def traced(kind: Literal["graph", "node", "edge"], name: str, run: Run, work: Awaitable[T]) -> T:
+    if run.watchers is None or run.watchers.tracer is None:
+        return await work
+    span = run.watchers.tracer.start(kind, name, run.program.name, run.state.data, run.config)
+    try:
+        result = await work
+    except BaseException as raised:
+        span.end(run.state.data, raised)
+        raise
+    span.end(run.state.data, None)
+    return result

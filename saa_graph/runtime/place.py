@@ -1,0 +1,62 @@
+"""The fixed settings of one run: where it hangs in its thread, and what bounds its nodes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from saa_graph.checkpoint.log.namespaces import log_name
+from saa_graph.concurrency.semaphore import SharedSemaphore
+from saa_graph.model.joins import ForkShape
+from saa_graph.runnable_config import Namespace
+from saa_graph.runtime.program import Program
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+class Place(NamedTuple):
+    path: Namespace = ()
+    """Names this very call. It differs from the namespace only under a `PER_THREAD` subgraph."""
+    namespace: Namespace = ()
+    order: tuple[int, ...] = ()
+    """Sorts runs as their branches and calls were declared."""
+    lineage: tuple[Program, ...] = ()
+    """The subgraphs from the root's child down to this run's."""
+    node_path: Namespace = ()
+    """The ids of the nodes that hold those subgraphs."""
+    fork: ForkShape | None = None
+    """For a branch, where its fork joins."""
+    head: str = ""
+    """For a branch, its first node."""
+
+    def of_branch(self, segment: str, index: int, fork: ForkShape, head: str) -> Place:
+        path, namespace = (*self.path, segment), (*self.namespace, segment)
+        return Place(path, namespace, (*self.order, index), self.lineage, self.node_path, fork, head)
+
+    def of_subgraph(self, segment: str, index: int, program: Program, node_id: str) -> Place:
+        path, namespace = (*self.path, segment), (*self.namespace, segment)
+        return Place(path, namespace, (*self.order, index), (*self.lineage, program), (*self.node_path, node_id))
+
+    def fingerprints(self) -> list[str]:
+        return [program.fingerprint for program in self.lineage]
+
+    def question_key(self, step_id: str, node_id: str, slot: str) -> str:
+        return f"{log_name(self.path)} {step_id} {node_id} {slot}"
+
+    def encloses(self, question_key: str) -> bool:
+        """True if the question was asked by a node of this run, or of one of its children."""
+        return not self.path or question_key.startswith((log_name(self.path) + " ", log_name(self.path) + "/"))
+
+
+class Limits(NamedTuple):
+    executor: Executor | None = None
+    nodes: SharedSemaphore | None = None
+    """Bounds the run's own nodes under `max_concurrency`."""
+    branches: SharedSemaphore | None = None
+    """Bounds the nodes of its branches."""
+    threads: SharedSemaphore | None = None
+    """Bounds its blocking nodes where there is no `max_concurrency`."""
+
+
+ROOT_PLACE = Place()
+NO_LIMITS = Limits()

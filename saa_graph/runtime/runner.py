@@ -1,0 +1,60 @@
+"""Starts the runs of one compiled graph: as a root in its saver, or as the child of a running node."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Final
+
+from saa_graph.checkpoint.record_saver import share_serializer
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.checkpoint.savers.memory import MemorySaver
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.children.subgraphs import ChildCall
+from saa_graph.runtime.program import Program
+from saa_graph.runtime.root import RootCall
+from saa_graph.runtime.saved.resume import as_resume
+from saa_graph.runtime.session import Session
+from saa_graph.runtime.step import StepExecution, enclosing_step
+from saa_graph.state.action_state import SavedState
+
+
+class GraphRunner:
+    def __init__(self, program: Program, saver: BaseCheckpointSaver | None) -> None:
+        self.program: Final = program
+        self.saver: Final = saver
+        self._latest_unnamed: MemorySaver | None = None
+        if saver is not None:
+            share_serializer(saver, program.serializer)
+
+    def call(
+        self, inputs: object, config: RunnableConfig, created_in: StepExecution | None = None
+    ) -> RootCall | ChildCall:
+        """A run that has not started. `created_in` is the node that made a stream, which may be read elsewhere."""
+        is_running = created_in is not None and created_in.is_open
+        parent = created_in if is_running else enclosing_step(config.thread_id().or_else(None))
+        if parent is not None:
+            return ChildCall(parent, self.program, inputs, config)
+        resume = as_resume(inputs, config)
+        is_new = resume is None and config.check_point_id().is_empty()
+        return RootCall(Session(self.program, self._saver_for(config, is_new), config), inputs, resume)
+
+    async def run_as_node(self, parent: StepExecution, /) -> SavedState:
+        return await ChildCall(parent, self.program, parent.state.data(), None, is_node=True).invoke(parent.driver)
+
+    def session(self, config: RunnableConfig) -> Session:
+        """A session for reading or editing the thread that the config names."""
+        return Session(self.program, self._saver_for(config, is_new_run=False), config)
+
+    def _saver_for(self, config: RunnableConfig, is_new_run: bool) -> BaseCheckpointSaver | None:
+        if self.saver is None or config.thread_id().is_present():
+            return self.saver
+        if not is_new_run:
+            return self._latest_unnamed or MemorySaver()
+        if self._latest_unnamed is None and self.saver.is_durable:
+            warnings.warn(
+                f"A run without a thread id is not saved in {type(self.saver).__name__}. "
+                "Pass RunnableConfig.builder().thread_id(...).build() to keep it.",
+                stacklevel=4,
+            )
+        scratch = self._latest_unnamed = MemorySaver()
+        return scratch

@@ -1,0 +1,76 @@
+"""One thread in its saver, as one root run and its children read and write it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, Final, TypeVar
+
+from saa_graph.checkpoint.log.journal import Entry, Journal, NamespaceLog, Rewinds
+from saa_graph.checkpoint.record_saver import may_block, open_journal
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.semaphore import SharedSemaphore
+from saa_graph.errors import GraphRunnerException
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.program import Program
+
+T = TypeVar("T")
+
+_STORE_GRACE_SECONDS = 10.0
+"""Even a cancelled run waits this long for a write that has begun, so that the thread is settled afterwards."""
+
+
+class ThreadLog:
+    def __init__(self, program: Program, saver: BaseCheckpointSaver | None, config: RunnableConfig) -> None:
+        self.program: Final = program
+        self.saver: Final = saver
+        self.config: Final = config
+        self.id: Final = config.thread_id().or_else(None)
+        self.origin: Final = (id(saver), self.id)
+        """Tells the thread from one with the same id in another saver."""
+        self.may_block: Final = saver is not None and may_block(saver)
+        self.journal: Journal | None = None
+        self.rewinds: Rewinds = ()
+        self._turn = SharedSemaphore(1) if self.may_block else None
+
+    def __str__(self) -> str:
+        return "a run with no thread id" if self.id is None else f"thread {self.id!r}"
+
+    def opened(self) -> Journal:
+        if self.journal is None:
+            if self.saver is None:
+                raise GraphRunnerException(
+                    "Checkpoints are off, so a run cannot pause for an answer, resume or be inspected. "
+                    "Register a saver in the graph's SaverConfig."
+                )
+            self.journal = open_journal(self.saver, self.config)
+        return self.journal
+
+    def log(self, name: str, lineage: Iterable[Program] = ()) -> NamespaceLog:
+        """The log of one namespace, with the serializer of the last of these nested subgraphs."""
+        program = self.program
+        return self.opened().log(name, lambda notes: program.serializer_along(lineage))
+
+    def log_by_notes(self, name: str) -> NamespaceLog:
+        """The log of one namespace, with the serializer of whichever graph wrote each entry."""
+        program = self.program
+        return self.opened().log(name, lambda notes: program.serializer_along(program.find(notes.get("graphs", ()))))
+
+    def newest(self, log: NamespaceLog) -> Entry | None:
+        return log.newest(self.rewinds)
+
+    def skip(self, rewinds: Rewinds) -> None:
+        """Hides the records that replays have left behind from `newest`."""
+        self.rewinds = rewinds
+
+    async def call(self, driver: Driver, function: Callable[..., T], *args: Any) -> T:
+        """Calls a function that uses the saver, off the event loop if that may block."""
+        if self._turn is None or not driver.is_async:
+            return function(*args)
+        await self._turn.acquire(driver)
+        try:
+            return await driver.run_in_worker(
+                lambda worker: worker.blocking(function, *args), on_loop=False, grace=_STORE_GRACE_SECONDS
+            )
+        finally:
+            self._turn.release()
