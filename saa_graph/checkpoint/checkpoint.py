@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any
 
 import attrs
 
+from saa_graph.builders import BuilderOf, Setter
 from saa_graph.naming import JavaNamed
 from saa_graph.state.over_all_state import updated
 from saa_graph.state.strategies import StrategyLike
@@ -24,44 +25,21 @@ class Checkpoint(JavaNamed):
     _engine_data: Callable[[], dict[str, Any]] | None = None
     """Travels unseen from one built-in saver to another."""
 
-    class Builder(JavaNamed):
-        """Builds a `Checkpoint`."""
+    class Builder(BuilderOf["Checkpoint"]):
+        """Builds a `Checkpoint`. Its id is a random UUID unless one is set."""
 
-        def __init__(self) -> None:
-            self._id: str | None = None
-            self._node_id: str | None = None
-            self._next_node_id: str | None = None
-            self._state: Mapping[str, Any] = {}
-
-        def id(self, id: str) -> Self:
-            """Sets the id, which is otherwise a random UUID."""
-            self._id = id
-            return self
-
-        def state(self, state: Mapping[str, Any]) -> Self:
-            """Sets the values, from a mapping or an `OverAllState`."""
-            self._state = state
-            return self
-
-        def node_id(self, node_id: str | None) -> Self:
-            """Sets the node that ran last."""
-            self._node_id = node_id
-            return self
-
-        def next_node_id(self, next_node_id: str | None) -> Self:
-            """Sets the node that a resume starts with."""
-            self._next_node_id = next_node_id
-            return self
+        id = Setter[str]()
+        state = Setter[Mapping[str, Any]]()
+        node_id = nodeId = Setter[str | None]()
+        next_node_id = nextNodeId = Setter[str | None]()
 
         def build(self) -> Checkpoint:
             """A new checkpoint."""
             from uuid import uuid4
 
-            id = str(uuid4()) if self._id is None else self._id
-            return Checkpoint(id, self._node_id, self._next_node_id, dict(self._state))
-
-        nodeId = node_id
-        nextNodeId = next_node_id
+            given = self._settings.get
+            id = str(uuid4()) if given("id") is None else self._settings["id"]
+            return Checkpoint(id, given("node_id"), given("next_node_id"), dict(given("state", {})))
 
     @staticmethod
     def builder() -> Checkpoint.Builder:

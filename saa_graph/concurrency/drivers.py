@@ -56,6 +56,9 @@ class Driver(ABC):
     async def yield_to_loop(self) -> None:  # noqa: B027
         """Lets other tasks run."""
 
+    async def sleep(self, seconds: float) -> None:
+        await self.wait(self.signal(), seconds)
+
     async def wait(self, signal: Signal, timeout: float | None = None, *, stoppable: bool = True) -> bool:
         """Returns True if the signal was set within the timeout."""
         scope, deadline = self.scope, None if timeout is None else monotonic() + timeout

@@ -158,7 +158,7 @@ async def _with_retries(execution: StepExecution, work: Work, is_router: bool) -
                 raise
             if not policy.retry_on(raised):
                 raise
-            await driver.wait(driver.signal(), policy.delay(failures))
+            await driver.sleep(policy.delay(failures))
         else:
             execution.adopt(attempt)
             return choice

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any
 
+from saa_graph.builders import BuilderOf, Setter, builder_method
 from saa_graph.errors import GraphRunnerException, GraphStateException
 from saa_graph.model.actions import NodeAction
 from saa_graph.model.invocation import RunsInPlace
-from saa_graph.naming import JavaNamed
 from saa_graph.runtime.interrupts import HUMAN, as_feedback
 from saa_graph.runtime.step import current_step
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
@@ -43,39 +43,14 @@ class HumanNode(NodeAction, RunsInPlace):
         self._condition = interrupt_condition if interrupt_strategy == "conditioned" else None
         self._state_update_func = state_update_func
 
-    class Builder(JavaNamed):
+    class Builder(BuilderOf["HumanNode"]):
         """Builds a `HumanNode`."""
 
-        def __init__(self) -> None:
-            self._settings: dict[str, Any] = {}
+        interrupt_strategy = interruptStrategy = Setter[str](parameter="strategy")
+        interrupt_condition = interruptCondition = Setter[Callable[[OverAllState], object]](parameter="condition")
+        state_update_func = stateUpdateFunc = Setter[Callable[[OverAllState], Mapping[str, Any]]](parameter="function")
 
-        def interrupt_strategy(self, strategy: str) -> Self:
-            """Sets `"always"` or `"conditioned"`."""
-            self._settings["interrupt_strategy"] = strategy
-            return self
-
-        def interrupt_condition(self, condition: Callable[[OverAllState], object]) -> Self:
-            """Sets the test that makes a `"conditioned"` node pause."""
-            self._settings["interrupt_condition"] = condition
-            return self
-
-        def state_update_func(self, function: Callable[[OverAllState], Mapping[str, Any]]) -> Self:
-            """Sets the function that makes the node's writes from a state with feedback."""
-            self._settings["state_update_func"] = function
-            return self
-
-        def build(self) -> HumanNode:
-            """The node."""
-            return HumanNode(**self._settings)
-
-        interruptStrategy = interrupt_strategy
-        interruptCondition = interrupt_condition
-        stateUpdateFunc = state_update_func
-
-    @staticmethod
-    def builder() -> HumanNode.Builder:
-        """A new builder."""
-        return HumanNode.Builder()
+    builder = builder_method(Builder)
 
     def apply(self, state: OverAllState, /) -> Mapping[str, Any]:
         """Pauses, or returns the writes that the feedback leads to."""

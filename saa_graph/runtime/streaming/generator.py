@@ -174,8 +174,8 @@ class AsyncNodeGenerator(IteratingGenerator[NodeOutput]):
     _streamed: _StreamedRun | None = None
     _finalizer: finalize[..., AsyncNodeGenerator] | None = None
 
-    def __init__(self, call: Callable[[], Call], queue: OutputQueue) -> None:
-        self._call, self._queue = call, queue
+    def __init__(self, call: Callable[[], Call], outbox: OutputQueue) -> None:
+        self._call, self._queue = call, outbox
         self._is_closed = False
 
     def _started(self, kind: type[_InTurns | _AsTask]) -> Any:
