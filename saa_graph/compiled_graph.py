@@ -29,12 +29,13 @@ from saa_graph.runtime.step import enclosing_step
 from saa_graph.runtime.streaming import generator as node_generator
 from saa_graph.runtime.streaming.queue import OutputQueue
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
+from saa_graph.state.schema.instances import ModelInstance
 
 if TYPE_CHECKING:
     from saa_graph.diagram import GraphRepresentation
     from saa_graph.state_graph import StateGraph
 
-Inputs: TypeAlias = Mapping[str, Any] | Command[Any] | None
+Inputs: TypeAlias = Mapping[str, Any] | ModelInstance | Command[Any] | None
 """Values that start a run; or None, a `Command` or a state flagged with `with_resume`, to go on with the thread."""
 
 _NO_INPUTS: Mapping[str, Any] = MappingProxyType({})
@@ -261,7 +262,10 @@ class CompiledGraph(JavaNamed):
         return await off_loop(history_of, self._session(config), limit, before)
 
     def update_state(
-        self, config: RunnableConfig | None, values: Mapping[str, Any] | None, as_node: str | None = None
+        self,
+        config: RunnableConfig | None,
+        values: Mapping[str, Any] | ModelInstance | None,
+        as_node: str | None = None,
     ) -> RunnableConfig:
         """Edits a thread's state by adding a checkpoint. Earlier checkpoints stay as they are.
 
@@ -277,13 +281,18 @@ class CompiledGraph(JavaNamed):
             MissingCheckpointException: There is no such thread or checkpoint.
             ConcurrentRunException: Another run wrote to this thread first.
         """
-        return complete(editing.update_state(self._session(config), SyncDriver(CancelScope()), values, as_node))
+        writes = self.runner.program.definition.by_state_key(values)
+        return complete(editing.update_state(self._session(config), SyncDriver(CancelScope()), writes, as_node))
 
     async def aupdate_state(
-        self, config: RunnableConfig | None, values: Mapping[str, Any] | None, as_node: str | None = None
+        self,
+        config: RunnableConfig | None,
+        values: Mapping[str, Any] | ModelInstance | None,
+        as_node: str | None = None,
     ) -> RunnableConfig:
         """`update_state`, without blocking the event loop."""
-        return await editing.update_state(self._session(config), AsyncDriver(CancelScope()), values, as_node)
+        writes = self.runner.program.definition.by_state_key(values)
+        return await editing.update_state(self._session(config), AsyncDriver(CancelScope()), writes, as_node)
 
     def get_graph(
         self,

@@ -27,6 +27,8 @@ class Field:
     it may raise AttributeError or KeyError."""
     alias: str = attrs.Factory(lambda self: self.name, takes_self=True)
     """The constructor's name for the field. It differs from `name` only in an attrs class."""
+    input_aliases: tuple[tuple[str | int, ...], ...] = ()
+    """Where else a dict may hold the field's value, best first. Each is a key, and any further keys or indexes."""
     init: bool = True
     required: bool = attrs.Factory(lambda self: self.init and self.default is None, takes_self=True)
     repr: bool = True
@@ -124,6 +126,7 @@ def attrs_fields(cls: Any) -> Iterator[Field]:
             default,
             default_reads_others=getattr(field.default, "takes_self", False),
             alias=field.alias,
+            input_aliases=((field.alias,),) if field.init and field.alias != field.name else (),
             init=field.init,
             repr=bool(field.repr),
             converter=field.converter,
@@ -157,7 +160,13 @@ def _pydantic_fields(cls: Any) -> Iterator[Field]:
         elif default is None and not info.is_required():
             default = partial(_fresh, info.default)
         hint = Hint(info.annotation, tuple(info.metadata))
-        yield Field(name, hint, default, reads_others, repr=info.repr and not info.exclude)
+        aliases = _pydantic_aliases(info.validation_alias or info.alias)
+        yield Field(name, hint, default, reads_others, input_aliases=aliases, repr=info.repr and not info.exclude)
+
+
+def _pydantic_aliases(alias: Any) -> tuple[tuple[str | int, ...], ...]:
+    choices = () if alias is None else getattr(alias, "choices", [alias])
+    return tuple((choice,) if isinstance(choice, str) else tuple(choice.path) for choice in choices)
 
 
 def pydantic_field_infos(cls: Any) -> Any:

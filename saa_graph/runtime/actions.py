@@ -19,6 +19,7 @@ from saa_graph.runtime.place import NO_LIMITS
 from saa_graph.runtime.step import ParentJump, StepExecution, current_step
 from saa_graph.runtime.streaming.node_streams import drain
 from saa_graph.state.action_state import Streams, may_stream
+from saa_graph.state.schema.instances import update_from
 
 _TIMEOUT_GRACE_SECONDS = 0.05
 
@@ -50,7 +51,7 @@ async def _call(execution: StepExecution, work: Work, is_router: bool) -> Any:
         if type(result) is (str if is_router else dict):
             update, choice = (None, result) if is_router else (result, None)
         else:
-            update, choice = _update_and_choice(result, execution.step.id, is_router)
+            update, choice = _update_and_choice(result, execution, is_router)
         if update is not None and execution.jump is None:
             streams: Streams = []
             defer = run.place.fork is not None and choice is None and _can_defer_strategies(execution, update)
@@ -62,8 +63,9 @@ async def _call(execution: StepExecution, work: Work, is_router: bool) -> Any:
     return choice if execution.children is None and not execution.is_paused else await _conclude(execution, choice)
 
 
-def _update_and_choice(result: Any, node_id: str, is_router: bool) -> tuple[Mapping[str, Any] | None, Any]:
+def _update_and_choice(result: Any, execution: StepExecution, is_router: bool) -> tuple[Mapping[str, Any] | None, Any]:
     """Splits a result into its writes and its say on where to go: a `Command`, a label, or a list of branches."""
+    node_id = execution.step.id
     if type(result) is Optional:
         result = result.or_else(None)
     if isinstance(result, Command):
@@ -81,7 +83,9 @@ def _update_and_choice(result: Any, node_id: str, is_router: bool) -> tuple[Mapp
         return None, list(result) if isinstance(result, Iterator) else result
     if result is None or isinstance(result, Mapping):
         return result, None
-    remedy = "Return a mapping of updates, a Command or None."
+    if (update := update_from(result, execution.state.rules)) is not None:
+        return update, None
+    remedy = "Return a mapping of updates, a model whose fields are state keys, a Command or None."
     if isinstance(result, (Iterator, AsyncIterator)):
         remedy += " To stream, return {key: generator}."
     raise GraphRunnerException(f"Node {node_id!r} returned {type(result).__name__}. {remedy}")

@@ -30,6 +30,7 @@ class GraphRunner:
         self, inputs: object, config: RunnableConfig, created_in: StepExecution | None = None
     ) -> RootCall | ChildCall:
         """A run that has not started. `created_in` is the node that made a stream, which may be read elsewhere."""
+        inputs = self.program.definition.by_state_key(inputs)
         is_running = created_in is not None and created_in.is_open
         parent = created_in if is_running else enclosing_step(config.thread_id().or_else(None))
         if parent is not None:

@@ -10,6 +10,7 @@ from saa_graph.state.action_state import ActionState, SavedState, owner_of
 from saa_graph.state.over_all_state import INPUT_RULES, OverAllState, rules_of
 from saa_graph.state.rules import StateRules
 from saa_graph.state.schema import StateSchema, is_schema
+from saa_graph.state.schema.instances import values_of
 
 KeySelection: TypeAlias = type | Iterable[str]
 """An input or output schema: a typed class, or names of keys."""
@@ -70,6 +71,19 @@ class StateDefinition:
         if self.input_keys is None and self.schema is None:
             return dict(values)
         return {key: value for key, value in values.items() if self.accepts(key)}
+
+    def by_state_key(self, given: Any) -> Any:
+        """A caller's model as a dict, and a caller's dict without the schemas' aliases. Anything else is kept."""
+        if type(given) is not dict:
+            if isinstance(given, OverAllState):
+                return given
+            if not isinstance(given, Mapping):
+                values = values_of(given)
+                return given if values is None or (values and not any(map(self.accepts, values))) else values
+        for schema in (self._input_schema, self.schema):
+            if schema is not None:
+                given = schema.without_aliases(given)
+        return given
 
     def visible(self, values: dict[str, Any]) -> dict[str, Any]:
         keys = self.output_keys

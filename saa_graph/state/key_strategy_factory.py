@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Self
+from typing import Any, Self
 
 from saa_graph.errors import GraphStateException
 from saa_graph.naming import JavaNamed
@@ -24,6 +24,28 @@ class KeyStrategyFactory(JavaNamed, ABC):
         return self.apply()
 
 
+class BuiltStrategies(StrategyTable):
+    """What a builder hands out. Unlike a plain dict's, its copies and unions keep the rules."""
+
+    def copy(self) -> BuiltStrategies:
+        return BuiltStrategies(self, self.matchers)
+
+    def update(self, other: Any = (), /, **more: Any) -> None:
+        super().update(other, **more)
+        if isinstance(other, StrategyTable):
+            self.matchers += other.matchers
+
+    def __ior__(self, other: Any) -> Self:  # type: ignore[override]
+        self.update(other)
+        return self
+
+    def __or__(self, other: Any) -> BuiltStrategies:  # type: ignore[override]
+        return self.copy().__ior__(other)
+
+    def __ror__(self, other: Any) -> BuiltStrategies:  # type: ignore[override]
+        return BuiltStrategies({}, ()).__ior__(other).__ior__(self)
+
+
 class FixedStrategies(KeyStrategyFactory):
     """A factory of strategies that are already known."""
 
@@ -31,7 +53,7 @@ class FixedStrategies(KeyStrategyFactory):
         self._table = table
 
     def apply(self) -> StrategyTable:
-        return StrategyTable(self._table, self._table.matchers)
+        return BuiltStrategies(self._table, self._table.matchers)
 
 
 class KeyStrategyFactoryBuilder(JavaNamed):
@@ -68,7 +90,7 @@ class KeyStrategyFactoryBuilder(JavaNamed):
         """Give several keys their strategies.
 
         Args:
-            strategies: The strategies by key.
+            strategies: The strategies by key. If they come from another builder, its rules are added too.
 
         Returns:
             This builder.
@@ -78,6 +100,8 @@ class KeyStrategyFactoryBuilder(JavaNamed):
         """
         for key, strategy in strategies.items():
             self.add_strategy(key, strategy)
+        if isinstance(strategies, StrategyTable):
+            self._matchers += [(None, matcher) for matcher in strategies.matchers]
         return self
 
     def default_strategy(self, strategy: StrategyLike) -> Self:
@@ -234,7 +258,7 @@ class KeyStrategyFactoryBuilder(JavaNamed):
 
     def get_strategies(self) -> StrategyTable:
         """A copy of the strategies by key. Looking up another key in it tries the rules."""
-        return StrategyTable(self._strategies, tuple(matcher for _, matcher in self._matchers))
+        return BuiltStrategies(self._strategies, tuple(matcher for _, matcher in self._matchers))
 
     def build(self) -> KeyStrategyFactory:
         """Build the factory.

@@ -3,7 +3,9 @@ import pytest
 from saa_graph.errors import GraphStateException
 from saa_graph.state.key_strategy_factory import KeyStrategyFactory, KeyStrategyFactoryBuilder
 from saa_graph.state.over_all_state import OverAllState
-from saa_graph.state.strategies import KeyStrategy
+from saa_graph.state.strategies import AppendStrategy, KeyStrategy
+from saa_graph.state_graph import StateGraph
+from tests.state.graphs import chain, writing
 
 REPLACE, APPEND, MERGE = KeyStrategy.REPLACE, KeyStrategy.APPEND, KeyStrategy.MERGE
 
@@ -69,3 +71,20 @@ def test_removing_and_clearing_leave_a_built_factory_alone():
 def test_a_broken_pattern_is_refused():
     with pytest.raises(GraphStateException, match=r"'log\('"):
         KeyStrategyFactoryBuilder().add_pattern_strategy("log(", APPEND)
+
+
+@pytest.mark.parametrize(
+    "passed_on",
+    [
+        lambda keys: keys,
+        lambda keys: keys.copy(),
+        lambda keys: keys | {"other": AppendStrategy()},
+        lambda keys: {"other": AppendStrategy()} | keys,
+        lambda keys: KeyStrategyFactoryBuilder().get_strategies() | keys,
+        lambda keys: KeyStrategyFactoryBuilder().add_strategies(keys).build(),
+    ],
+)
+def test_strategies_that_are_passed_on_keep_their_rules(passed_on):
+    keys = KeyStrategyFactoryBuilder().add_prefix_strategy("log_", AppendStrategy()).get_strategies()
+    graph = chain(StateGraph(passed_on(keys)), writing(log_x=1), writing(log_x=2))
+    assert graph.invoke({}).get()["log_x"] == [1, 2]

@@ -1,12 +1,17 @@
 """Deep copies and comparisons that take any object, for checkpoints that are kept as objects."""
 
+from collections import deque
+from copy import copy as shallow_copy
 from copy import deepcopy
+from types import SimpleNamespace
 from typing import Any
 
 from saa_graph.reflection.fields import declared_fields
-from saa_graph.reflection.kinds import is_attrs, is_dataclass
+from saa_graph.reflection.kinds import is_pydantic_model, is_record
 
 ATOMS = frozenset({str, int, float, bool, bytes, complex, type(None)})
+_CONTAINERS = (dict, list, tuple, deque, set)
+_ATTRIBUTE_DICTS = ("__dict__", "__pydantic_extra__", "__pydantic_private__")
 
 
 def clone(value: Any) -> Any:
@@ -42,16 +47,34 @@ def _clone(value: Any, seen: dict[int, Any]) -> Any:
 
 
 def _clone_around_uncopyable(value: Any, seen: dict[int, Any]) -> Any:
-    """Copies a record that holds something uncopyable. Any other object may be that thing itself, so it is kept."""
+    """Copies a record or container that holds something uncopyable. Any other object may be that thing, and is kept."""
     kind = type(value)
-    if not (is_attrs(kind) or is_dataclass(kind)):
-        return value
     try:
+        if isinstance(value, _CONTAINERS):
+            return _clone_container(value, seen)
+        if is_pydantic_model(kind) or kind is SimpleNamespace:
+            copy = seen[id(value)] = shallow_copy(value)
+            for part in filter(None, (getattr(copy, name, None) for name in _ATTRIBUTE_DICTS)):
+                part.update({name: _clone(item, seen) for name, item in part.items()})
+            return copy
+        if not is_record(kind):
+            return value
         copy = seen[id(value)] = object.__new__(kind)
         for name in {*(field.name for field in declared_fields(kind)), *getattr(value, "__dict__", ())}:
             object.__setattr__(copy, name, _clone(getattr(value, name), seen))
     except (AttributeError, TypeError):
         return value
+    return copy
+
+
+def _clone_container(value: Any, seen: dict[int, Any]) -> Any:
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), [_clone(item, seen) for item in value])
+    # A shallow copy keeps a subclass and its settings, such as a deque's maximum length.
+    copy = seen[id(value)] = shallow_copy(value)
+    if not isinstance(copy, set):
+        for place, item in list(copy.items() if isinstance(copy, dict) else enumerate(copy)):
+            copy[place] = _clone(item, seen)
     return copy
 
 

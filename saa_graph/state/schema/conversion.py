@@ -9,6 +9,7 @@ from saa_graph.reflection.annotations import type_name
 from saa_graph.reflection.fields import fields_of
 from saa_graph.reflection.kinds import is_pydantic, is_schema_class, is_typed_dict
 from saa_graph.state.schema.checking import TypeChecker
+from saa_graph.state.schema.instances import by_field_name
 from saa_graph.state.schema.mismatch import Mismatch
 
 T = TypeVar("T")
@@ -48,6 +49,8 @@ def state_as(data: Mapping[str, Any], schema: type[T]) -> T:
 
 def _instance(cls: type, data: Mapping[str, Any]) -> Any:
     fields = fields_of(cls)
+    if any(field.input_aliases and name not in data for name, field in fields.items()):
+        data = {**by_field_name(data, fields), **data}
     entries = {name: data[name] for name in fields if name in data}
     if is_pydantic(cls):
         from saa_graph.state.schema.pydantic_models import model_sharing

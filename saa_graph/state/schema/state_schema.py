@@ -18,6 +18,7 @@ from saa_graph.reflection.fields import Field, fields_of
 from saa_graph.reflection.kinds import is_pydantic, is_schema_class, is_typed_dict
 from saa_graph.state.messages import AddMessages
 from saa_graph.state.schema.checking import TypeChecker
+from saa_graph.state.schema.instances import by_field_name
 from saa_graph.state.schema.mismatch import Mismatch
 from saa_graph.state.strategies import FunctionStrategy, KeyStrategy, as_strategy
 
@@ -51,6 +52,7 @@ class StateSchema:
     annotations: tuple[Any, ...]
     """The types of the fields, resolved."""
     _fields: Mapping[str, Field]
+    _aliases: frozenset[str | int]
 
     def __new__(cls, schema: Any, /) -> StateSchema:
         if not is_schema(schema):
@@ -70,6 +72,7 @@ class StateSchema:
         self.type = schema
         self._fields = fields = _state_fields(schema)
         self.keys = frozenset(fields)
+        self._aliases = frozenset(path[0] for field in fields.values() for path in field.input_aliases) - self.keys
         self.strategies = {key: found for key, field in fields.items() if (found := _strategy(field)) is not None}
         self.nullable = frozenset(key for key, field in fields.items() if _allows_none(field))
         self.annotations = tuple(field.hint.type for field in fields.values())
@@ -87,6 +90,10 @@ class StateSchema:
             elif strategy is not None and (empty := _container(field)) is not None:
                 seeds[key] = empty()
         return {key: value for key, value in seeds.items() if value is not None or key in self.nullable}
+
+    def without_aliases(self, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The values under their fields' names. If they use no alias, that is the same object."""
+        return values if self._aliases.isdisjoint(values) else by_field_name(values, self._fields)
 
     def validated(self, data: Mapping[str, Any], given: Collection[str]) -> dict[str, Any]:
         """Check the `given` keys of `data`, after their strategies ran. Returns their values, converted as needed."""
