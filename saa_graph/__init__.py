@@ -90,16 +90,19 @@ if TYPE_CHECKING:
     from saa_graph.outputs.streaming_chat import StreamingChatGenerator
     from saa_graph.runtime.saved.reader import ThreadReader
     from saa_graph.serializer.jackson import JacksonStateSerializer
-    from saa_graph.state.chat_response import ChatResponse, Generation
     from saa_graph.state.messages import (
         AssistantMessage,
+        ChatResponse,
+        Generation,
         Message,
         RemoveMessage,
         SystemMessage,
         ToolCall,
+        ToolResponse,
         ToolResponseMessage,
         UserMessage,
         add_messages,
+        to_openai_messages,
     )
 else:
     __getattr__ = lazy_exports(
@@ -132,16 +135,19 @@ else:
             ".outputs.streaming_chat": ("StreamingChatGenerator",),
             ".runtime.saved.reader": ("ThreadReader",),
             ".serializer.jackson": ("JacksonStateSerializer",),
-            ".state.chat_response": ("ChatResponse", "Generation"),
             ".state.messages": (
                 "AssistantMessage",
+                "ChatResponse",
+                "Generation",
                 "Message",
                 "RemoveMessage",
                 "SystemMessage",
                 "ToolCall",
+                "ToolResponse",
                 "ToolResponseMessage",
                 "UserMessage",
                 "add_messages",
+                "to_openai_messages",
             ),
         },
     )
@@ -248,10 +254,12 @@ __all__ = [
     "SystemMessage",
     "ThreadReader",
     "ToolCall",
+    "ToolResponse",
     "ToolResponseMessage",
     "UserMessage",
     "VersionedMemorySaver",
     "add_messages",
+    "to_openai_messages",
     "edge_async",
     "import_java_thread",
     "interrupt",

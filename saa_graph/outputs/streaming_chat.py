@@ -13,7 +13,8 @@ from saa_graph.errors import GraphRunnerException, GraphStateException
 from saa_graph.naming import JavaNamed
 from saa_graph.outputs.async_generator import AsyncGenerator, IteratingGenerator, value_of
 from saa_graph.outputs.node_output import StreamingOutput
-from saa_graph.state.chat_response import ChatResponse, ReplyCollector, with_plain_text
+from saa_graph.state.messages.collector import ReplyCollector
+from saa_graph.state.messages.response import ChatResponse, with_plain_text
 from saa_graph.state.over_all_state import OverAllState
 
 ResultMapper: TypeAlias = Callable[[ChatResponse], Mapping[str, Any] | None]
@@ -83,7 +84,8 @@ class StreamingChatGenerator(JavaNamed):
 
             Args:
                 chunks: A sync or async iterable, or an awaitable of one. Its items are strings, `AssistantMessage`s,
-                    `ChatResponse`s or OpenAI-style chunks. It is closed when the generator ends or is closed.
+                    `ChatResponse`s, or OpenAI's, DashScope's or LangChain's chunks. It is closed when the generator
+                    ends or is closed.
 
             Returns:
                 A generator with a `StreamingOutput` for each chunk that has text. Return it from the node.

@@ -17,8 +17,9 @@ from saa_graph.reflection.reachable import reachable_classes
 from saa_graph.serializer.errors import EncodingError, quoted
 from saa_graph.serializer.hooks import Hooks, UserConverter
 from saa_graph.serializer.layouts import Layout, Parts, layout_of
+from saa_graph.serializer.message_layout import MessageLayout
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS
-from saa_graph.state.messages import MESSAGE_TYPES
+from saa_graph.state.messages import STORED_TYPES, ChatResponse, Generation, Message
 from saa_graph.state.over_all_state import HumanFeedback
 from saa_graph.state.strategies import RemoveByHash, ReplaceAllWith
 
@@ -40,6 +41,10 @@ def _describes_itself(cls: type) -> bool:
     return issubclass(cls, Enum) or is_record(cls)
 
 
+def _layout(cls: type) -> Layout | None:
+    return MessageLayout(cls) if issubclass(cls, Message) else layout_of(cls)
+
+
 def _hook_lines(cls: type) -> str:
     name = _default_name(cls)
     return (
@@ -55,7 +60,7 @@ class StoredClass:
         self.cls, self.name = cls, name
         self._converter = converter
         self._hooks_only = hooks_only
-        self._layout: Layout | None = None if hooks_only else layout_of(cls)
+        self._layout: Layout | None = None if hooks_only else _layout(cls)
         self._hooks = self._exact = Hooks(self._exact_parts, self._exact_instance)
         self._answers: object = None
         self._tested: Hooks | None = None
@@ -150,7 +155,7 @@ def _unknown(name: str) -> EncodingError:
 
 @cache
 def _library_classes() -> dict[type | str, StoredClass]:
-    own = (Optional, RemoveByHash, ReplaceAllWith, HumanFeedback, *MESSAGE_TYPES)
+    own = (Optional, RemoveByHash, ReplaceAllWith, HumanFeedback, *STORED_TYPES)
     stored = [StoredClass(cls, f"saa:{cls.__name__}", None) for cls in own]
     return {key: each for each in stored for key in (each.cls, each.name)}
 
@@ -233,6 +238,9 @@ class _Tables:
         self._add([cls for cls in unnamed if _describes_itself(cls)], hooks_only=False)
         self._add([cls for cls in unnamed if not _describes_itself(cls)], hooks_only=True)
         self._add_own_names()
+        # Stores hold these under their default names too, from serializers that had to register them.
+        for cls in (ChatResponse, Generation):
+            self.stored.setdefault(cls.__name__, self.stored[cls])
 
     def _add(self, classes: list[type], *, hooks_only: bool) -> None:
         for name, claimants in _by_default_name(classes).items():

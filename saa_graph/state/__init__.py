@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING
 from saa_graph.exports import lazy_exports
 
 if TYPE_CHECKING:
-    from saa_graph.state.chat_response import ChatResponse, Generation
     from saa_graph.state.key_strategy_factory import KeyStrategyFactory, KeyStrategyFactoryBuilder
     from saa_graph.state.messages import (
         AssistantMessage,
+        ChatResponse,
+        Generation,
         Message,
         RemoveMessage,
         SystemMessage,
         ToolCall,
+        ToolResponse,
         ToolResponseMessage,
         UserMessage,
         add_messages,
+        to_openai_messages,
     )
     from saa_graph.state.over_all_state import HumanFeedback, OverAllState, OverAllStateBuilder, OverAllStateFactory
     from saa_graph.state.strategies import (
@@ -30,17 +33,20 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            ".chat_response": ("ChatResponse", "Generation"),
             ".key_strategy_factory": ("KeyStrategyFactory", "KeyStrategyFactoryBuilder"),
             ".messages": (
                 "AssistantMessage",
+                "ChatResponse",
+                "Generation",
                 "Message",
                 "RemoveMessage",
                 "SystemMessage",
                 "ToolCall",
+                "ToolResponse",
                 "ToolResponseMessage",
                 "UserMessage",
                 "add_messages",
+                "to_openai_messages",
             ),
             ".over_all_state": ("HumanFeedback", "OverAllState", "OverAllStateBuilder", "OverAllStateFactory"),
             ".strategies": (
@@ -74,7 +80,9 @@ __all__ = [
     "ReplaceStrategy",
     "SystemMessage",
     "ToolCall",
+    "ToolResponse",
     "ToolResponseMessage",
     "UserMessage",
     "add_messages",
+    "to_openai_messages",
 ]

@@ -70,10 +70,11 @@ class _Chunks:
         self._shown = state_over(execution.state.contents, execution.state.rules)
 
     def joined(self) -> Any:
-        try:
+        if set(map(type, self._items)) <= {str}:
             return "".join(self._items)
-        except TypeError:
-            return self._items
+        from saa_graph.state.messages.collector import joined_value
+
+        return joined_value(self._items)
 
     async def pump(self, source: Any, driver: Driver) -> Any:
         queue, outputs = self._output.queue, self._outputs(source, driver.scope)

@@ -1,0 +1,140 @@
+"""Adds up the chunks of a streamed reply."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from saa_graph.errors import GraphRunnerException
+from saa_graph.state.messages.chunks import Chunk, read_chunk
+from saa_graph.state.messages.content import is_langchain
+from saa_graph.state.messages.kinds import AssistantMessage
+from saa_graph.state.messages.merging import CallMerger, merged_fields
+from saa_graph.state.messages.metadata import Usage
+from saa_graph.state.messages.response import ChatResponse
+
+
+class ReplyCollector:
+    """Adds up the chunks of one reply. A whole completion counts as a stream of one chunk.
+
+    collector = ReplyCollector()
+    for chunk in stream:
+        if (piece := collector.add(chunk)) is not None:
+            show(piece)
+    reply = collector.reply()
+    """
+
+    def __init__(self) -> None:
+        self._texts: list[str] = []
+        self._fields: list[dict[str, Any]] = []
+        self._calls = CallMerger()
+        self._rest = AssistantMessage()
+        self._metadata: dict[str, Any] = {}
+        self._repeats = _RepeatCheck()
+
+    def add(self, chunk: Any) -> ChatResponse | None:
+        """Take in a chunk. It is not changed.
+
+        Args:
+            chunk: A string, an `AssistantMessage`, a `ChatResponse`, or OpenAI's, DashScope's or LangChain's chunk.
+                Only the first choice is read.
+
+        Returns:
+            The chunk as a `ChatResponse`, or None if it has no text, tool call, media or provider's field. The usage
+            and finish reason of such a chunk are in `reply()`.
+
+        Raises:
+            GraphRunnerException: The chunk is an error or of an unknown kind, or DashScope's chunks repeat each other.
+        """
+        read = read_chunk(chunk)
+        message = read.response.message
+        self._add_metadata(read)
+        if not read.has_choice:
+            return None
+        if read.may_repeat:
+            self._repeats.check(read.response)
+        self._texts.append(message.text)
+        for piece in read.calls:
+            self._calls.add(piece)
+        if message.extra:
+            self._fields.append(message.extra)
+        self._rest.metadata.update(message.metadata)
+        self._rest.media.extend(message.media)
+        if message.id or message.name:
+            self._rest.id, self._rest.name = message.id or self._rest.id, message.name or self._rest.name
+        return read.response if message.text or message.tool_calls or message.extra or message.media else None
+
+    def _add_metadata(self, chunk: Chunk) -> None:
+        for name, value in chunk.response.metadata.items():
+            if name not in self._metadata:
+                self._metadata[name] = value
+            elif name == "usage" and chunk.adds_usage:
+                self._metadata[name] = _summed(self._metadata[name], value)
+            elif not _is_blank(value):
+                self._metadata[name] = value
+
+    def reply(self) -> ChatResponse | None:
+        """The whole reply so far, or None if no chunk held any part of one.
+
+        Every tool call has an id, and `"{}"` if it came without arguments. Reasoning and the provider's other fields
+        are in `message.extra`.
+        """
+        if not self._texts:
+            return None
+        message = self._rest.copy()
+        message.text, message.tool_calls = "".join(self._texts), self._calls.calls()
+        message.extra = merged_fields(self._fields)
+        return ChatResponse(message, self._metadata)
+
+
+def _is_blank(value: Any) -> bool:
+    return (
+        not value.total_tokens if isinstance(value, Usage) else value is None or (isinstance(value, str) and not value)
+    )
+
+
+def _summed(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {name: _summed(old.get(name), value) for name, value in new.items()}
+    return old + new if isinstance(old, int) and isinstance(new, int) else new
+
+
+class _RepeatCheck:
+    """Refuses a stream whose every chunk holds the whole reply so far. DashScope's chunks do not say if they do."""
+
+    def __init__(self) -> None:
+        self._last = ("", "")
+        self._always_repeated = True
+
+    def check(self, chunk: ChatResponse) -> None:
+        message = chunk.message
+        arguments = "".join(call.arguments for call in message.tool_calls[:1])
+        last, self._last = self._last, (message.text, arguments)
+        self._always_repeated &= all(map(str.startswith, self._last, last))
+        if self._always_repeated and any(last) and "finish_reason" in chunk.metadata:
+            raise GraphRunnerException(
+                "Each of DashScope's chunks repeats the one before it. Call the model with incremental_output=True."
+            )
+
+
+def joined_response(items: Sequence[Any]) -> ChatResponse | None:
+    """The reply that the items of a node's stream add up to, or None if they are not a model's chunks.
+
+    They are if they are `ChatResponse`s or LangChain's chunks, with or without strings between them.
+    """
+    chunks = [item for item in items if isinstance(item, ChatResponse) or not isinstance(item, str)]
+    if not chunks or not all(isinstance(each, ChatResponse) or is_langchain(each, "AIMessageChunk") for each in chunks):
+        return None
+    collector = ReplyCollector()
+    for item in items:
+        collector.add(item)
+    return collector.reply()
+
+
+def joined_value(items: list[Any]) -> Any:
+    """What a node's stream writes: its text, an `AssistantMessage` if text would lose something, or else the list."""
+    is_text = all(isinstance(item, str) for item in items)
+    if is_text and not any(isinstance(item, ChatResponse) and item.has_tool_calls() for item in items):
+        return "".join(items)
+    reply = joined_response(items)
+    return items if reply is None else reply.message

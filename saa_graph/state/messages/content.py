@@ -1,0 +1,82 @@
+"""Reads the text and the entries in what users and model clients hand over."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any, Final
+
+from saa_graph.errors import GraphRunnerException
+
+RESPONSES_TEXT_TYPES: Final = ("input_text", "output_text")
+"""What OpenAI's Responses API calls a part with text."""
+
+REASONING_FIELDS: Final = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+"""The entries of an assistant's message in which providers put its reasoning."""
+
+# DashScope's parts have no type.
+_TEXT_TYPES: Final = ("text", None, *RESPONSES_TEXT_TYPES)
+
+
+def plain_text(value: str) -> str:
+    if type(value) is str:
+        return value
+    if not isinstance(value, str):
+        raise GraphRunnerException(
+            f"A message's text, name and ids are strings, but one is of type {type(value).__name__}. "
+            "Pass a string, or use Message.from_dict() for content in parts."
+        )
+    # Most subclasses could not be saved.
+    return str.__str__(value)
+
+
+def optional_text(value: str | None) -> str | None:
+    return None if value is None else plain_text(value)
+
+
+def is_text_part(part: object) -> bool:
+    return isinstance(part, Mapping) and part.get("type") in _TEXT_TYPES and isinstance(part.get("text"), str)
+
+
+def text_of(content: Any) -> str:
+    """The text in an OpenAI-style `content`, which is a string, a list of parts or None."""
+    if isinstance(content, (list, tuple)):
+        return "".join(part["text"] for part in content if is_text_part(part))
+    return "" if content is None else plain_text(content)
+
+
+def entries_of(data: Any, what: str) -> dict[str, Any]:
+    """A new dict of a mapping's entries, or of the fields that are set on a model client's object."""
+    if isinstance(data, Mapping):
+        return dict(data)
+    if hasattr(data, "model_dump"):
+        return dict(data.model_dump(exclude_unset=True))
+    raise GraphRunnerException(f"A value of type {type(data).__name__} is not {what}. Pass an OpenAI-style dict.")
+
+
+def as_data(value: Any) -> Any:
+    """A model client's object as dicts and lists, which can be saved."""
+    if isinstance(value, Mapping):
+        return {name: as_data(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [as_data(item) for item in value]
+    if isinstance(value, SimpleNamespace):
+        return as_data(vars(value))
+    return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else value
+
+
+def present(**entries: Any) -> dict[str, Any]:
+    return {name: value for name, value in entries.items() if value}
+
+
+def checked_list(items: Any, what: str) -> list[Any] | tuple[Any, ...]:
+    if not isinstance(items, (list, tuple)):
+        raise GraphRunnerException(f"A message's {what} is of type {type(items).__name__}. Pass a list.")
+    return items
+
+
+def is_langchain(value: object, class_name: str = "BaseMessage") -> bool:
+    """True if `value` is an instance of that message class of LangChain's, which is not imported to find out."""
+    module = sys.modules.get("langchain_core.messages")
+    return module is not None and isinstance(value, getattr(module, class_name))

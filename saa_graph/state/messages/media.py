@@ -1,0 +1,134 @@
+"""Images, sound, video and files in a message."""
+
+from __future__ import annotations
+
+import os
+import re
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.errors import GraphRunnerException
+from saa_graph.naming import JavaNamed
+from saa_graph.state.messages.content import checked_list, optional_text, present
+
+
+def _mime_type(value: str) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[\w.+-]+/[\w.+*-]+(;.*)?", value):
+        raise GraphRunnerException("Media takes a MIME type first, such as 'image/png', and then the data.")
+    return str.__str__(value).lower()
+
+
+def _data(value: bytes | bytearray | memoryview | str | os.PathLike[str]) -> bytes | str:
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value)
+    if isinstance(value, os.PathLike):
+        with open(value, "rb") as file:
+            return file.read()
+    if isinstance(value, str) and re.match(r"data:|[a-z][a-z0-9+.-]+://", value, re.IGNORECASE):
+        return str.__str__(value)
+    raise GraphRunnerException(
+        f"A Media's data is of type {type(value).__name__} and is not a URL. "
+        "Pass bytes, a URL as a string, or a file as a pathlib.Path."
+    )
+
+
+def _base64(data: bytes) -> str:
+    return b2a_base64(data, newline=False).decode()
+
+
+@attrs.frozen
+class Media(JavaNamed):
+    """An image, sound, video or file that goes with a message.
+
+    Args:
+        mime_type: Such as `"image/png"`.
+        data: Bytes, a URL for the model's server to fetch, or a `Path`, which is read at once.
+        id: The application's or the provider's id for it.
+        name: A file's name, which the model sees.
+
+    Raises:
+        GraphRunnerException: `mime_type` is not a MIME type, or `data` is none of these.
+        OSError: The file cannot be read.
+    """
+
+    mime_type: str = attrs.field(converter=_mime_type)
+    data: bytes | str = attrs.field(converter=_data, repr=False)
+    id: str | None = attrs.field(default=None, kw_only=True, converter=optional_text, repr=False)
+    name: str | None = attrs.field(default=None, kw_only=True, converter=optional_text)
+
+    class Builder(BuilderOf["Media"]):
+        """Builds a `Media`."""
+
+        mime_type = mimeType = Setter[str]()
+        data = Setter["bytes | str | os.PathLike[str]"]()
+        id = Setter[str]()
+        name = Setter[str]()
+
+    builder = builder_method(Builder)
+
+    @staticmethod
+    def from_dict(data: Mapping[str, Any]) -> Media:
+        """The media that `to_dict` described.
+
+        Raises:
+            GraphRunnerException: The MIME type or the data is missing or not valid.
+        """
+        try:
+            content = data["url"] if "url" in data else a2b_base64(data["base64"], strict_mode=True)
+        except (KeyError, TypeError, ValueError):
+            raise GraphRunnerException("A message's media has no 'url' and no valid 'base64'. Give it one.") from None
+        return Media(data.get("mime_type", ""), content, id=data.get("id"), name=data.get("name"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The media as JSON data: `mime_type`, `url` or `base64`, and any `id` and `name`."""
+        content = {"url": self.data} if isinstance(self.data, str) else {"base64": _base64(self.data)}
+        return {"mime_type": self.mime_type, **content, **present(id=self.id, name=self.name)}
+
+    def to_openai(self) -> dict[str, Any]:
+        """The part of an OpenAI-style `content`: `image_url`, `video_url`, `input_audio` or `file`."""
+        kind, _, subtype = self.mime_type.partition(";")[0].partition("/")
+        data = self.data if isinstance(self.data, str) else _base64(self.data)
+        if kind == "audio":
+            encoding = {"mpeg": "mp3", "wave": "wav"}.get(subtype, subtype.removeprefix("x-"))
+            return {"type": "input_audio", "input_audio": {"data": data, "format": encoding}}
+        url = data if isinstance(self.data, str) else f"data:{self.mime_type};base64,{data}"
+        if kind in ("image", "video"):
+            return {"type": f"{kind}_url", f"{kind}_url": {"url": url}}
+        return {"type": "file", "file": {"filename": self.name or f"file.{subtype}", "file_data": url}}
+
+    def get_mime_type(self) -> str:
+        """The same as `mime_type`."""
+        return self.mime_type
+
+    def get_data(self) -> bytes | str:
+        """The same as `data`: the bytes, or the URL."""
+        return self.data
+
+    def get_id(self) -> str | None:
+        """The same as `id`."""
+        return self.id
+
+    def get_name(self) -> str | None:
+        """The same as `name`."""
+        return self.name
+
+    fromDict = from_dict
+    toDict = to_dict
+    toOpenai = to_openai
+    getMimeType = get_mime_type
+    getData = get_data
+    getId = get_id
+    getName = get_name
+
+
+def media_list(items: Sequence[Media]) -> list[Media]:
+    for item in checked_list(items, "media"):
+        if not isinstance(item, Media):
+            raise GraphRunnerException(
+                f"A message's media holds a value of type {type(item).__name__}. Pass Media(mime_type, data)."
+            )
+    return list(items)

@@ -1,0 +1,155 @@
+"""What a server says about a reply: tokens used, the model, and why the reply ended."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import attrs
+
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.errors import GraphRunnerException
+from saa_graph.naming import JavaNamed
+from saa_graph.state.messages.content import as_data
+
+
+def _count(value: int | None) -> int:
+    if value is not None and type(value) is not int:
+        raise GraphRunnerException(f"A count of tokens is of type {type(value).__name__}. Pass an int.")
+    return value or 0
+
+
+@attrs.frozen
+class Usage(JavaNamed):
+    """The tokens that a model call used. `a + b` adds up two calls.
+
+    Args:
+        prompt_tokens: The tokens that the model read.
+        completion_tokens: The tokens that the model wrote.
+        total_tokens: Defaults to their sum.
+        native_usage: The server's own figures, such as cached tokens. They do not count in `==`.
+
+    Raises:
+        GraphRunnerException: A count is not an int.
+    """
+
+    prompt_tokens: int = attrs.field(default=0, converter=_count)
+    completion_tokens: int = attrs.field(default=0, converter=_count)
+    total_tokens: int = attrs.field(default=0, converter=_count)
+    native_usage: Any = attrs.field(default=None, eq=False, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.total_tokens:
+            object.__setattr__(self, "total_tokens", self.prompt_tokens + self.completion_tokens)
+
+    @staticmethod
+    def of(usage: Any) -> Usage:
+        """Read a server's figures.
+
+        Args:
+            usage: A dict or a client's object with `prompt_tokens` and `completion_tokens`, or with `input_tokens` and
+                `output_tokens`. A `Usage` is returned as it is, and None gives zeros.
+
+        Raises:
+            GraphRunnerException: `usage` is none of these.
+        """
+        if usage is None or isinstance(usage, Usage):
+            return usage or Usage()
+        data = as_data(usage)
+        if not isinstance(data, dict):
+            raise GraphRunnerException(f"A reply's usage is of type {type(usage).__name__}. Pass a Usage or a dict.")
+        return Usage(
+            data.get("prompt_tokens") or data.get("input_tokens"),
+            data.get("completion_tokens") or data.get("output_tokens"),
+            data.get("total_tokens"),
+            data,
+        )
+
+    def __add__(self, other: Usage) -> Usage:
+        if not isinstance(other, Usage):
+            return NotImplemented
+        return Usage(
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+            self.total_tokens + other.total_tokens,
+        )
+
+    def get_prompt_tokens(self) -> int:
+        """The same as `prompt_tokens`."""
+        return self.prompt_tokens
+
+    def get_completion_tokens(self) -> int:
+        """The same as `completion_tokens`."""
+        return self.completion_tokens
+
+    def get_total_tokens(self) -> int:
+        """The same as `total_tokens`."""
+        return self.total_tokens
+
+    def get_native_usage(self) -> Any:
+        """The same as `native_usage`."""
+        return self.native_usage
+
+    getPromptTokens = get_prompt_tokens
+    getCompletionTokens = get_completion_tokens
+    getTotalTokens = get_total_tokens
+    getNativeUsage = get_native_usage
+
+
+class ChatResponseMetadata(JavaNamed, dict[str, Any]):
+    """The dict of what the server said about a reply, with Java's accessors."""
+
+    __slots__ = ()
+
+    class Builder(BuilderOf["ChatResponseMetadata"]):
+        """Builds a `ChatResponseMetadata`."""
+
+        id = Setter[str]()
+        model = Setter[str]()
+        usage = Setter[Usage]()
+
+        def key_value(self, key: str, value: Any) -> Self:
+            """Sets any other entry, and returns this builder."""
+            return self._set(key, value)
+
+        keyValue = key_value
+
+    builder = builder_method(Builder)
+
+    def get_id(self) -> str:
+        """The server's id for the reply, or `""`."""
+        return self.get("id") or ""
+
+    def get_model(self) -> str:
+        """The name of the model that answered, or `""`."""
+        return self.get("model") or ""
+
+    def get_usage(self) -> Usage:
+        """The tokens used. They are zero if the server gave none."""
+        return Usage.of(self.get("usage"))
+
+    getId = get_id
+    getModel = get_model
+    getUsage = get_usage
+
+
+class ChatGenerationMetadata(JavaNamed, dict[str, Any]):
+    """The dict of what the server said about one `Generation`, with Java's accessor."""
+
+    __slots__ = ()
+
+    class Builder(BuilderOf["ChatGenerationMetadata"]):
+        """Builds a `ChatGenerationMetadata`."""
+
+        finish_reason = finishReason = Setter[str]()
+
+        def metadata(self, key: str, value: Any) -> Self:
+            """Sets any other entry, and returns this builder."""
+            return self._set(key, value)
+
+    builder = builder_method(Builder)
+
+    def get_finish_reason(self) -> str | None:
+        """Why the model stopped, in the server's spelling (`"stop"`, `"length"`, `"tool_calls"`), or None."""
+        return self.get("finish_reason")
+
+    getFinishReason = get_finish_reason

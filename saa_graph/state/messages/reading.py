@@ -1,0 +1,60 @@
+"""Makes messages from OpenAI-style dicts and from other libraries' objects."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Final
+
+from saa_graph.errors import GraphRunnerException, listed
+from saa_graph.state.messages.base import Message
+from saa_graph.state.messages.content import entries_of, is_langchain, text_of
+from saa_graph.state.messages.kinds import AssistantMessage, SystemMessage, ToolResponseMessage, UserMessage
+from saa_graph.state.messages.media import Media
+from saa_graph.state.messages.tools import ToolResponse
+
+KINDS: Final[dict[str, type[Message]]] = {
+    "user": UserMessage,
+    "assistant": AssistantMessage,
+    "system": SystemMessage,
+    "developer": SystemMessage,
+    "tool": ToolResponseMessage,
+    "function": ToolResponseMessage,
+    "human": UserMessage,
+    "ai": AssistantMessage,
+}
+
+_OWN_ENTRIES: Final[dict[type, tuple[str, ...]]] = {
+    AssistantMessage: ("tool_calls",),
+    ToolResponseMessage: ("tool_call_id",),
+}
+
+
+def read_message(data: Any) -> Message:
+    if type(data) is not dict and is_langchain(data):
+        from saa_graph.state.messages.langchain import message_entries
+
+        data = message_entries(data)
+    extra = entries_of(data, "a message")
+    role = extra.pop("role", None)
+    kind = KINDS.get(role) if isinstance(role, str) else None
+    if kind is None:
+        raise GraphRunnerException(f"A message has no known 'role'. Give it one of: {listed(KINDS)}.")
+    own = ("id", "name", "metadata", *_OWN_ENTRIES.get(kind, ()))
+    fields = {name: extra.pop(name) for name in own if extra.get(name)}
+    if kind in (UserMessage, AssistantMessage) and _lists(extra.get("media"), "mime_type"):
+        fields["media"] = [Media.from_dict(each) for each in extra.pop("media")]
+    if kind is ToolResponseMessage and _lists(extra.get("responses"), "id", "name", "response_data"):
+        fields["responses"] = [ToolResponse(r["id"], r["name"], r["response_data"]) for r in extra.pop("responses")]
+    message = kind(text_of(extra.get("content")), **fields)
+    usual_content = None if "tool_calls" in fields and not message.text else message.text
+    if "content" in extra and extra["content"] == usual_content:
+        del extra["content"]
+    message.extra = {"role": role, **extra} if role in ("developer", "function") else extra
+    return message
+
+
+def _lists(value: Any, *keys: str) -> bool:
+    """True if `value` is a list of dicts with these keys. An entry of another shape is the provider's own."""
+    if not value or not isinstance(value, list):
+        return False
+    return all(isinstance(item, Mapping) and key in item for item in value for key in keys)

@@ -1,0 +1,173 @@
+"""A model's request to run a tool, and the tool's result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+import attrs
+
+from saa_graph.errors import GraphRunnerException
+from saa_graph.naming import JavaNamed
+from saa_graph.state.messages.content import checked_list, entries_of, plain_text
+
+
+def _json_text(arguments: str | Mapping[str, Any]) -> str:
+    if isinstance(arguments, str) or not isinstance(arguments, Mapping):
+        return plain_text(arguments)
+    import json
+
+    return json.dumps(dict(arguments), ensure_ascii=False)
+
+
+def _arguments_key(kind: str) -> str:
+    return "input" if kind == "custom" else "arguments"
+
+
+@attrs.define(init=False)
+class ToolCall(JavaNamed):
+    """A model's request to run a tool.
+
+        ToolCall("c1", "tide", {"port": "Brest"})
+        ToolCall("c1", "function", "tide", '{"port": "Brest"}')    # Java's order: id, type, name, arguments
+
+    Args:
+        id: The call's id, which the `ToolResponseMessage` repeats.
+        name: The tool's name.
+        arguments: JSON text, or a dict that is turned into JSON text.
+        type: The kind of call, as OpenAI names it.
+        extra: The provider's other entries, which `to_dict` gives back.
+
+    Raises:
+        GraphRunnerException: `id`, `name` or `type` is not a string, or `arguments` is neither a string nor a dict.
+    """
+
+    id: str = attrs.field(converter=plain_text)
+    name: str = attrs.field(converter=plain_text)
+    arguments: str = attrs.field(default="{}", converter=_json_text)
+    type: str = attrs.field(default="function", kw_only=True, converter=plain_text)
+    extra: dict[str, Any] = attrs.field(factory=dict, kw_only=True, repr=False)
+
+    def __init__(
+        self,
+        id: str,
+        name: str,
+        arguments: str | Mapping[str, Any] = "{}",
+        *java_arguments: str | Mapping[str, Any] | None,
+        type: str = "function",
+        extra: dict[str, Any] | None = None,
+    ) -> None:
+        if java_arguments:
+            if len(java_arguments) > 1 or type != "function":
+                raise TypeError("ToolCall takes (id, name, arguments) or (id, type, name, arguments).")
+            # In Java, a streamed piece of a call has null for what it lacks.
+            id, type, name = id or "", name or "function", cast(str, arguments or "")
+            arguments = "" if java_arguments[0] is None else java_arguments[0]
+        ToolCall.__attrs_init__(self, id, name, arguments, type=type, extra={} if extra is None else extra)
+
+    @staticmethod
+    def from_dict(data: Mapping[str, Any]) -> ToolCall:
+        """Make a call from an entry of an OpenAI-style `tool_calls`.
+
+        Args:
+            data: A dict, or an OpenAI client's tool call object.
+
+        Returns:
+            The call, with unknown entries in `extra`. A function without arguments gets `"{}"`.
+
+        Raises:
+            GraphRunnerException: `data` is of another type, or lacks the entry with the tool's name and arguments.
+        """
+        entries = entries_of(data, "a tool call")
+        kind = plain_text(entries.get("type") or "function")
+        if kind not in entries:
+            raise GraphRunnerException(f"A tool call has no {kind!r} entry. Put the tool's name and arguments there.")
+        call = call_piece(entries)
+        call.arguments = whole_arguments(call.arguments, kind)
+        return call
+
+    def to_dict(self) -> dict[str, Any]:
+        """The call as an entry of an OpenAI-style `tool_calls`. Empty arguments become `"{}"`."""
+        arguments = whole_arguments(self.arguments, self.type)
+        body = {"name": self.name, _arguments_key(self.type): arguments, **self.extra.get(self.type, {})}
+        return {"id": self.id, "type": self.type, **self.extra, self.type: body}
+
+    def to_openai(self) -> dict[str, Any]:
+        """The dict to send to a model: `to_dict` without what only a reply has, which some servers reject."""
+        data = self.to_dict()
+        if self.extra:
+            data.pop("index", None)
+            data[self.type].pop("parsed_arguments", None)
+        return data
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        from saa_graph.state.messages.pydantic_fields import field_schema
+
+        return field_schema(cls, ToolCall.from_dict)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
+        from saa_graph.state.messages.pydantic_fields import tool_call_json_schema
+
+        return tool_call_json_schema()
+
+    fromDict = from_dict
+    toDict = to_dict
+    toOpenai = to_openai
+
+
+def whole_arguments(arguments: str, kind: str) -> str:
+    """Servers stream no arguments for a function without parameters, and then refuse a request that has none."""
+    return "{}" if kind == "function" and (not arguments or arguments.isspace()) else arguments
+
+
+def call_piece(entries: dict[str, Any]) -> ToolCall:
+    """A call from OpenAI-style entries of which any may be missing. It takes `entries` for its `extra`."""
+    kind = plain_text(entries.pop("type", None) or ("custom" if entries.get("custom") else "function"))
+    body = entries_of(entries.pop(kind, None) or {}, "a tool's name and arguments")
+    name, arguments = body.pop("name", None), body.pop(_arguments_key(kind), None)
+    if body:
+        entries[kind] = body
+    return ToolCall(entries.pop("id", None) or "", name or "", arguments or "", type=kind, extra=entries)
+
+
+def call_list(calls: Sequence[ToolCall | Mapping[str, Any]]) -> list[ToolCall]:
+    return [c if isinstance(c, ToolCall) else ToolCall.from_dict(c) for c in checked_list(calls, "tool_calls")]
+
+
+@attrs.frozen
+class ToolResponse:
+    """The result of one call, in a `ToolResponseMessage`.
+
+    Args:
+        id: The `id` of the `ToolCall` that this answers.
+        name: The tool's name.
+        response_data: The result, as the model will read it. Java's `responseData` is the same attribute.
+
+    Raises:
+        GraphRunnerException: One of them is not a string.
+    """
+
+    id: str = attrs.field(converter=plain_text)
+    name: str = attrs.field(converter=plain_text)
+    response_data: str = attrs.field(converter=plain_text)
+
+    if TYPE_CHECKING:
+
+        @property
+        def responseData(self) -> str: ...
+
+
+if not TYPE_CHECKING:
+    ToolResponse.responseData = ToolResponse.response_data
+
+
+def response_list(responses: Sequence[ToolResponse]) -> list[ToolResponse]:
+    for response in checked_list(responses, "responses"):
+        if not isinstance(response, ToolResponse):
+            raise GraphRunnerException(
+                f"A message's responses hold a value of type {type(response).__name__}. "
+                "Pass ToolResponse(id, name, response_data)."
+            )
+    return list(responses)
