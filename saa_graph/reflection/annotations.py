@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -75,12 +75,49 @@ def type_name(annotation: Any) -> str:
     return f"{name}[{', '.join(map(type_name, arguments))}]" if arguments else name
 
 
+def namesake_cause(cls: type, annotation: Any) -> str | None:
+    """Why `cls` is not the class of the same name that the annotation asks for, or None if there is none."""
+    for member in alternatives(annotation):
+        other = get_origin(member.type) or member.type
+        if isinstance(other, type) and other is not cls and other.__name__ == cls.__name__:
+            names = [f"{each.__module__}.{each.__qualname__}" for each in (cls, other)]
+            if names[0] != names[1]:
+                return f"{names[0]} and {names[1]} are two classes"
+            return f"{cls.__name__} was defined again, as when a notebook cell runs twice, and so is two classes"
+    return None
+
+
+def annotations_of(cls: type, *, as_text: bool = False) -> dict[str, Any]:
+    """A class's own annotations. A name that is not defined stays a forward reference.
+
+    Python 3.14 makes new objects whenever it evaluates them. With `as_text` it gives their source, which compares.
+    """
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format, get_annotations
+
+        return get_annotations(cls, format=Format.STRING if as_text else Format.FORWARDREF)
+    return inspect.get_annotations(cls)
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """`inspect.signature`, which on Python 3.14 would fail on a name that only type checkers see."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
 def resolved(annotation: Any, owner: type, names: dict[str, Any] | None = None) -> Any:
     """An annotation of `owner` with every postponed part evaluated. Raises whatever evaluating raises."""
     if isinstance(annotation, type):
         return annotation
+    module_names = _module_names(owner)
+    if (module := getattr(annotation, "__forward_module__", None)) is not None:
+        # A TypedDict's. Python 3.14 would look for the names that are quoted inside it in no module at all.
+        annotation, module_names = annotation.__forward_arg__, getattr(sys.modules.get(module), "__dict__", {})
     holder = type("Holder", (), {"__annotations__": {"field": annotation}})
-    return get_type_hints(holder, _module_names(owner), names or local_names(owner), include_extras=True)["field"]
+    return get_type_hints(holder, module_names, names or local_names(owner), include_extras=True)["field"]
 
 
 def local_names(owner: type) -> dict[str, Any]:

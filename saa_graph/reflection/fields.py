@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, get_origin
@@ -11,7 +10,7 @@ from weakref import WeakKeyDictionary
 import attrs
 
 from saa_graph.reflection import kinds
-from saa_graph.reflection.annotations import Hint, hint_of, local_names, resolved
+from saa_graph.reflection.annotations import Hint, annotations_of, hint_of, local_names, resolved
 
 
 @attrs.frozen
@@ -91,19 +90,22 @@ def _evaluate(field: Field, owner: type) -> Field:
 
 def _declarer(cls: type, name: str) -> type:
     """The class whose module and scope a field's annotation was written in."""
-    return next((base for base in cls.__mro__ if name in inspect.get_annotations(base)), cls)
+    return next((base for base in cls.__mro__ if name in annotations_of(base)), cls)
 
 
 def _typed_dict_fields(cls: Any) -> Iterator[Field]:
     # A TypedDict copies its bases' annotations, and before Python 3.12 may not remember the bases.
     given = [get_origin(base) or base for base in getattr(cls, "__orig_bases__", ())]
     bases: list[Any] = [base for base in given if isinstance(base, type) and kinds.is_typed_dict(base)]
-    for name, annotation in cls.__annotations__.items():
-        base = next((base for base in bases if base.__annotations__.get(name) is annotation), None)
-        if base is not None:
-            yield fields_of(base, retry=True)[name]
-            continue
-        field = _evaluate(Field(name, Hint(annotation)), cls)
+    written = annotations_of(cls, as_text=True) if bases else {}
+    inherited = {
+        name: fields_of(base, retry=True)[name]
+        for base in bases
+        for name, annotation in annotations_of(base, as_text=True).items()
+        if annotation == written[name]
+    }
+    for name, annotation in annotations_of(cls).items():
+        field = inherited.get(name) or _evaluate(Field(name, Hint(annotation)), cls)
         # `__required_keys__` cannot see into a postponed annotation.
         marks = field.hint.qualifiers
         required = "Required" in marks or (name in cls.__required_keys__ and "NotRequired" not in marks)

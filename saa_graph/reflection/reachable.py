@@ -1,11 +1,10 @@
 """Finds the classes that type annotations lead to."""
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin
 
-from saa_graph.reflection.annotations import local_names, resolved
+from saa_graph.reflection.annotations import annotations_of, local_names, resolved
 from saa_graph.reflection.fields import attrs_fields, pydantic_field_infos
 from saa_graph.reflection.kinds import is_pydantic_model, is_record, is_typed_dict
 
@@ -55,7 +54,7 @@ def _field_types(cls: Any) -> Iterator[Any]:
     yield from (field.hint.type for field in attrs_fields(cls) if field.hint.type is not Any)
     for base in cls.__mro__:
         if not base.__module__.startswith("pydantic."):
-            declared = list(inspect.get_annotations(base).values())
+            declared = list(annotations_of(base).values())
             for parent in vars(base).get("__orig_bases__", ()):
                 declared += get_args(parent)
             yield from _resolved(declared, base)

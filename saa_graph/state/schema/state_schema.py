@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.errors import GraphRunnerException, GraphStateException, listed
-from saa_graph.reflection.annotations import alternatives, is_literal
+from saa_graph.reflection.annotations import alternatives, is_literal, signature_of
 from saa_graph.reflection.fields import Field, fields_of
 from saa_graph.reflection.kinds import is_pydantic, is_schema_class, is_typed_dict
 from saa_graph.state.messages import AddMessages
@@ -145,10 +145,7 @@ class StateSchema:
 
 
 def _state_fields(schema: type) -> Mapping[str, Field]:
-    try:
-        fields = fields_of(schema, retry=True)
-    except NameError as error:  # Python 3.14 evaluates annotations when they are first read.
-        raise GraphStateException(f"{schema.__name__} has an unknown type ({error}). Import it at run time.") from None
+    fields = fields_of(schema, retry=True)
     for key, field in fields.items():
         if field.unresolved:
             raise GraphStateException(
@@ -194,7 +191,7 @@ def _takes_old_and_new(function: Any) -> bool:
     if not callable(function) or inspect.iscoroutinefunction(function):
         return False
     try:
-        inspect.signature(function).bind(None, None)
+        signature_of(function).bind(None, None)
     except TypeError:
         return False
     except ValueError:  # Some built-in functions, such as max, have no signature.
