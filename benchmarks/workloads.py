@@ -12,6 +12,7 @@ from benchmarks.work import CLIENTS, MESSAGE_BYTES, SHORT_NODES, STAGES, chat_of
 DELTA = Contender("langgraph", "LangGraph's delta channel", {"delta": True})
 OBSERVATION_OFF = Contender("ours", "NOOP registry", {"recording": False}, scenario="observed_loop")
 OBSERVATION_ON = Contender("ours", "recording", {"recording": True}, scenario="observed_loop")
+BARE_SDK = Contender("floor", "the same spans and metrics by hand", scenario="observed_loop")
 TENFOLD = Contender("ours", "ten times the size", times=10)
 
 LINEAR = Target("ten times the work costs at most 12 times", TENFOLD, OURS, most=12)
@@ -166,8 +167,11 @@ OBSERVATION = replace(
     LOOP_MEMORY,
     name="observation",
     title="{size}-step loop, MemorySaver, observed by the OpenTelemetry SDK with no exporter",
-    contenders=(OURS, OBSERVATION_OFF, OBSERVATION_ON),
-    targets=(Target("off costs nothing (10% is noise)", OBSERVATION_OFF, OURS, most=1.1),),
+    contenders=(OURS, OBSERVATION_OFF, OBSERVATION_ON, BARE_SDK),
+    targets=(
+        Target("off costs nothing (10% is noise)", OBSERVATION_OFF, OURS, most=1.1),
+        Target("recording is within 1.3 times the bare SDK calls", OBSERVATION_ON, BARE_SDK, most=1.3),
+    ),
 )
 POSTGRES_LOOP = replace(
     LOOP,

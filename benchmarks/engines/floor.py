@@ -83,6 +83,58 @@ def loop(job: Job) -> Iterator[Timed]:
 
 
 @contextmanager
+def observed_loop(job: Job) -> Iterator[Timed]:
+    """`loop`, with the OpenTelemetry calls for the spans and metrics of a recorded run. All names are made once."""
+    from opentelemetry import context, trace
+    from opentelemetry.sdk.metrics import MeterProvider
+    from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+    from opentelemetry.sdk.trace import TracerProvider
+
+    tracer = TracerProvider(shutdown_on_exit=False).get_tracer("floor")
+    meter = MeterProvider([InMemoryMetricReader()], shutdown_on_exit=False).get_meter("floor")
+    prefix = "spring.ai.alibaba.graph"
+
+    def observed(
+        metric: str, kind: str, name: str, work: Callable[[State], Any], **more: str
+    ) -> Callable[[State], Any]:
+        counter, histogram = meter.create_counter(metric), meter.create_histogram(f"{metric}.duration", "s")
+        labels = {"spring.ai.alibaba.kind": kind, f"{metric}.name": name}
+        labels |= {f"{prefix}.{key}": value for key, value in more.items()}
+        result = {f"{metric}.success": "true", f"{prefix}.outcome": "completed"}
+        span_name, at_start, at_end = f"{metric}.{name}", labels | {f"{prefix}.thread_id": THREAD}, labels | result
+
+        def call(state: State) -> Any:
+            span = tracer.start_span(span_name, attributes=at_start)
+            token = context.attach(trace.set_span_in_context(span))
+            started = time.perf_counter()
+            value = work(state)
+            histogram.record(time.perf_counter() - started, at_end)
+            counter.add(1, at_end)
+            context.detach(token)
+            span.set_attributes(result)
+            span.end()
+            return value
+
+        return call
+
+    def step(state: State) -> Any:
+        state.update(_count(state))
+        save(THREAD, state["n"], state)
+        return goes_on(state)
+
+    def steps(state: State) -> Any:
+        while observed_step(state):
+            pass
+        return state["n"]
+
+    goes_on = observed(f"{prefix}.edge", "graph_edge", "step", lambda state: state["n"] < job.size)
+    observed_step = observed(f"{prefix}.node", "graph_node", "step", step, event="execution")
+    run = observed(prefix, "graph", "graph-execution", steps)
+    with _saving(job) as save:
+        yield lambda: run({"n": 0})
+
+
+@contextmanager
 def async_loop(job: Job) -> Iterator[Timed]:
     async def count(state: State) -> State:
         return {"n": state["n"] + 1}

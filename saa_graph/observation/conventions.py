@@ -80,6 +80,11 @@ CONTEXT_TYPES: dict[Kind, type[ObservationContext]] = {
 ContextT = TypeVar("ContextT", bound=ObservationContext)
 
 
+def run_key_values(config: RunnableConfig) -> KeyValues:
+    values = {"thread_id": config.thread_id().or_else(""), "namespace": "|".join(config.namespace())}
+    return {f"{GRAPH}.{key}": value for key, value in values.items() if value}
+
+
 class ObservationConvention(JavaNamed, Generic[ContextT]):
     """Gives observations their names and attributes.
 
@@ -116,9 +121,7 @@ class ObservationConvention(JavaNamed, Generic[ContextT]):
 
     def get_high_cardinality_key_values(self, context: ContextT, /) -> KeyValues:
         """Attributes of the span alone: by default the thread id and the namespace, where there is one."""
-        config = context.get_config()
-        values = {"thread_id": config.thread_id().or_else(""), "namespace": "|".join(config.namespace())}
-        return {f"{GRAPH}.{key}": value for key, value in values.items() if value}
+        return run_key_values(context.get_config())
 
     supportsContext = supports_context
     getName = get_name

@@ -82,7 +82,7 @@ class GraphObservationLifecycleListener(GraphLifecycleListener, TracerSource):
                 break
             if each.kind == kind and not each.is_from_callback and self._recorder.shares_providers_with(each.recorder):
                 return
-            graph_name = each.context.get_graph_name()
+            graph_name = each.graph_name
         observation = self._recorder.start(kind, name, graph_name, state or {}, config or RunnableConfig())
         observation.is_from_callback, observation.handled_before = True, sys.exception()
 
@@ -99,5 +99,5 @@ class GraphObservationLifecycleListener(GraphLifecycleListener, TracerSource):
 
 
 def _is_same_run(observation: Observation, config: RunnableConfig) -> bool:
-    own, config = observation.context.get_config(), config or RunnableConfig()
+    own, config = observation.config, config or RunnableConfig()
     return own.thread_id() == config.thread_id() and own.namespace() == config.namespace()

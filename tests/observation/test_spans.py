@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import json
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
@@ -137,6 +138,17 @@ def test_a_failure_marks_its_node_and_the_graph(otel, run):
     assert [event.attributes["exception.message"] for event in failed.events] == ["out of order"]
 
 
+def test_spans_and_metrics_name_a_failure_by_its_qualified_class(otel):
+    with pytest.raises(json.JSONDecodeError):
+        chain(a=nothing, b=lambda state: json.loads("{")).compile(otel.config().build()).invoke()
+    name = "json.decoder.JSONDecodeError"
+    assert [span.attributes.get("error.type") for span in otel.spans] == [None, name, name]
+    points = otel.points()
+    for metric in (f"{PREFIX}.node", f"{PREFIX}.node.duration"):
+        assert [point.attributes.get("error.type") for point in points[metric]] == [None, name]
+    assert [point.attributes["error.type"] for point in points[PREFIX]] == [name]
+
+
 @pytest.mark.parametrize(("router", "error"), [(fail, ValueError), (lambda state: "nowhere", GraphRunnerException)])
 def test_a_failing_condition_marks_its_edge(otel, router, error):
     with pytest.raises(error):
@@ -182,7 +194,7 @@ def test_the_attempts_of_a_node_share_its_span(otel):
     with pytest.raises(NodeTimeoutException):
         asyncio.run(graph.add_edge(START, "a").add_edge("a", END).compile(otel.config().build()).ainvoke())
     assert otel.paths() == ["g", "g > node.a", "g > node.a > model", "g > node.a > model"]
-    assert otel.span("node.a").attributes["error.type"] == "NodeTimeoutException"
+    assert otel.span("node.a").attributes["error.type"] == "saa_graph.errors.NodeTimeoutException"
 
 
 def test_cancellation_ends_every_span(otel):
