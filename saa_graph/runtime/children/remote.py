@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextvars import Context
-from copy import copy
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
@@ -34,14 +34,37 @@ from saa_graph.state.strategies import FunctionStrategy, KeyStrategy
 Perform: TypeAlias = Callable[[StepExecution, Work], Any]
 
 
+_MAX_CAUSES = 16
+"""A chain of causes may be a cycle."""
+
+
+class _PortableError(NamedTuple):
+    """An exception in a form that always pickles. Pickle alone would drop its cause."""
+
+    recipe: Callable[[], BaseException]
+    notes: list[str]
+    cause: _PortableError | None
+
+    def rebuilt(self) -> BaseException:
+        error = self.recipe()
+        vars(error)["__notes__"] = self.notes
+        if self.cause is not None:
+            error.__cause__ = self.cause.rebuilt()
+        return error
+
+
 class Reply(NamedTuple):
     chunks: list[StreamingOutput]
-    error: Exception | None
+    failure: _PortableError | None
     questions: list[Question]
     writes: Writes
     registered: dict[str, KeyStrategy]
     flags: RunFlags
     command: Command[Any] | None
+
+    @property
+    def error(self) -> BaseException | None:
+        return None if self.failure is None else self.failure.rebuilt()
 
 
 class RemoteCall:
@@ -114,16 +137,65 @@ def _newest(old: Any, new: Any) -> Any:
     return new
 
 
-def _portable_error(error: Exception, node_id: str) -> Exception:
+def _portable_error(error: BaseException, node_id: str, causes_left: int = _MAX_CAUSES) -> _PortableError:
     from traceback import format_tb
 
-    try:
-        # One that cannot be rebuilt would break the whole pool on arrival.
-        portable = copy(error)
-    except Exception:
-        portable = GraphRunnerException(
-            f"Node {node_id!r} raised {type(error).__name__} in another process, and pickle cannot rebuild it. "
-            "Give the class a __reduce__, or raise another."
-        )
-    portable.add_note("In the executor's process:\n" + "".join(format_tb(error.__traceback__)).rstrip())
+    cause = error.__cause__ if causes_left else None
+    portable = _PortableError(
+        _recipe(error, node_id),
+        [*getattr(error, "__notes__", ())],
+        None if cause is None else _portable_error(cause, node_id, causes_left - 1),
+    )
+    if (message := _message(error)) not in _message(portable.recipe()):
+        portable.notes.append(f"Its message was: {message}")
+    if error.__traceback__ is not None:
+        portable.notes.append("In the executor's process:\n" + "".join(format_tb(error.__traceback__)).rstrip())
     return portable
+
+
+def _recipe(error: BaseException, node_id: str) -> Callable[[], BaseException]:
+    """A call that makes the error again. It is tried here, since one that fails on arrival breaks the whole pool."""
+    whole = partial(_unchanged, error)
+    if type(arrived := _after_travel(whole, call=True)) is type(error) and _message(arrived) == _message(error):
+        return whole
+    # The class's constructor takes other arguments than it passes on, or a part of the error does not pickle.
+    args = tuple(_after_travel(each) for each in error.args)
+    in_parts = partial(
+        _from_parts, type(error), args, {name: _after_travel(each) for name, each in vars(error).items()}
+    )
+    if _after_travel(in_parts, call=True) is not None:
+        return in_parts
+    return partial(
+        GraphRunnerException,
+        f"Node {node_id!r} raised {type(error).__name__} in another process, and pickle cannot rebuild it. "
+        f"Define the class at the top level of a module. Its message was: {_message(error)}",
+    )
+
+
+def _after_travel(value: Any, call: bool = False) -> Any:
+    """The value as another process would get it, or with `call` its result there. None if it cannot get there."""
+    pickle = sys.modules.get("cloudpickle") or import_module("pickle")
+    try:
+        arrived = pickle.loads(pickle.dumps(value))
+        return arrived() if call else arrived
+    except Exception:
+        return None
+
+
+def _unchanged(error: BaseException) -> BaseException:
+    return error
+
+
+def _from_parts(cls: type[BaseException], args: tuple[Any, ...], attributes: dict[str, Any]) -> BaseException:
+    built_in = next(base for base in cls.__mro__ if base.__module__ == "builtins")
+    error: BaseException = built_in.__new__(cls, *args)
+    built_in.__init__(error, *args)  # type: ignore[misc]
+    vars(error).update(attributes)
+    return error
+
+
+def _message(error: object) -> str:
+    try:
+        return str(error)
+    except Exception:  # It reads an attribute that was left behind.
+        return ""
