@@ -90,6 +90,7 @@ if TYPE_CHECKING:
     from saa_graph.outputs.streaming_chat import StreamingChatGenerator
     from saa_graph.runtime.saved.reader import ThreadReader
     from saa_graph.serializer.jackson import JacksonStateSerializer
+    from saa_graph.serializer.spring_ai import SpringAIJacksonStateSerializer
     from saa_graph.state.messages import (
         AssistantMessage,
         ChatResponse,
@@ -135,6 +136,7 @@ else:
             ".outputs.streaming_chat": ("StreamingChatGenerator",),
             ".runtime.saved.reader": ("ThreadReader",),
             ".serializer.jackson": ("JacksonStateSerializer",),
+            ".serializer.spring_ai": ("SpringAIJacksonStateSerializer",),
             ".state.messages": (
                 "AssistantMessage",
                 "ChatResponse",
@@ -201,6 +203,7 @@ __all__ = [
     "InterruptableAction",
     "InterruptionMetadata",
     "JacksonStateSerializer",
+    "SpringAIJacksonStateSerializer",
     "KeyStrategy",
     "KeyStrategyFactory",
     "KeyStrategyFactoryBuilder",

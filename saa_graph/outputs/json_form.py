@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from base64 import b64encode
 from collections import deque
 from collections.abc import Iterable, Mapping, Set
@@ -22,6 +23,7 @@ from saa_graph.reflection.kinds import is_attrs, is_dataclass, is_named_tuple, i
 _MAX_DEPTH = 64
 _MAX_SAFE_INTEGER = 2**53 - 1
 """JavaScript would round a larger one."""
+_URL_PASSWORD = re.compile(r"((?://|,)[^/:@,]*:)[^/@]*@")
 
 
 def output_as_dict(output: NodeOutput, *, state: bool | None = None) -> dict[str, Any]:
@@ -127,6 +129,10 @@ def _simpler(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, (Number, timedelta, UUID, PurePath)):
         return str(value)
+    if kind.__module__ == "ipaddress":
+        return str(value)
+    if kind.__module__.startswith(("pydantic.networks", "pydantic_core.")) and hasattr(kind, "unicode_string"):
+        return _URL_PASSWORD.sub(r"\1***@", str(value))
     if callable(getattr(kind, "to_dict", None)):
         return value.to_dict()
     if is_attrs(kind) or is_dataclass(kind):

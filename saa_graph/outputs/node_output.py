@@ -73,7 +73,9 @@ class NodeOutput(JavaNamed):
 
     def to_json(self, *, state: bool | None = None) -> str:
         """`to_dict` as one line of standard JSON."""
-        return json.dumps(self.to_dict(state=state), ensure_ascii=False, allow_nan=False)
+        text = json.dumps(self.to_dict(state=state), ensure_ascii=False, allow_nan=False)
+        # JSON allows these raw, but `str.splitlines`, and so some readers of server-sent events, end a line at them.
+        return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(node={self._node!r}, state={self.state()!r})"

@@ -1,10 +1,11 @@
-"""Parsed JSON to values. Only the tag table and the registry turn a name into a class."""
+"""Parsed JSON to values. Only the tag tables and the registry turn a name into a class."""
 
 from collections.abc import Callable
 from typing import Any
 
 from saa_graph.serializer.errors import MAX_DEPTH, TOO_DEEP, EncodingError, field_step, key_step, quoted
 from saa_graph.serializer.layouts import NAMED_PARTS
+from saa_graph.serializer.library_types import LIBRARY_BY_TAG
 from saa_graph.serializer.registry import Registry
 from saa_graph.serializer.standard_types import STANDARD_BY_TAG, TAG
 
@@ -32,7 +33,7 @@ def _built(parts: dict[str, Any], registry: Registry) -> Any:
     name = parts.pop(TAG)
     if type(name) is not str:
         raise EncodingError(f"its {TAG} is not text. Restore the data from a backup.")
-    standard = STANDARD_BY_TAG.get(name)
+    standard = STANDARD_BY_TAG.get(name) or LIBRARY_BY_TAG.get(name)
     try:
         if standard is not None:
             if len(parts) != 1 or type(parts["value"]) not in standard.payload_types:
@@ -41,7 +42,7 @@ def _built(parts: dict[str, Any], registry: Registry) -> Any:
         for part, content in parts.items():
             if type(content) is not dict and part in NAMED_PARTS:
                 raise ValueError
-        return registry.find(name).build(parts)
+        return registry.for_name(name).build(parts)
     except (EncodingError, RecursionError):
         raise
     except Exception as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 from saa_graph.serializer.errors import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, EncodingError, field_step, key_step
 from saa_graph.serializer.layouts import NAMED_PARTS
-from saa_graph.serializer.registry import Registry
+from saa_graph.serializer.registry import Registry, StoredClass
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS, TAG, Unordered
 from saa_graph.state.read_only import ReadOnlyDict
 
@@ -107,12 +107,11 @@ class Encoder:
         return f'{{"{TAG}":"py:dict","value":[{",".join(texts)}]}}' if as_pairs else f"{{{','.join(texts)}}}"
 
     def _tagged(self, value: Any, depth: int) -> str:
-        standard = STANDARD_BY_CLASS.get(type(value))
-        if standard is not None:
-            name, parts = standard.tag, {"value": standard.to_payload(value)}
+        form = STANDARD_BY_CLASS.get(type(value)) or self._registry.for_value(value)
+        if isinstance(form, StoredClass):
+            name, parts = form.name, form.parts_of(value)
         else:
-            stored = self._registry.find(type(value))
-            name, parts = stored.name, stored.parts_of(value)
+            name, parts = form.tag, {"value": form.to_payload(value)}
         text = f'{{"{TAG}":{encode_basestring(name)}'
         for part, content in parts.items():
             step = field_step if part in NAMED_PARTS else key_step

@@ -8,9 +8,14 @@ MAX_DEPTH: Final = 256
 """Levels of JSON arrays and objects in one value. At two calls a level, this fits Python's default stack."""
 MAX_SIZE: Final = 256 * 1024 * 1024
 """Characters in one text."""
+MAX_CONTAINERS: Final = 5_000_000
+"""Arrays and objects in JSON that comes from outside. Tiny ones take minutes and gigabytes well below `MAX_SIZE`."""
 
 TOO_DEEP: Final = f"it is nested more than {MAX_DEPTH} levels deep, or too deep for Python's stack. Flatten it."
 TOO_LARGE: Final = f"it is larger than {MAX_SIZE >> 20} MiB as text. Keep large data elsewhere, and its address here."
+TOO_MANY: Final = (
+    f"it holds more than {MAX_CONTAINERS:,} arrays and objects. Keep large data elsewhere, and its address here."
+)
 
 _STEPS_SHOWN = 24
 _NAME_SHOWN = 80

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION: Final = 1
 
+_START = f'{{"format":{FORMAT_VERSION},"data":'
 _QUOTED_TAG = f'"{TAG}"'
 # The object that holds a state's keys does not count towards the depth of its values.
 _AROUND_VALUES = -1
@@ -123,7 +124,7 @@ class JacksonStateSerializer(PlainTextStateSerializer):
         """
         if not isinstance(state, Mapping):
             fail("save", "state", EncodingError(f"it is of type {type(state).__name__}. Pass an OverAllState."))
-        text = f'{{"format":{FORMAT_VERSION},"data":{self._encoded("state", dict(state))}'
+        text = _START + self._encoded("state", dict(state))
         if isinstance(state, OverAllState):
             if state.is_resume():
                 text += ',"resume":true'
@@ -150,7 +151,7 @@ class JacksonStateSerializer(PlainTextStateSerializer):
                 class, or no longer fits its class.
         """
         try:
-            members = self._members(parse_foreign(_content_of(text)))
+            members = self._members(parse_foreign(_content_of(text), _START))
         except (EncodingError, RecursionError) as error:
             fail("load", "state", error)
         state = self.state_of(members["data"])

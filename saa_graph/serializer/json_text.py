@@ -1,13 +1,24 @@
 """Parses JSON as programs write it and as editors save it."""
 
 import json
-import re
 from itertools import accumulate
 from typing import Any, NoReturn
 
-from saa_graph.serializer.errors import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, EncodingError, quoted
+from saa_graph.serializer.errors import (
+    MAX_CONTAINERS,
+    MAX_DEPTH,
+    MAX_SIZE,
+    TOO_DEEP,
+    TOO_LARGE,
+    TOO_MANY,
+    EncodingError,
+    quoted,
+)
 
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
+_OPEN, _CLOSE = b"\x01", b"\xff"
+"""As signed bytes, the change in depth."""
+_STEPS = bytes.maketrans(b"[{]}", 2 * _OPEN + 2 * _CLOSE)
+_NO_MARKS = bytes(set(range(256)).difference(b'[{]}"'))
 _WIDEST_CHARACTER = 4
 
 
@@ -32,8 +43,11 @@ def parse_own(text: str) -> Any:
     return _parse(_OWN_TEXT, text)
 
 
-def parse_foreign(source: object) -> Any:
-    """Parses text or bytes that a person may have saved or edited."""
+def parse_foreign(source: object, own_start: str | None = None) -> Any:
+    """Parses text or bytes that a person may have saved or edited.
+
+    Text that begins with `own_start` may hold any number of arrays and objects, since whatever was saved must load.
+    """
     if isinstance(source, (bytes, bytearray, memoryview)):
         if len(source) > MAX_SIZE * _WIDEST_CHARACTER:
             raise EncodingError(TOO_LARGE)
@@ -45,18 +59,22 @@ def parse_foreign(source: object) -> Any:
     text = source.lstrip("\ufeff")
     if not text or text.isspace():
         raise EncodingError("it is empty. Pass JSON as text or bytes.")
-    if _is_far_too_deep(text):
-        raise EncodingError(TOO_DEEP)
+    _check_nesting(text, is_counted=own_start is None or not text.startswith(own_start))
     return _parse(_EDITED_TEXT, text)
 
 
-def _is_far_too_deep(text: str) -> bool:
+def _check_nesting(text: str, is_counted: bool) -> None:
     """A rough check before parsing, as the parser's own limit varies by Python version. `decode` has the exact one."""
-    limit = 2 * MAX_DEPTH
-    if text.count("[") + text.count("{") <= limit:
-        return False
-    depths = accumulate(1 if found[1] else -1 for found in _STRING_OR_BRACKET.finditer(text) if found.lastindex)
-    return any(depth > limit for depth in depths)
+    deepest = 2 * MAX_DEPTH
+    if text.count("[") + text.count("{") <= deepest:
+        return
+    # Once the escapes are gone, every second piece between quotes is outside the strings.
+    marks = text.encode("ascii", "ignore").replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _NO_MARKS)
+    steps = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    if is_counted and steps.count(_OPEN) > MAX_CONTAINERS:
+        raise EncodingError(TOO_MANY)
+    if max(accumulate(memoryview(steps).cast("b")), default=0) > deepest:
+        raise EncodingError(TOO_DEEP)
 
 
 def _decoded(data: bytes) -> str:

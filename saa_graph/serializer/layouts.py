@@ -197,7 +197,7 @@ class PydanticLayout(_InstanceLayout):
         self._set(value, self._with_defaults(stored))
         object.__setattr__(value, "__pydantic_fields_set__", {*stored, *extra}.difference(unset))
         attributes = dict(parts.get("attributes", {}))
-        private = self._take_private(attributes)
+        private = self._take_private(attributes, vars(value))
         if not self.cls.__pydantic_root_model__:
             allows_extra = self.cls.model_config.get("extra") == "allow"
             object.__setattr__(value, "__pydantic_extra__", extra if extra or allows_extra else None)
@@ -206,12 +206,14 @@ class PydanticLayout(_InstanceLayout):
         self._set(value, attributes)
         return value
 
-    def _take_private(self, attributes: dict[str, Any]) -> dict[str, Any] | None:
+    def _take_private(self, attributes: dict[str, Any], fields: dict[str, Any]) -> dict[str, Any] | None:
         declared = self.cls.__private_attributes__
         private = {}
         for name, attribute in declared.items():
             if name in attributes:
                 private[name] = attributes.pop(name)
+            elif getattr(attribute, "default_factory_takes_validated_data", False):
+                private[name] = attribute.default_factory(fields | private)
             elif attribute.default_factory is not None:
                 private[name] = attribute.default_factory()
             elif type(default := attribute.get_default()).__name__ != "PydanticUndefinedType":

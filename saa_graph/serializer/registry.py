@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from enum import Enum
 from functools import cache
 from typing import Any
 
 from saa_graph.errors import GraphStateException
 from saa_graph.optional import Optional
-from saa_graph.reflection.kinds import is_record
 from saa_graph.reflection.reachable import reachable_classes
+from saa_graph.serializer.advice import default_name, describes_itself, full_name, hook_lines, name_clash, unregistered
 from saa_graph.serializer.errors import EncodingError, quoted
 from saa_graph.serializer.hooks import Hooks, UserConverter
 from saa_graph.serializer.layouts import Layout, Parts, layout_of
+from saa_graph.serializer.library_types import LibraryType, library_type_of
 from saa_graph.serializer.message_layout import MessageLayout
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS
 from saa_graph.state.messages import STORED_TYPES, ChatResponse, Generation, Message
@@ -24,33 +23,11 @@ from saa_graph.state.over_all_state import HumanFeedback
 from saa_graph.state.strategies import RemoveByHash, ReplaceAllWith
 
 _RESERVED_PREFIXES = ("py:", "saa:")
-_ENCLOSING_FUNCTIONS = re.compile(r"[\w.<>]*<locals>\.")
 _REGISTERING = threading.Lock()
-
-
-def _default_name(cls: type) -> str:
-    """The name of a class without its module, so that the class can move."""
-    return _ENCLOSING_FUNCTIONS.sub("", cls.__qualname__)
-
-
-def _full_name(cls: type) -> str:
-    return f"{cls.__module__}.{_default_name(cls)}"
-
-
-def _describes_itself(cls: type) -> bool:
-    return issubclass(cls, Enum) or is_record(cls)
 
 
 def _layout(cls: type) -> Layout | None:
     return MessageLayout(cls) if issubclass(cls, Message) else layout_of(cls)
-
-
-def _hook_lines(cls: type) -> str:
-    name = _default_name(cls)
-    return (
-        f"serializer.converter.register_unstructure_hook({name}, ...) and "
-        f"serializer.converter.register_structure_hook({name}, ...)"
-    )
 
 
 class StoredClass:
@@ -65,6 +42,13 @@ class StoredClass:
         self._answers: object = None
         self._tested: Hooks | None = None
 
+    def has_hooks(self) -> bool:
+        return self._current_hooks().unstructure is not self._exact.unstructure
+
+    def is_writable(self) -> bool:
+        """False for a plain class that is only declared as a field's type, and has no hooks."""
+        return not self._hooks_only or self.has_hooks()
+
     def parts_of(self, value: Any) -> Parts:
         hooks = self._current_hooks()
         if hooks.unstructure is self._exact.unstructure:
@@ -73,7 +57,7 @@ class StoredClass:
             # Hooks that cannot load what they save must fail now, and not at the resume.
             data = self._call("unstructure hook", hooks.unstructure, value)
             if hooks.structure is self._exact.structure:
-                raise EncodingError(f"{self.name} has only one of its two hooks. Call {_hook_lines(self.cls)}.")
+                raise EncodingError(f"{self.name} has only one of its two hooks. Call {hook_lines(self.cls)}.")
             self._structured(hooks.structure, data)
             self._tested = hooks
         return {"value": self._call("unstructure hook", hooks.unstructure, value)}
@@ -98,14 +82,14 @@ class StoredClass:
 
     def _exact_parts(self, value: Any) -> Parts:
         if self._layout is None:
-            raise _unregistered(self.cls) if self._hooks_only else self._needs_hooks()
+            raise self._needs_hooks()
         try:
             return self._layout.parts_of(value)
         except (EncodingError, RecursionError):
             raise
         except Exception as error:
             cause = f"reading the fields of {self.name} raised {type(error).__name__}"
-            raise EncodingError(f"{cause}. Fix that, or call {_hook_lines(self.cls)}.") from error
+            raise EncodingError(f"{cause}. Fix that, or call {hook_lines(self.cls)}.") from error
 
     def _exact_instance(self, parts: Parts, cls: type) -> Any:
         if self._layout is None:
@@ -113,7 +97,7 @@ class StoredClass:
         return self._layout.build(parts)
 
     def _needs_hooks(self) -> EncodingError:
-        return EncodingError(f"{_full_name(self.cls)} keeps its content out of reach. Call {_hook_lines(self.cls)}.")
+        return EncodingError(f"{full_name(self.cls)} keeps its content out of reach. Call {hook_lines(self.cls)}.")
 
     def _call(self, role: str, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -129,21 +113,6 @@ class StoredClass:
                 "Make it return an instance of the class that it gets as its second argument."
             )
         return value
-
-
-def _unregistered(cls: type) -> EncodingError:
-    name = _default_name(cls)
-    if layout_of(cls) is None:
-        return EncodingError(
-            f"{_full_name(cls)} cannot be stored as it is. Name its key in transient_keys(...), or call "
-            f"serializer.register({name}), {_hook_lines(cls)}."
-        )
-    # A plain class is as likely to be a client or a logger as to be data.
-    otherwise = "" if _describes_itself(cls) else " If it should not be saved, name its key in transient_keys(...)."
-    return EncodingError(
-        f"{_full_name(cls)} is not registered. "
-        f"Use JacksonStateSerializer(types=[{name}]), or call serializer.register({name}).{otherwise}"
-    )
 
 
 def _unknown(name: str) -> EncodingError:
@@ -175,26 +144,19 @@ class Registrations:
         if name is None:
             if cls in STANDARD_BY_CLASS or cls in _library_classes():
                 return
-            name = _default_name(cls)
+            name = default_name(cls)
         if type(name) is not str or not name or not name.isprintable() or name.startswith(_RESERVED_PREFIXES):
             raise GraphStateException(
-                f"{_full_name(cls)} cannot be registered as {quoted(name)}. "
+                f"{full_name(cls)} cannot be registered as {quoted(name)}. "
                 "Pass printable text that starts with neither 'py:' nor 'saa:'."
             )
         reached = reachable_classes([cls])
         with _REGISTERING:
             holder = self.names.get(name, cls)
             if holder is not cls:
-                raise GraphStateException(_name_clash(name, holder, cls))
+                raise GraphStateException(name_clash(name, holder, cls))
             self.reached += tuple(reached)
             self.names = {**self.names, name: cls}
-
-
-def _name_clash(name: str, one: type, other: type) -> str:
-    return (
-        f"{_full_name(one)} and {_full_name(other)} are two classes under the one name {name!r}. "
-        f"Give the newer one its own: serializer.register({_default_name(other)}, 'AnotherName')."
-    )
 
 
 class Registry:
@@ -209,16 +171,30 @@ class Registry:
         given = tuple(annotations)
         return Registry(self.registrations, (*self._annotations, *given, *reachable_classes(given)))
 
-    def find(self, key: type | str) -> StoredClass:
-        """Look up a class to write, or a stored name to read."""
+    def for_value(self, value: Any) -> StoredClass | LibraryType:
+        """How to write a value that is of no standard type."""
+        tables, cls = self._current_tables(), type(value)
+        stored = tables.stored.get(cls)
+        if (library_type := library_type_of(cls)) is not None and (stored is None or not stored.has_hooks()):
+            return library_type
+        if stored is not None and stored.is_writable():
+            return stored
+        if cls in tables.clashes:
+            raise EncodingError(tables.clashes[cls])
+        raise unregistered(value, [each.cls for each in tables.stored.values() if each.is_writable()])
+
+    def for_name(self, name: str) -> StoredClass:
+        """How to read what is stored under a name."""
+        tables = self._current_tables()
+        if (stored := tables.stored.get(name)) is not None:
+            return stored
+        raise EncodingError(tables.clashes[name]) if name in tables.clashes else _unknown(name)
+
+    def _current_tables(self) -> _Tables:
         tables = self._tables
         if tables is None or tables.names is not self.registrations.names:
             tables = self._tables = _Tables(self.registrations, self._annotations)
-        if (stored := tables.stored.get(key)) is not None:
-            return stored
-        if key in tables.clashes:
-            raise EncodingError(tables.clashes[key])
-        raise _unknown(key) if isinstance(key, str) else _unregistered(key)
+        return tables
 
 
 class _Tables:
@@ -235,8 +211,8 @@ class _Tables:
         # The first walk saw the names local to a running function. This one sees the classes defined since then.
         reached = reachable_classes((*annotations, *registrations.reached))
         unnamed = [cls for cls in reached if cls not in self.stored and cls not in STANDARD_BY_CLASS]
-        self._add([cls for cls in unnamed if _describes_itself(cls)], hooks_only=False)
-        self._add([cls for cls in unnamed if not _describes_itself(cls)], hooks_only=True)
+        self._add([cls for cls in unnamed if describes_itself(cls)], hooks_only=False)
+        self._add([cls for cls in unnamed if not describes_itself(cls)], hooks_only=True)
         self._add_own_names()
         # Stores hold these under their default names too, from serializers that had to register them.
         for cls in (ChatResponse, Generation):
@@ -247,7 +223,7 @@ class _Tables:
             holder = self.stored.get(name)
             rivals = claimants if holder is None else [holder.cls, *claimants]
             if len(rivals) > 1:
-                self.clashes |= dict.fromkeys([name, *claimants], _name_clash(name, rivals[0], rivals[1]))
+                self.clashes |= dict.fromkeys([name, *claimants], name_clash(name, rivals[0], rivals[1]))
             elif name not in self.clashes:
                 cls = claimants[0]
                 self.stored[cls] = self.stored[name] = StoredClass(cls, name, self._converter, hooks_only=hooks_only)
@@ -262,5 +238,5 @@ class _Tables:
 def _by_default_name(classes: Iterable[type]) -> dict[str, list[type]]:
     grouped: dict[str, list[type]] = {}
     for cls in classes:
-        grouped.setdefault(_default_name(cls), []).append(cls)
+        grouped.setdefault(default_name(cls), []).append(cls)
     return grouped

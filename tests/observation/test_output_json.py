@@ -187,3 +187,9 @@ def test_the_form_is_standard_json_and_keeps_every_entry(value):
     form = shown(value)
     assert shown(form) == form
     assert not isinstance(value, (list, dict, set)) or len(form) == len(value)
+
+
+def test_json_stays_one_line_for_every_reader():
+    text = "a\u2028b\u2029c\x85d\x0be\x1cf\\\u2028"
+    [line] = StreamingOutput(text, "n").to_json().splitlines()
+    assert json.loads(line)["chunk"] == text

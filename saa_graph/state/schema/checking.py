@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _COLLECTIONS: Final = (list, tuple, set, frozenset, deque)
 _NARROWER: Final[dict[type, tuple[type, ...]]] = {int: (int,), float: (float, int), complex: (complex, float, int)}
+_SCALARS: Final = (bool, *_NARROWER)
 _WRITTEN_AS_TEXT: Final = frozenset({"datetime", "date", "time", "Decimal", "Path", "UUID"})
 _THEIR_MODULES: Final = frozenset({"datetime", "decimal", "pathlib", "uuid"})
 
@@ -80,6 +81,8 @@ class TypeChecker:
     def _converted(self, value: Any, cls: type, annotation: Any) -> Any:
         if isinstance(value, Mapping) and is_schema_class(cls):
             return self._structured(value, cls)
+        if cls in _SCALARS and _is_numpy_number(value) and _is_instance(value.item(), cls):
+            return value.item()
         if self.reads_json and type(value) is list and cls in _COLLECTIONS:
             arguments = get_args(annotation)
             items = self._collection(value, cls, arguments) if arguments else value
@@ -87,6 +90,8 @@ class TypeChecker:
         has_text_form = cls.__name__ in _WRITTEN_AS_TEXT and cls.__module__.partition(".")[0] in _THEIR_MODULES
         if self.reads_json and (issubclass(cls, Enum) or (type(value) is str and has_text_form)):
             return _construct(cls, _json_converter().structure, value, cls)
+        if self.reads_json and type(value) is str and cls.__module__ == "ipaddress":
+            return _construct(cls, cls, value)
         raise Mismatch.of_type(value, annotation)
 
     def _union(self, value: Any, union: Any) -> Any:
@@ -213,6 +218,10 @@ def _is_instance(value: Any, cls: Any) -> bool:
         return isinstance(value, cls)
     except TypeError:
         return not is_typed_dict(cls)
+
+
+def _is_numpy_number(value: Any) -> bool:
+    return type(value).__module__ == "numpy" and getattr(value, "shape", None) == () and value.dtype.kind in "biufc"
 
 
 def _all_match(items: Collection[Any], annotation: Any) -> bool:

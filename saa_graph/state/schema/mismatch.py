@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from saa_graph.reflection.annotations import type_name
+from saa_graph.reflection.annotations import namesake_cause, type_name
 
 
 class Mismatch(Exception):
@@ -17,6 +17,8 @@ class Mismatch(Exception):
 
     @staticmethod
     def of_type(value: Any, expected: Any) -> Mismatch:
+        if (cause := namesake_cause(type(value), expected)) is not None:
+            return Mismatch(f"is of another {type(value).__name__} ({cause})")
         return Mismatch(f"is of type {type_name(type(value))}, not {type_name(expected)}")
 
     @staticmethod

@@ -9,8 +9,10 @@ import pydantic
 from pydantic_core import ArgsKwargs
 from pydantic_core.core_schema import ErrorType
 
+from saa_graph.reflection.annotations import namesake_cause
 from saa_graph.reflection.fields import pydantic_field_infos
 from saa_graph.reflection.kinds import is_pydantic_model
+from saa_graph.reflection.reachable import reachable_classes
 from saa_graph.state.schema.mismatch import Mismatch
 
 # State keys are field names, whatever aliases the model has.
@@ -109,6 +111,10 @@ def _mismatch(cls: type, data: Any, error: Any) -> Mismatch:
             data = data[step] if isinstance(data, Mapping) or step < len(data) else None
     if error["type"] in ("missing", "missing_argument"):
         return Mismatch("is missing", *path, *(step for step in error["loc"][-1:] if isinstance(step, str)))
+    if error.get("ctx", {}).get("class_name") == type(error["input"]).__name__:
+        for other in reachable_classes([cls]):
+            if namesake_cause(type(error["input"]), other) is not None:
+                return Mismatch(Mismatch.of_type(error["input"], other).problem, *path)
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, Exception):
         return Mismatch.raised_by(cls, cause, *path)

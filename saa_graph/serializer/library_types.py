@@ -1,0 +1,121 @@
+"""The tags for everyday types whose modules are imported only when a value is met. Part of stored format version 1.
+
+Unlike the standard types, these give way to a user's hooks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, Final, NamedTuple
+
+from saa_graph.serializer import numpy_values
+from saa_graph.serializer.errors import EncodingError
+
+
+class LibraryType(NamedTuple):
+    tag: str
+    payload_types: tuple[type, ...]
+    to_payload: Callable[[Any], Any]
+    from_payload: Callable[[Any], Any]
+
+
+_IP_CLASSES = [f"IPv{version}{kind}" for version in (4, 6) for kind in ("Address", "Network", "Interface")]
+_PYDANTIC_URLS = (
+    *("AnyUrl", "AnyHttpUrl", "HttpUrl", "FileUrl", "FtpUrl", "WebsocketUrl", "AnyWebsocketUrl", "AmqpDsn"),
+    *("ClickHouseDsn", "CockroachDsn", "KafkaDsn", "MariaDBDsn", "MongoDsn", "MySQLDsn", "NatsDsn", "PostgresDsn"),
+    *("RedisDsn", "SnowflakeDsn"),
+)
+
+
+def _imported(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise EncodingError(f"it needs {module}, which is not installed. Run: pip install {module}") from None
+
+
+def _call(cls: Any, payload: Any) -> Any:
+    return cls(payload)
+
+
+def _call_with_items(cls: Any, payload: list[Any]) -> Any:
+    return cls(*payload)
+
+
+def _row(
+    path: str, payload_type: type, to_payload: Callable[[Any], Any], build: Callable[[Any, Any], Any] = _call
+) -> LibraryType:
+    module, _, name = path.rpartition(".")
+    return LibraryType(
+        f"py:{path}", (payload_type,), to_payload, lambda payload: build(getattr(_imported(module), name), payload)
+    )
+
+
+def _numpy_row(name: str, to_payload: Callable[[Any], Any], from_payload: Callable[[Any], Any]) -> LibraryType:
+    def build(payload: Any) -> Any:
+        _imported("numpy")
+        return from_payload(payload)
+
+    return LibraryType(f"py:numpy.{name}", (list, dict), to_payload, build)
+
+
+def _url_of(cls: Any, text: str) -> Any:
+    if str(url := cls(text)) == text:
+        return url
+    # The constructor has added a slash, so the URL was parsed with this setting.
+    return _imported("pydantic").TypeAdapter(cls, config={"url_preserve_empty_path": True}).validate_python(text)
+
+
+def _pattern_of(cls: Any, parts: list[Any]) -> Any:
+    return _imported("re").compile(*parts)
+
+
+def _array_of(cls: Any, parts: list[Any]) -> Any:
+    array = cls(parts[0])
+    array.fromlist(parts[1])
+    return array
+
+
+def _time_fields(value: Any) -> list[Any]:
+    return [*value, value.tm_zone, value.tm_gmtoff]
+
+
+_ARRAY: Final = _numpy_row("ndarray", numpy_values.array_payload, numpy_values.array_of)
+_SCALAR: Final = _numpy_row("generic", numpy_values.scalar_payload, numpy_values.scalar_of)
+_ROWS: Final = (
+    *(_row(f"ipaddress.{name}", str, str) for name in _IP_CLASSES),
+    *(_row(f"urllib.parse.{name}", list, list, _call_with_items) for name in ("ParseResult", "SplitResult")),
+    _row("http.HTTPStatus", int, int),
+    _row("http.HTTPMethod", str, str),
+    _row("re.Pattern", list, lambda pattern: [pattern.pattern, pattern.flags], _pattern_of),
+    _row("time.struct_time", list, _time_fields),
+    _row("types.SimpleNamespace", dict, lambda value: vars(value).copy(), lambda cls, members: cls(**members)),
+    _row("collections.ChainMap", list, lambda value: list(value.maps), _call_with_items),
+    _row("array.array", list, lambda value: [value.typecode, value.tolist()], _array_of),
+    *(_row(f"pydantic.{name}", str, str, _url_of) for name in _PYDANTIC_URLS),
+    *(_row(f"pydantic_core.{name}", str, str, _url_of) for name in ("Url", "MultiHostUrl")),
+    _row("pydantic.NameEmail", list, lambda value: [value.name, value.email], _call_with_items),
+    _row("pydantic.ByteSize", int, int),
+    _ARRAY,
+    _SCALAR,
+)
+LIBRARY_BY_TAG: Final = {row.tag: row for row in _ROWS}
+
+_PUBLIC_MODULES: Final = {
+    **{module: module for module in (row.tag.removeprefix("py:").rpartition(".")[0] for row in _ROWS)},
+    "pydantic.networks": "pydantic",
+    "pydantic.types": "pydantic",
+    "pydantic_core._pydantic_core": "pydantic_core",
+}
+"""The module that a tag names, by the module that defines the class."""
+
+
+def library_type_of(cls: type) -> LibraryType | None:
+    """The stored form of exactly this class, if it has one. A subclass may hold more, so it has none."""
+    module = _PUBLIC_MODULES.get(cls.__module__)
+    if module is None:
+        return None
+    if module == "numpy" and cls.__name__ != "record" and issubclass(cls, _imported("numpy").generic):
+        return _SCALAR
+    return LIBRARY_BY_TAG.get(f"py:{module}.{cls.__qualname__}")
