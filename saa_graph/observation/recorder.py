@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextvars import ContextVar
 from functools import lru_cache
 from time import perf_counter
 from typing import Any
@@ -25,6 +24,7 @@ from saa_graph.observation.conventions import (
     ObservationConvention,
     run_key_values,
 )
+from saa_graph.observation.current import innermost
 from saa_graph.observation.outcomes import outcome_of
 from saa_graph.outputs.json_form import shortened_json
 from saa_graph.runnable_config import RunnableConfig
@@ -39,8 +39,6 @@ _DEFAULTS: dict[Kind, ObservationConvention[Any]] = {
 }
 # The SDK's default buckets suit milliseconds. Nodes take from microseconds to minutes.
 _BUCKET_SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
-
-_innermost: ContextVar[Observation | None] = ContextVar("saa_graph_observation", default=None)
 
 
 class _Description:
@@ -84,7 +82,8 @@ class Recorder:
         self._providers = tracer_provider, meter_provider
         self._conventions = conventions
         self._reported: set[tuple[str, type]] = set()
-        self.instruments = _Instruments(metrics.get_meter("saa_graph", meter_provider=meter_provider))
+        self.meter = metrics.get_meter("saa_graph", meter_provider=meter_provider)
+        self.instruments = _Instruments(self.meter)
         self.tracer = trace.get_tracer("saa_graph", tracer_provider=tracer_provider)
         self.state_length = state_length
 
@@ -95,7 +94,7 @@ class Recorder:
             description = self._by_own_convention(kind, _context(kind, name, graph_name, state, config))
             if description is not None:
                 return Observation(self, description, description.details, state, config)
-        outer = _innermost.get()
+        outer = innermost.get()
         if outer is not None and outer.config is config and outer.recorder is self and not self._conventions:
             details = outer.details
         else:
@@ -104,7 +103,7 @@ class Recorder:
 
     def open_observations(self) -> Iterator[Observation]:
         """The observations that are open in the current context, from any recorder, innermost first."""
-        observation = _innermost.get()
+        observation = innermost.get()
         while observation is not None:
             yield observation
             observation = observation.outer
@@ -177,16 +176,19 @@ class Observation:
     ) -> None:
         self.recorder, self.details, self.config, self._description = recorder, details, config, description
         attributes = {**description.labels, **details}
+        # Passing the context saves the SDK from looking it up at each call.
+        self._context = otel_context.get_current()
         try:
-            span = self._span = recorder.tracer.start_span(description.span_name, attributes=attributes)
+            span = self._span = recorder.tracer.start_span(description.span_name, self._context, attributes=attributes)
         except Exception as error:
             recorder.report("start a span", error)
         else:
-            self._token = otel_context.attach(trace.set_span_in_context(span))
+            self._context = trace.set_span_in_context(span, self._context)
+            self._token = otel_context.attach(self._context)
             if recorder.state_length is not None:
                 self._record_state(span, "gen_ai.prompt", state, recorder.state_length)
-        self.outer = _innermost.get()
-        _innermost.set(self)
+        self.outer = innermost.get()
+        innermost.set(self)
         self._started = perf_counter()
 
     @property
@@ -207,13 +209,13 @@ class Observation:
             labels = {**description.labels, **result}
         try:
             counter, histogram = recorder.instruments[description.metric_name]
-            counter.add(1, labels)
-            histogram.record(seconds, labels)
+            counter.add(1, labels, self._context)
+            histogram.record(seconds, labels, self._context)
         except Exception as error:
             recorder.report("record metrics", error)
         # The garbage collector closes a run whose event loop has gone, and does so in some other context.
-        if _innermost.get() is self:
-            _innermost.set(self.outer)
+        if innermost.get() is self:
+            innermost.set(self.outer)
             if span is not None:
                 otel_context.detach(self._token)
         if span is None:
