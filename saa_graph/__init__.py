@@ -41,7 +41,6 @@ from saa_graph.model.nodes import Node, SubCompiledGraphNode, SubStateGraphNode
 from saa_graph.model.retry import RetryPolicy
 from saa_graph.optional import NoSuchElementException, Optional
 from saa_graph.outputs.async_generator import AsyncGenerator
-from saa_graph.outputs.completable import CompletableFuture
 from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
 from saa_graph.runnable_config import RunnableConfig, StreamMode
 from saa_graph.runtime.human_node import HumanNode
@@ -87,6 +86,9 @@ if TYPE_CHECKING:
         ObservationRegistry,
         ProgressListener,
     )
+    from saa_graph.outputs.completable import CompletableFuture
+    from saa_graph.outputs.flux_converter import FluxConverter
+    from saa_graph.outputs.graph_response import GraphResponse
     from saa_graph.outputs.streaming_chat import StreamingChatGenerator
     from saa_graph.runtime.saved.reader import ThreadReader
     from saa_graph.serializer.jackson import JacksonStateSerializer
@@ -133,6 +135,9 @@ else:
                 "ObservationRegistry",
                 "ProgressListener",
             ),
+            ".outputs.completable": ("CompletableFuture",),
+            ".outputs.flux_converter": ("FluxConverter",),
+            ".outputs.graph_response": ("GraphResponse",),
             ".outputs.streaming_chat": ("StreamingChatGenerator",),
             ".runtime.saved.reader": ("ThreadReader",),
             ".serializer.jackson": ("JacksonStateSerializer",),
@@ -183,6 +188,7 @@ __all__ = [
     "EdgeMappings",
     "EdgeValue",
     "FileSystemSaver",
+    "FluxConverter",
     "Generation",
     "GraphEdgeObservationContext",
     "GraphEdgeObservationConvention",
@@ -194,6 +200,7 @@ __all__ = [
     "GraphObservationConvention",
     "GraphObservationLifecycleListener",
     "GraphRepresentation",
+    "GraphResponse",
     "GraphRunnerException",
     "GraphStateException",
     "HasMetadata",

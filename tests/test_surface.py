@@ -4,6 +4,7 @@ import csv
 import inspect
 import pkgutil
 import re
+from enum import Enum
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
@@ -85,9 +86,8 @@ def test_every_method_of_several_words_has_both_spellings(kind):
 
 
 def test_overriding_either_spelling_overrides_both():
-    pairs = [
-        (kind, name) for kind in exported_classes() for name in public_methods(kind) if other_spelling(name) != name
-    ]
+    open_classes = [kind for kind in exported_classes() if not issubclass(kind, Enum)]
+    pairs = [(kind, name) for kind in open_classes for name in public_methods(kind) if other_spelling(name) != name]
     unbound = []
     for kind, name in pairs:
         subclass = type(kind)("Subclass", (kind,), {name: lambda self: None})

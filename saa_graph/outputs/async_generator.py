@@ -6,18 +6,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, cast, overload
 
-from saa_graph.concurrency.cancel_scope import CancelScope
-from saa_graph.concurrency.drivers import SyncDriver, complete
+from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
+from saa_graph.concurrency.drivers import Driver, SyncDriver, complete
+from saa_graph.errors import GraphRunnerException
 from saa_graph.naming import ClassOrInstanceMethod, JavaNamed
 from saa_graph.optional import Optional
-from saa_graph.outputs.completable import CompletableFuture, outcome_of, settle
+
+if TYPE_CHECKING:
+    from saa_graph.outputs.completable import CompletableFuture
+    from saa_graph.reactor.flux import Flux, FluxOperators
+    from saa_graph.reactor.source import Emit
 
 E = TypeVar("E")
 U = TypeVar("U")
 _Item = TypeVar("_Item")
 _Item_co = TypeVar("_Item_co", covariant=True)
 
-_background_tasks: set[object] = set()
+_END: Any = object()
 
 
 def value_of(result: Any) -> Any:
@@ -57,9 +62,34 @@ if TYPE_CHECKING:
         def __get__(self, instance: AsyncGenerator[E], owner: type) -> _MapOnInstance[E]: ...
         def __get__(self, instance: object, owner: type) -> object: ...
 
+    class _WithOperators(FluxOperators[E]): ...
 
-class AsyncGenerator(JavaNamed, ABC, Generic[E]):
-    """A subclass implements `next`. As a value in a node's update, it is streamed like any iterator."""
+else:
+
+    class _WithOperators(JavaNamed, Generic[E]):
+        """Looks up Flux's operators at first use, so that `import saa_graph` does not load them."""
+
+        def __getattr__(self, name):
+            if name.startswith("_") or hasattr(type(self), name):
+                return object.__getattribute__(self, name)
+            from saa_graph.reactor.flux import FluxOperators
+            from saa_graph.reactor.operators import missing_operator
+
+            if not hasattr(FluxOperators, name):
+                raise missing_operator(self, name)
+            return getattr(self.as_flux(), name)
+
+        def __dir__(self):
+            from saa_graph.reactor.flux import FluxOperators
+
+            return {*super().__dir__(), *(name for name in dir(FluxOperators) if not name.startswith("_"))}
+
+
+class AsyncGenerator(_WithOperators[E], ABC):
+    """A subclass implements `next`. As a value in a node's update, it is streamed like any iterator.
+
+    It also has the operators of `Flux`, such as `do_on_next`, `subscribe` and `block_last`.
+    """
 
     class Data(JavaNamed, Generic[_Item]):
         """One answer of `next()`: an item, a failure, or the end with its result."""
@@ -92,6 +122,8 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
         def get_data(self) -> CompletableFuture[_Item]:
             """The item or the failure; at the end, a future of None."""
+            from saa_graph.outputs.completable import outcome_of
+
             return outcome_of(self._value if not self._is_done else lambda: cast(_Item, None))
 
         def result_value(self) -> Optional[Any]:
@@ -111,6 +143,8 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
     _result_value: Any = None
     _is_async: bool | None = False
+    _is_closed = False
+    _has_flux_reader = False
 
     @abstractmethod
     def next(self) -> AsyncGenerator.Data[E]:
@@ -123,7 +157,7 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
     def _map(self, mapper: Callable[[E], Any]) -> AsyncGenerator[Any]:
         """A generator of what `mapper` makes of each item. On the class, `map(items, mapper)` takes any iterable."""
-        return _Derived(self, lambda item: [mapper(item)])
+        return _Derived(self, lambda item: [mapper(item)], lambda flux: flux.map(mapper))
 
     if TYPE_CHECKING:
         map: _MapMethod
@@ -132,7 +166,7 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
     def filter(self, predicate: Callable[[E], object]) -> AsyncGenerator[E]:
         """A generator of the items that pass a test."""
-        return _Derived(self, lambda item: [item] if predicate(item) else [])
+        return _Derived(self, lambda item: [item] if predicate(item) else [], lambda flux: flux.filter(predicate))
 
     def _own_result(self) -> Optional[Any]:
         """The result that the generator ended with. On the class, `result_value(generator)` does the same."""
@@ -140,36 +174,71 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
     result_value = ClassOrInstanceMethod(_result_of, _own_result)
 
+    def as_flux(self) -> Flux[E]:
+        """The items as a Flux, which can be read once. A stream that is closed before its end cancels the Flux."""
+        from saa_graph.reactor.flux import Flux
+
+        return Flux(self._read_once)
+
     def for_each_async(self, consumer: Callable[[E], object]) -> CompletableFuture[Any]:
-        """Gives every item to `consumer`: in a task if an event loop is running, and otherwise here and now."""
-        import asyncio
-        from concurrent.futures import Future
+        """Gives every item to `consumer`: in a task if an event loop is running, and otherwise here and now.
 
+        Returns:
+            A future of the generator's result. It is cancelled if the generator is closed before its end.
+        """
+        from concurrent.futures import CancelledError
+
+        from saa_graph.concurrency.jobs import run_async, run_blocking
+        from saa_graph.outputs.completable import outcome_of
+        from saa_graph.reactor.source import SourceClosed, running_loop
+
+        async def feed(driver: Driver) -> Any:
+            try:
+                return await self._read(driver, lambda item: driver.resolve(consumer(item)))
+            except SourceClosed:
+                raise CancelledError from None
+
+        return outcome_of(lambda: run_blocking(feed) if running_loop() is None else run_async(feed))
+
+    async def _read_once(self, driver: Driver, emit: Emit) -> Any:
+        if self._has_flux_reader:
+            raise GraphRunnerException(
+                "A graph's stream runs once, and this one has been read. "
+                "For a run for each reader or retry, use Flux.defer(lambda: graph.stream(inputs))."
+            )
+        self._has_flux_reader = True
+        return await self._read(driver, emit)
+
+    async def _read(self, driver: Driver, emit: Emit) -> Any:
+        """The generator as the source of a Flux."""
+        from saa_graph.reactor.source import SourceClosed, detach
+
+        scope, is_async = driver.scope, driver.is_async
+        await detach(driver)
+        if self._is_a_run():
+            scope.on_cancel(self.close)
         try:
-            loop = asyncio.get_running_loop()
-        except RuntimeError:
-            return outcome_of(lambda: self._feed(consumer))
-        done, task = Future[Any](), loop.create_task(self._afeed(consumer))
-        _background_tasks.add(task)
-        task.add_done_callback(_background_tasks.discard)
-        task.add_done_callback(
-            lambda _: done.cancel() if task.cancelled() or done.done() else settle(done, task.result)
-        )
-        done.add_done_callback(lambda future: future.cancelled() and task.cancel())
-        return CompletableFuture(done)
+            while not (was_closed := self._is_closed) and not scope.is_cancelled:
+                item = await anext(self, _END) if is_async else next(self, _END)
+                if item is _END or scope.is_cancelled:
+                    break
+                if (pending := emit(item)) is not None:
+                    await pending
+            if scope.is_cancelled:
+                raise Stopped
+            if (was_closed or self._is_a_run()) and self._result_value is None:
+                raise SourceClosed
+            return self._result_value
+        finally:
+            scope.forget(self.close)
+            if is_async:
+                await self.aclose()
+            else:
+                self.close()
 
-    def _feed(self, consumer: Callable[[E], object]) -> Any:
-        with self:
-            for item in self:
-                value_of(consumer(item))
-        return self._result_value
-
-    async def _afeed(self, consumer: Callable[[E], object]) -> Any:
-        async with self:
-            async for item in self:
-                if isinstance(result := consumer(item), Awaitable):
-                    await result
-        return self._result_value
+    def _is_a_run(self) -> bool:
+        """Only a graph's run serves both kinds of reader itself. Any thread may close it, and it ends with a result."""
+        return self._is_async is None
 
     def iterator(self) -> Iterator[E]:
         """The generator itself, which is an iterator."""
@@ -181,6 +250,7 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
 
     def close(self) -> None:
         """Stops the generator early."""
+        self._is_closed = True
 
     async def aclose(self) -> None:
         """`close`, for a generator that was used with `async for`."""
@@ -220,6 +290,7 @@ class AsyncGenerator(JavaNamed, ABC, Generic[E]):
     async def __aexit__(self, *exc_info: object) -> None:
         await self.aclose()
 
+    asFlux = as_flux
     forEachAsync = for_each_async
     resultValue = result_value
 
@@ -248,8 +319,21 @@ class IteratingGenerator(AsyncGenerator[E]):
 class _Derived(IteratingGenerator[Any]):
     """Turns each item of another generator into none or one."""
 
-    def __init__(self, source: AsyncGenerator[Any], convert: Callable[[Any], list[Any]]) -> None:
-        self._source, self._convert, self._is_async = source, convert, prefers_async(source)
+    def __init__(
+        self,
+        source: AsyncGenerator[Any],
+        convert: Callable[[Any], list[Any]],
+        operator: Callable[[Flux[Any]], Flux[Any]],
+    ) -> None:
+        self._source, self._convert, self._operator = source, convert, operator
+        self._is_async = prefers_async(source)
+
+    def as_flux(self) -> Flux[Any]:
+        return self._operator(self._source.as_flux())
+
+    @property
+    def _is_closed(self) -> bool:  # type: ignore[override]
+        return self._source._is_closed
 
     @property
     def _result_value(self) -> Any:

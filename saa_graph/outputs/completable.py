@@ -1,22 +1,35 @@
-"""The little of Java's `CompletableFuture` that ported code uses on a generator's results."""
+"""The part of Java's `CompletableFuture` that ported actions, hooks and stream readers use."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from threading import Lock
+from types import CoroutineType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from saa_graph.concurrency.workers import workers
 from saa_graph.errors import log_problem
 from saa_graph.naming import JavaNamed
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
+    from concurrent.futures import Executor, Future
 
 T = TypeVar("T")
 U = TypeVar("U")
+V = TypeVar("V")
+
+_tasks: set[object] = set()
 
 
 class CompletableFuture(JavaNamed, Generic[T]):
-    """A result to await, or to block on with `get`. A failure that nobody looks at is logged."""
+    """A result to await, or to block on with `get`. A node, an edge or a hook may return one.
+
+    Callbacks may be plain or async. Errors arrive as they were raised, not wrapped, and one that nobody looks at is
+    logged. Cancelling a future cancels those that were chained on it.
+    """
 
     def __init__(self, future: Future[T] | None = None) -> None:
         from concurrent.futures import Future
@@ -27,10 +40,86 @@ class CompletableFuture(JavaNamed, Generic[T]):
     @staticmethod
     def completed_future(value: U) -> CompletableFuture[U]:
         """A future that has its value already."""
-        return outcome_of(lambda: value)
+        (future := CompletableFuture[U]()).complete(value)
+        return future
+
+    @staticmethod
+    def failed_future(error: BaseException) -> CompletableFuture[Any]:
+        """A future that has failed already."""
+        (future := CompletableFuture[Any]()).complete_exceptionally(error)
+        return future
+
+    @staticmethod
+    def supply_async(
+        supplier: Callable[[], Coroutine[Any, Any, U] | U], executor: Executor | None = None
+    ) -> CompletableFuture[U]:
+        """Calls `supplier` on a worker thread or on `executor`, with the caller's context variables."""
+        future = CompletableFuture[U]()
+        work = partial(copy_context().run, future._settle, supplier)
+        if executor is None:
+            workers.submit(work)
+        else:
+            executor.submit(work).add_done_callback(lambda task: task.cancelled() and future.cancel())
+        return future
+
+    @staticmethod
+    def run_async(action: Callable[[], object], executor: Executor | None = None) -> CompletableFuture[None]:
+        """Like `supply_async`, with None for a value."""
+        return CompletableFuture.supply_async(action, executor).then_apply(lambda value: None)
+
+    @staticmethod
+    def all_of(*futures: CompletableFuture[Any]) -> CompletableFuture[None]:
+        """Completes with None when all futures have finished. If any failed, it fails as the first of those did."""
+        combined, lock, unfinished = CompletableFuture[None](), Lock(), len(futures) + 1
+
+        def check() -> None:
+            for future in futures:
+                future.result()
+
+        def count_down(finished: object) -> None:
+            nonlocal unfinished
+            with lock:
+                unfinished -= 1
+                is_last = not unfinished
+            if is_last:
+                combined._settle(check)
+
+        for future in futures:
+            future.add_done_callback(count_down)
+        count_down(None)
+        return combined
+
+    @staticmethod
+    def any_of(*futures: CompletableFuture[Any]) -> CompletableFuture[Any]:
+        """Finishes as the first of the futures to finish does."""
+        first = CompletableFuture[Any]()
+        for future in futures:
+            future.add_done_callback(first._adopt)
+        return first
+
+    def complete(self, value: T) -> bool:
+        """Gives the future its value. Returns False if it had finished before."""
+        return _try(self._future.set_result, value)
+
+    def complete_exceptionally(self, error: BaseException) -> bool:
+        """Fails the future. Returns False if it had finished before."""
+        if not isinstance(error, BaseException):
+            raise TypeError(f"A future fails with an exception, not with a {type(error).__name__}.")
+        return _try(self._future.set_exception, error)
+
+    def cancel(self, may_interrupt_if_running: bool = False) -> bool:
+        """Cancels the future, unless it has finished. As in Java, a thread that works on it is not interrupted."""
+        return self._future.cancel()
 
     def get(self, timeout: float | None = None) -> T:
-        """Blocks until the value is there. Inside an event loop, await it instead."""
+        """Blocks until the value is there, for at most `timeout` seconds. Inside an event loop, await it instead.
+
+        Raises:
+            TimeoutError: The time ran out.
+            concurrent.futures.CancelledError: The future was cancelled.
+
+        The future's own failure is raised unchanged.
+        """
         self._is_observed = True
         return self._future.result(timeout)
 
@@ -38,57 +127,193 @@ class CompletableFuture(JavaNamed, Generic[T]):
         """The same as `get`."""
         return self.get()
 
+    def get_now(self, value_if_absent: U) -> T | U:
+        """What `get` gives if the future has finished, and otherwise `value_if_absent`."""
+        return self.get() if self.is_done() else value_if_absent
+
     def is_done(self) -> bool:
-        """Whether it has its value or its failure."""
+        """Whether it has its value or its failure, or was cancelled."""
         return self._future.done()
+
+    def is_cancelled(self) -> bool:
+        """Whether it was cancelled."""
+        return self._future.cancelled()
+
+    def is_completed_exceptionally(self) -> bool:
+        """Whether it has failed or was cancelled."""
+        self._is_observed |= self.is_done()
+        return self.is_done() and _outcome(self._future)[1] is not None
+
+    def then_apply(self, function: Callable[[T], Coroutine[Any, Any, U] | U]) -> CompletableFuture[U]:
+        """A future of what `function` makes of the value."""
+        return self._then(lambda future: function(future.result()))
+
+    def then_apply_async(
+        self, function: Callable[[T], Coroutine[Any, Any, U] | U], executor: Executor | None = None
+    ) -> CompletableFuture[U]:
+        """`then_apply`, on a worker thread or on `executor`."""
+        return self.then_compose(lambda value: CompletableFuture.supply_async(partial(function, value), executor))
+
+    def then_compose(self, function: Callable[[T], Awaitable[U] | Future[U]]) -> CompletableFuture[U]:
+        """A future that finishes as the future does that `function` makes of the value."""
+        following, inner = CompletableFuture[U](), self.then_apply(lambda value: _as_future(function(value)))
+
+        def follow(made: CompletableFuture[Any]) -> None:
+            if made.is_completed_exceptionally():
+                following._adopt(made)
+            else:
+                made.result().add_done_callback(following._adopt)
+
+        inner.add_done_callback(follow)
+        return following
+
+    def then_combine(self, other: CompletableFuture[U], function: Callable[[T, U], V]) -> CompletableFuture[V]:
+        """A future of what `function` makes of both values."""
+        return CompletableFuture.all_of(self, other).then_apply(lambda _: function(self.get(), other.get()))
 
     def then_accept(self, consumer: Callable[[T], U]) -> CompletableFuture[U]:
         """Calls `consumer` with the value once that is there."""
-        return self._then(lambda future: consumer(future.result()))
+        return self.then_apply(consumer)
 
     def then_run(self, action: Callable[[], U]) -> CompletableFuture[U]:
         """Calls `action` once the value is there."""
-        return self.then_accept(lambda value: action())
+        return self.then_apply(lambda value: action())
+
+    def handle(self, function: Callable[[T | None, BaseException | None], U]) -> CompletableFuture[U]:
+        """A future of `function(value, error)`, of which one is None."""
+        return self._then(lambda future: function(*_outcome(future)))
+
+    def when_complete(self, action: Callable[[T | None, BaseException | None], object]) -> CompletableFuture[T]:
+        """Calls `action(value, error)`, and then finishes as this future did."""
+        shown = self.handle(action)
+        return CompletableFuture.all_of(self, shown).then_apply(lambda _: self.get())
 
     def exceptionally(self, handler: Callable[[BaseException], U]) -> CompletableFuture[T | U]:
-        """Puts what `handler` returns in place of a failure."""
-        return self._then(lambda future: future.result() if (error := future.exception()) is None else handler(error))
+        """Puts what `handler` returns in place of a failure or a cancellation."""
+        return self.handle(lambda value, error: value if error is None else handler(error))  # type: ignore[arg-type, return-value]
+
+    def add_done_callback(self, callback: Callable[[CompletableFuture[T]], object]) -> None:
+        """Calls `callback` with this future once it has finished, as `concurrent.futures.Future` does."""
+        self._is_observed = True
+        self._future.add_done_callback(lambda future: callback(self))
 
     def _then(self, follow: Callable[[Future[T]], Any]) -> CompletableFuture[Any]:
-        following: Future[Any] = type(self._future)()
+        following = CompletableFuture[Any]()
         self._is_observed = True
-        self._future.add_done_callback(lambda future: settle(following, lambda: follow(future)))
-        return CompletableFuture(following)
+        self._future.add_done_callback(lambda future: following._settle(partial(follow, future)))
+        return following
 
-    def __await__(self) -> Generator[Any, None, T]:
+    def _adopt(self, finished: Any) -> None:
+        """Finishes as a future of any kind did."""
+        if finished.is_cancelled() if isinstance(finished, CompletableFuture) else finished.cancelled():
+            self.cancel()
+        else:
+            self._settle(finished.result)
+
+    def _settle(self, work: Callable[[], Any]) -> None:
+        """Finishes with what `work` returns or raises."""
+        from concurrent.futures import CancelledError
+
+        try:
+            result = work()
+        except CancelledError:
+            self.cancel()
+        except BaseException as raised:
+            # A node's `interrupt()` is no Exception, and must reach whoever waits.
+            self.complete_exceptionally(raised)
+            if isinstance(raised, KeyboardInterrupt):
+                self._is_observed = True
+                raise
+        else:
+            if type(result) is CoroutineType:
+                self._run(result)
+            else:
+                self.complete(result)
+
+    def _run(self, coroutine: Coroutine[Any, Any, Any]) -> None:
         import asyncio
 
-        self._is_observed = True
-        return asyncio.wrap_future(self._future).__await__()
+        from saa_graph.concurrency.jobs import run_blocking
+
+        try:
+            task = asyncio.get_running_loop().create_task(coroutine)
+        except RuntimeError:
+            self._settle(lambda: run_blocking(lambda driver: driver.resolve(coroutine)))
+            return
+        _tasks.add(task)
+        task.add_done_callback(_tasks.discard)
+        task.add_done_callback(self._adopt)
+        self._future.add_done_callback(lambda _: task.done() or task.get_loop().call_soon_threadsafe(task.cancel))
+
+    def __await__(self) -> Generator[Any, None, T]:
+        if not self.is_done():
+            import asyncio
+
+            self._is_observed = True
+            try:
+                return (yield from asyncio.wrap_future(self._future).__await__())
+            except asyncio.CancelledError:
+                # If only the future was cancelled, the task that awaits it must not seem cancelled too.
+                if (task := asyncio.current_task()) is None or task.cancelling() or not self.is_cancelled():
+                    raise
+        return self.get()
 
     def __del__(self) -> None:
         future = self._future
         if not self._is_observed and future.done() and not future.cancelled() and future.exception() is not None:
-            log_problem("A stream failed with %r, and nobody asked for its result.", future.exception())
+            log_problem("A stream or a future failed with %r, and nobody asked for its result.", future.exception())
 
+    done = isDone = is_done
+    result = get
     completedFuture = completed_future
-    isDone = is_done
+    failedFuture = failed_future
+    supplyAsync = supply_async
+    runAsync = run_async
+    allOf = all_of
+    anyOf = any_of
+    completeExceptionally = complete_exceptionally
+    getNow = get_now
+    isCancelled = is_cancelled
+    isCompletedExceptionally = is_completed_exceptionally
+    thenApply = then_apply
+    thenApplyAsync = then_apply_async
+    thenCompose = then_compose
+    thenCombine = then_combine
     thenAccept = then_accept
     thenRun = then_run
+    whenComplete = when_complete
+    addDoneCallback = add_done_callback
 
 
-def settle(future: Future[T], work: Callable[[], T]) -> None:
-    """Completes a future with what `work` returns or raises."""
-    try:
-        result = work()
-    except Exception as error:
-        future.set_exception(error)
-    else:
-        future.set_result(result)
+def _try(finish: Callable[[Any], None], outcome: object) -> bool:
+    from concurrent.futures import InvalidStateError
+
+    with suppress(InvalidStateError):
+        finish(outcome)
+        return True
+    return False
 
 
-def outcome_of(work: Callable[[], T]) -> CompletableFuture[T]:
-    from concurrent.futures import Future
+def _outcome(future: Future[T]) -> tuple[T | None, BaseException | None]:
+    from concurrent.futures import CancelledError
 
-    settle(future := Future[T](), work)
-    return CompletableFuture(future)
+    error = CancelledError() if future.cancelled() else future.exception()
+    return (future.result(), None) if error is None else (None, error)
+
+
+def _as_future(made: Any) -> Any:
+    if hasattr(made, "add_done_callback"):
+        return made
+    if not isinstance(made, Awaitable):
+        raise TypeError(f"then_compose's function returned a {type(made).__name__}, not a future. Use then_apply().")
+
+    async def wait() -> Any:
+        return await made
+
+    return outcome_of(wait)
+
+
+def outcome_of(work: Callable[[], Coroutine[Any, Any, T] | T]) -> CompletableFuture[T]:
+    """Calls `work` now. If it is async and an event loop is running, it goes on as a task."""
+    (future := CompletableFuture[T]())._settle(work)
+    return future

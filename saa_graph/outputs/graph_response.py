@@ -1,0 +1,106 @@
+"""`GraphResponse`: an output, an error or the final result, as one kind of item."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from saa_graph.naming import JavaNamed
+from saa_graph.optional import Optional
+from saa_graph.outputs.completable import CompletableFuture
+
+if TYPE_CHECKING:
+    from saa_graph.outputs.async_generator import AsyncGenerator
+    from saa_graph.reactor.flux import Flux
+
+E = TypeVar("E")
+U = TypeVar("U")
+
+
+class GraphResponse(JavaNamed, Generic[E]):
+    """One item of `graph_response_stream`. A node may return a stream of them; the `done` map is then its update."""
+
+    def __init__(
+        self,
+        output: CompletableFuture[E] | None = None,
+        result_value: object = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._output, self._result_value, self._metadata = output, result_value, dict(metadata or {})
+
+    @staticmethod
+    def of(output: CompletableFuture[U] | U, metadata: Mapping[str, Any] | None = None) -> GraphResponse[U]:
+        """An output, or a future of one."""
+        future = output if isinstance(output, CompletableFuture) else CompletableFuture.completed_future(output)
+        return GraphResponse(future, None, metadata)
+
+    @staticmethod
+    def done(result_value: object = None, metadata: Mapping[str, Any] | None = None) -> GraphResponse[Any]:
+        """The end, with its result."""
+        return GraphResponse(None, result_value, metadata)
+
+    @staticmethod
+    def error(error: BaseException, metadata: Mapping[str, Any] | None = None) -> GraphResponse[Any]:
+        """A failure."""
+        return GraphResponse(CompletableFuture.failed_future(error), None, metadata)
+
+    def get_output(self) -> CompletableFuture[E]:
+        """The output as a future, whose `join()` raises a failure. At the end it is None, so ask `is_done` first."""
+        return self._output  # type: ignore[return-value]
+
+    def result_value(self) -> Optional[Any]:
+        """At the end of a run: the state as a dict, or the `InterruptionMetadata` of its pause."""
+        return Optional(self._result_value)
+
+    def is_done(self) -> bool:
+        """Whether this is the end."""
+        return self._output is None
+
+    def is_error(self) -> bool:
+        """Whether this is a failure."""
+        return self._output is not None and self._output.is_completed_exceptionally()
+
+    def add_metadata(self, key: str, value: object) -> None:
+        """Sets one entry of the metadata."""
+        self._metadata[key] = value
+
+    def get_metadata(self, key: str, kind: type = object) -> Any:
+        """An entry of the metadata. It is None if the entry is missing or is not a `kind`."""
+        return value if isinstance(value := self._metadata.get(key), kind) else None
+
+    def get_all_metadata(self) -> dict[str, Any]:
+        """A copy of the metadata."""
+        return dict(self._metadata)
+
+    def has_metadata(self, key: str) -> bool:
+        """Whether the metadata has this key."""
+        return key in self._metadata
+
+    def remove_metadata(self, key: str) -> Any:
+        """Removes an entry of the metadata, and returns it or None."""
+        return self._metadata.pop(key, None)
+
+    def __repr__(self) -> str:
+        return f"GraphResponse({'done' if self.is_done() else 'error' if self.is_error() else 'output'})"
+
+    getOutput = get_output
+    resultValue = result_value
+    isDone = is_done
+    isError = is_error
+    addMetadata = add_metadata
+    getMetadata = get_metadata
+    getAllMetadata = get_all_metadata
+    hasMetadata = has_metadata
+    removeMetadata = remove_metadata
+
+
+def graph_responses(stream: AsyncGenerator[E]) -> Flux[GraphResponse[E]]:
+    """A stream's outputs as responses. The last is `done` with the stream's result, or the error that ended it."""
+    from saa_graph.reactor.flux import Flux
+
+    def result() -> list[GraphResponse[E]]:
+        value = stream.result_value().or_else(None)
+        return [GraphResponse.done(dict(value) if isinstance(value, Mapping) else value)]
+
+    responses: Flux[GraphResponse[E]] = stream.as_flux().map(GraphResponse.of)
+    return responses.concat_with(Flux.defer(result)).on_error_resume(lambda error: [GraphResponse.error(error)])

@@ -1,0 +1,145 @@
+"""The sources that a stream begins with."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterable, Awaitable, Callable, Collection, Iterable, Mapping
+from itertools import count
+from time import monotonic
+from typing import Any
+
+from saa_graph.concurrency.cancel_scope import Stopped
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.reactor.publisher import Publisher
+from saa_graph.reactor.source import END, Emit, Source, call_blocking, clean_up, detach, idle, resolve, send
+
+
+def source_of(stream: Any) -> Source:
+    """The source of a Flux, a Mono, a graph's stream, a sync or async iterable, or a future."""
+    if isinstance(stream, Publisher):
+        return stream.source
+    if hasattr(type(stream), "as_flux"):
+        return source_of(stream.as_flux())
+    if isinstance(stream, (Iterable, AsyncIterable)) and not isinstance(stream, (str, bytes, Mapping, Awaitable)):
+        return items_of(stream)
+    if isinstance(stream, Awaitable) or hasattr(type(stream), "add_done_callback"):
+        return outcome_of(stream)
+    raise TypeError(
+        f"Expected a Flux, a Mono or an iterable, and got a {type(stream).__name__}. "
+        "Wrap a single value in Flux.just(), or use map() in place of flat_map()."
+    )
+
+
+def items_of(items: Iterable[Any] | AsyncIterable[Any]) -> Source:
+    async def run(driver: Driver, emit: Emit) -> None:
+        if isinstance(items, AsyncIterable) and (driver.is_async or not isinstance(items, Iterable)):
+            await _read_async(items, driver, emit)
+        elif driver.is_async and not isinstance(items, Collection):
+            await _read_on_threads(items, driver, emit)
+        else:
+            if isinstance(items, AsyncIterable):
+                await detach(driver)  # What can also be read async waits for something.
+            await _read(items, driver, emit)
+
+    return run
+
+
+async def _read(items: Iterable[Any], driver: Driver, emit: Emit) -> None:
+    scope, iterator = driver.scope, iter(items)
+    try:
+        for item in iterator:
+            if scope.is_cancelled:
+                raise Stopped
+            if (pending := emit(item)) is not None:
+                await pending
+    finally:
+        if hasattr(iterator, "close"):
+            iterator.close()
+
+
+async def _read_on_threads(items: Iterable[Any], driver: Driver, emit: Emit) -> None:
+    await detach(driver)
+    iterator, is_reading = iter(items), False
+    try:
+        while True:
+            is_reading = True
+            item, is_reading = await driver.blocking(next, iterator, END), False
+            if item is END:
+                return
+            await send(emit, item)
+    finally:
+        # A generator cannot be closed while a thread is inside it. It is closed when that thread lets go of it.
+        if hasattr(iterator, "close") and not is_reading:
+            iterator.close()
+
+
+async def _read_async(items: AsyncIterable[Any], driver: Driver, emit: Emit) -> None:
+    await detach(driver)
+    iterator = aiter(items)
+    try:
+        while (item := await driver.resolve(anext(iterator, END))) is not END:
+            if driver.scope.is_cancelled:
+                raise Stopped
+            if (pending := emit(item)) is not None:
+                await pending
+    finally:
+        if hasattr(iterator, "aclose"):
+            await clean_up(driver, _awaited(iterator.aclose()))
+
+
+async def _awaited(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable
+
+
+def outcome_of(future: Any) -> Source:
+    async def run(driver: Driver, emit: Emit) -> None:
+        if hasattr(future, "done") and future.done():
+            value = future.result()
+        else:
+            await detach(driver)
+            value = await driver.resolve(future)
+        if value is not None:
+            await send(emit, value)
+
+    return run
+
+
+def result_of(function: Callable[[], Any]) -> Source:
+    async def run(driver: Driver, emit: Emit) -> None:
+        if (value := await call_blocking(driver, function)) is not None:
+            await send(emit, value)
+
+    return run
+
+
+def deferred(supplier: Callable[[], Any]) -> Source:
+    async def run(driver: Driver, emit: Emit) -> Any:
+        return await source_of(await resolve(driver, supplier()))(driver, emit)
+
+    return run
+
+
+def failure(error: BaseException | Callable[[], BaseException]) -> Source:
+    if not isinstance(error, BaseException) and not callable(error):
+        raise TypeError(f"error() takes an exception or a function that makes one, not a {type(error).__name__}.")
+
+    async def run(driver: Driver, emit: Emit) -> None:
+        raise error if isinstance(error, BaseException) else error()
+
+    return run
+
+
+def ticks(period: float) -> Source:
+    async def run(driver: Driver, emit: Emit) -> None:
+        await detach(driver)
+        due = monotonic() + period
+        for tick in count():
+            await idle(driver, driver.signal(), max(due - monotonic(), 1e-4))
+            due = max(due, monotonic() - period) + period
+            await send(emit, tick)
+
+    return run
+
+
+async def never(driver: Driver, emit: Emit) -> None:
+    await detach(driver)
+    await idle(driver, driver.signal())

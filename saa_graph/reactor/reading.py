@@ -1,0 +1,105 @@
+"""Reads a source with `for`, with `async for`, or to its end."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Callable, Generator
+from contextlib import suppress
+from types import coroutine
+from typing import Any, Generic, Self, TypeVar
+
+from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
+from saa_graph.concurrency.drivers import AsyncDriver, Driver, SyncDriver
+from saa_graph.reactor.source import END, Source, SourceClosed, advance
+
+T = TypeVar("T")
+
+
+@coroutine
+def _hand_over(item: Any) -> Generator[Any, None, None]:
+    yield item
+
+
+def read(source: Source, parent: CancelScope | None = None) -> Generator[Any, None, Any]:
+    # Under a SyncDriver nothing else suspends the source, so all that it yields is an item.
+    scope = CancelScope(parent)
+    try:
+        return (yield from source(SyncDriver(scope), _hand_over).__await__())
+    except SourceClosed:
+        return None
+    finally:
+        scope.cancel()
+
+
+async def aread(
+    source: Source, parent: CancelScope | None = None, on_result: Callable[[Any], object] | None = None
+) -> AsyncGenerator[Any, None]:
+    scope = CancelScope(parent)
+    handed: list[Any] = []
+
+    def emit(item: Any) -> Any:
+        handed.append(item)
+        return _hand_over(handed)
+
+    run = source(AsyncDriver(scope), emit)
+    try:
+        while (finished := await advance(run, handed)) is None:
+            try:
+                yield handed.pop()
+            except BaseException:
+                with suppress(Stopped):
+                    await advance(run, handed, Stopped())
+                raise
+        if on_result is not None:
+            on_result(finished.result)
+    except SourceClosed:
+        return
+    finally:
+        scope.cancel()
+
+
+async def last_item(source: Source, driver: Driver) -> Any:
+    """Runs a source to its end. Returns its last item, or None."""
+    last = None
+
+    def keep(item: Any) -> None:
+        nonlocal last
+        last = item
+
+    try:
+        await source(driver, keep)
+    except SourceClosed:
+        from concurrent.futures import CancelledError
+
+        raise CancelledError("The stream was closed before its end.") from None
+    return last
+
+
+class Reader(Generic[T]):
+    """One reading of a source. Its first `next` or `anext` decides whether the source runs blocking or async."""
+
+    def __init__(self, source: Source, scope: CancelScope | None) -> None:
+        self._results: list[Any] = []
+        self._items = read(source, scope)
+        self._async_items = aread(source, scope, self._results.append)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> T:
+        return next(self._items)  # type: ignore[no-any-return]
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> T:
+        if (item := await anext(self._async_items, END)) is END:
+            raise StopAsyncIteration(*self._results)
+        return item  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        """Stops a source that was read with `next`."""
+        self._items.close()
+
+    async def aclose(self) -> None:
+        """Stops a source that was read with `anext`."""
+        await self._async_items.aclose()

@@ -1,0 +1,159 @@
+"""Starts a source on the caller's stack, and finishes it in the background once it has to wait."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+from collections.abc import Callable
+from functools import cache
+from time import sleep
+
+from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
+from saa_graph.concurrency.drivers import AsyncDriver, Driver, Job, SyncDriver, TaskGroup, complete
+from saa_graph.errors import log_problem
+from saa_graph.naming import JavaNamed
+from saa_graph.reactor.source import Source, Subscription, advance, detach, resolve, running_loop
+
+_EXIT_POLL_SECONDS = 0.01
+
+
+class Disposable(JavaNamed):
+    """A subscription, as `subscribe` returns it."""
+
+    def __init__(self, scope: CancelScope) -> None:
+        self._scope = scope
+
+    def dispose(self) -> None:
+        """Stops the stream, and the graph run behind it. Any thread may call it, and it does not wait."""
+        self._scope.cancel()
+
+    def is_disposed(self) -> bool:
+        """Whether the stream was disposed of, has completed or has failed."""
+        return self._scope.is_cancelled
+
+    isDisposed = is_disposed
+
+
+class Background:
+    """Jobs that start inline, and go on as tasks or on threads once they `detach`."""
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver, self._group = driver, TaskGroup(driver)
+        self._running = driver.scope.inner if isinstance(driver.scope, Subscription) else set()
+        self.has_detached = False
+
+    @property
+    def scope(self) -> CancelScope:
+        return self._group.scope
+
+    async def start(self, job: Job[None], *, on_thread: bool = False) -> None:
+        """Returns when the job has finished or detached. From then on the job deals with its own exceptions."""
+        scope, on_loop = Subscription(self._group.scope), self._driver.is_async and not on_thread
+        run = job(AsyncDriver(scope) if on_loop else SyncDriver(scope))
+
+        def forget() -> None:
+            self._running.discard(scope)
+            scope.cancel()
+
+        async def finish(worker: Driver) -> None:
+            try:
+                await advance(run, scope)
+            finally:
+                forget()
+
+        self._running.add(scope)
+        is_over = True
+        try:
+            is_over = await advance(run, scope) is not None
+        finally:
+            if is_over:
+                forget()
+        if not is_over:
+            self.has_detached = True
+            self._group.start(finish, on_loop=on_loop)
+
+    async def stop(self) -> None:
+        """Cancels the jobs, and gives them a moment to close what they read."""
+        self.cancel()
+        if self.has_detached:
+            if self._driver.is_async:
+                await detach(self._driver)
+            await self._group.stop()
+
+    def cancel(self) -> None:
+        self._group.scope.cancel()
+
+
+_on_threads = Subscription()
+"""Holds the subscriptions that the process waits for."""
+
+_on_loops: set[Background] = set()
+"""An event loop keeps only weak references to its tasks."""
+
+
+def subscribe(
+    source: Source,
+    on_error: Callable[[Exception], object] | None,
+    on_complete: Callable[[], object] | None,
+) -> Disposable:
+    loop = running_loop()
+    root = _on_threads if loop is None else CancelScope()
+    background = Background(SyncDriver(root) if loop is None else AsyncDriver(root, loop))
+
+    async def run(driver: Driver) -> None:
+        try:
+            await _deliver(source, driver, on_error, on_complete)
+        except Stopped:
+            pass
+        except Exception:
+            log_problem("A subscribed stream failed, and no error consumer took the error.", with_traceback=True)
+        finally:
+            background.cancel()
+            _on_loops.discard(background)
+
+    if loop is None:
+        _wait_at_exit()
+    else:
+        _on_loops.add(background)
+    complete(background.start(run))
+    return Disposable(background.scope)
+
+
+async def _deliver(
+    source: Source,
+    driver: Driver,
+    on_error: Callable[[Exception], object] | None,
+    on_complete: Callable[[], object] | None,
+) -> None:
+    try:
+        await source(driver, lambda item: None)
+    except Exception as error:
+        if on_error is None:
+            raise
+        if not driver.scope.is_cancelled:
+            await resolve(driver, on_error(error))
+    else:
+        if on_complete is not None and not driver.scope.is_cancelled:
+            await resolve(driver, on_complete())
+
+
+def _wait_for_subscriptions() -> None:
+    # One subscription may wake another as it ends, so it takes two quiet looks in a row.
+    quiet_looks = 0
+    while _on_threads.inner and quiet_looks < 2:
+        quiet_looks = 0 if any(each.is_busy() for each in _on_threads.inner.copy()) else quiet_looks + 1
+        sleep(_EXIT_POLL_SECONDS)
+
+
+@cache
+def _wait_at_exit() -> None:
+    # By the time of `atexit`, executors refuse work and Python 3.12 starts no threads, which would fail the nodes.
+    # threading's hooks run earlier, newest first, so this one is registered after the executors' own.
+    import concurrent.futures.thread  # noqa: F401
+
+    atexit.register(_wait_for_subscriptions)
+    if threading.main_thread().is_alive():
+        threading._register_atexit(_wait_for_subscriptions)  # type: ignore[attr-defined]  # noqa: SLF001
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_on_threads.inner.clear)
