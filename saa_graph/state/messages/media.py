@@ -40,7 +40,8 @@ def _base64(data: bytes) -> str:
     return b2a_base64(data, newline=False).decode()
 
 
-@attrs.frozen
+# With slots, attrs would make the class anew, and the builder would build the old one.
+@attrs.frozen(slots=False)
 class Media(JavaNamed):
     """An image, sound, video or file that goes with a message.
 

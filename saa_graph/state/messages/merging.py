@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, Final
 
 import attrs
@@ -111,20 +111,20 @@ class _PartialCall:
             return not is_other or (part.name == self.name and "".join(self._arguments) in ("{}", part.arguments))
         if part.name == self.name:
             return not self.is_whole()
-        # The rest of the name can only come before the arguments.
-        return not self._arguments and not piece.has_type and piece.position is not None
+        # The rest of a name comes before the arguments, and only from servers that give ids and indexes.
+        return bool(self.id) and not self._arguments and not piece.has_type and piece.position is not None
 
     def is_echo(self) -> bool:
         """True if this is only the previous call's name, from a server that repeats the name in every piece."""
         return self._may_be_echo and not self._arguments and not self.id
 
-    def call(self) -> ToolCall:
-        # Without an id, no result could name its call.
-        if not self.id and not self._made_id:
+    def call(self, taken_ids: Container[str]) -> ToolCall:
+        # Without an id of its own, no result could name the call.
+        if not self._made_id and (not self.id or self.id in taken_ids):
             self._made_id = f"call_{os.urandom(12).hex()}"
         return attrs.evolve(
             self._first,
-            id=self.id or self._made_id,
+            id=self._made_id or self.id,
             name=self.name,
             arguments=whole_arguments("".join(self._arguments), self._first.type),
             extra=merged_fields(self._extras),
@@ -151,5 +151,9 @@ class CallMerger:
         return matches[-1] if matches else None
 
     def calls(self) -> list[ToolCall]:
-        ordered = sorted(self._calls, key=lambda call: call.position or 0)
-        return [call.call() for call in ordered if not call.is_echo()]
+        by_id: dict[str, ToolCall] = {}
+        for partial in sorted(self._calls, key=lambda call: call.position or 0):
+            if not partial.is_echo():
+                call = partial.call(by_id)
+                by_id[call.id] = call
+        return list(by_id.values())
