@@ -8,6 +8,7 @@ from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
 from saa_graph.checkpoint.savers.memory import HasVersions, MemorySaver, VersionedMemorySaver
 from saa_graph.compile_config import CompileConfig
 from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.concurrency.workers import set_max_threads
 from saa_graph.constants import END, START
 from saa_graph.errors import (
     CheckpointStoreException,
@@ -275,6 +276,7 @@ __all__ = [
     "interrupt",
     "node_async",
     "saver_from_url",
+    "set_max_threads",
 ]
 
 

@@ -11,6 +11,9 @@ PARALLEL_PREFIX: Final = "__PARALLEL__"
 ENGINE_KEY: Final = "__saa_graph__"
 """State keys that start with this hold the engine's data in a checkpoint."""
 
+MAX_NESTING: Final = 100
+"""How deep subgraphs may lie in one another."""
+
 
 def parallel_node_id(source_id: str) -> str:
     """The id of the step that runs the branches which leave a node."""

@@ -70,6 +70,12 @@ def require_positive(name: str, value: int) -> int:
     return value
 
 
+def require_key(name: str, key: str) -> str:
+    if not isinstance(key, str):
+        raise GraphStateException(f"{name} must be a string, not {type(key).__name__}. Pass str(key).")
+    return key
+
+
 def log_problem(message: str, *args: object, with_traceback: bool = False) -> None:
     """Logs a warning or, with the traceback of the exception that is being handled, an error."""
     import logging

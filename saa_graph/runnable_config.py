@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import attrs
 
-from saa_graph.errors import GraphStateException, require_positive
+from saa_graph.errors import GraphStateException, require_key, require_positive
 from saa_graph.metadata import HasMetadata
 from saa_graph.optional import Optional
 
@@ -41,6 +41,8 @@ class RunnableConfig(HasMetadata):
     _executors: Mapping[str | None, Executor] = attrs.field(factory=dict)
     _max_concurrency: int | None = None
     _marks: dict[str, bool] = attrs.field(factory=dict)
+    _call_key: str | None = None
+    _hides_outputs: bool = False
 
     class Builder(HasMetadata.Builder):
         """Builds a `RunnableConfig`."""
@@ -55,6 +57,8 @@ class RunnableConfig(HasMetadata):
             self._stream_mode = start._stream_mode
             self._executors = start._executors
             self._max_concurrency = start._max_concurrency
+            self._call_key = start._call_key
+            self._hides_outputs = start._hides_outputs
 
         def thread_id(self, thread_id: str | None) -> Self:
             """Names the thread. Runs of one thread share its state; a run without one shares nothing."""
@@ -100,6 +104,16 @@ class RunnableConfig(HasMetadata):
             self._max_concurrency = require_positive("max_concurrency", limit)
             return self
 
+        def call_key(self, key: str) -> Self:
+            """Names a graph's run among the calls of the node that invokes it. A resume finds it by this key."""
+            self._call_key = require_key("call_key", key)
+            return self
+
+        def hide_outputs(self) -> Self:
+            """Keeps an invoked graph's steps and chunks out of its parent's stream. Its pauses still show."""
+            self._hides_outputs = True
+            return self
+
         def build(self) -> RunnableConfig:
             """A new config, with no node marked as interrupted."""
             return RunnableConfig(
@@ -111,6 +125,8 @@ class RunnableConfig(HasMetadata):
                 self._metadata.copy(),
                 self._executors,
                 self._max_concurrency,
+                call_key=self._call_key,
+                hides_outputs=self._hides_outputs,
             )
 
         threadId = thread_id
@@ -120,6 +136,8 @@ class RunnableConfig(HasMetadata):
         addParallelNodeExecutor = add_parallel_node_executor
         defaultParallelExecutor = default_parallel_executor
         maxConcurrency = max_concurrency
+        callKey = call_key
+        hideOutputs = hide_outputs
 
     @staticmethod
     def builder(config: RunnableConfig | None = None) -> RunnableConfig.Builder:
@@ -162,6 +180,14 @@ class RunnableConfig(HasMetadata):
     def parallel_executor(self, node_id: str) -> Optional[Executor]:
         """The executor for the branches that leave a node: its own, or else the default one."""
         return Optional(self._executors.get(node_id, self._executors.get(None)))
+
+    def call_key(self) -> Optional[str]:
+        """The key of this run among the calls of the node that invokes it."""
+        return Optional(self._call_key)
+
+    def hides_outputs(self) -> bool:
+        """Whether this run, as a child, stays out of its parent's stream."""
+        return self._hides_outputs
 
     def is_resume(self) -> bool:
         """Whether a run with this config resumes its thread, as after `with_resume`."""
@@ -218,6 +244,8 @@ class RunnableConfig(HasMetadata):
     streamMode = stream_mode
     maxConcurrency = max_concurrency
     parallelExecutor = parallel_executor
+    callKey = call_key
+    hidesOutputs = hides_outputs
     isResume = is_resume
     withCheckPointId = with_check_point_id
     withNamespace = with_namespace
@@ -236,7 +264,10 @@ _DEFAULTS = RunnableConfig()
 def pointing_at(
     config: RunnableConfig, namespace: Namespace, check_point_id: str | None = None, next_node: str | None = None
 ) -> RunnableConfig:
-    """A copy that names another place in the thread, and shares the marks of interrupted nodes."""
+    """A copy that names another place in the thread, and shares the marks of interrupted nodes.
+
+    The settings of one child call stay behind, so that a node which passes its own config on does not repeat them.
+    """
     return RunnableConfig(
         config._thread_id,
         check_point_id,
@@ -258,6 +289,10 @@ def overlaid(parent: RunnableConfig, given: RunnableConfig) -> RunnableConfig:
         executors={**parent._executors, **given._executors},
         max_concurrency=given._max_concurrency or parent._max_concurrency,
     )
+
+
+def executor_node_ids(config: RunnableConfig) -> list[str]:
+    return [node_id for node_id in config._executors if node_id is not None]
 
 
 def marks_of(config: RunnableConfig) -> Mapping[str, bool]:

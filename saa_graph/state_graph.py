@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, overload
 from saa_graph import constants
 from saa_graph.compile_config import CompileConfig
 from saa_graph.compiled_graph import CompiledGraph
-from saa_graph.constants import END, INTERRUPTED, PARALLEL_PREFIX, START
+from saa_graph.constants import END, INTERRUPTED, MAX_NESTING, PARALLEL_PREFIX, START
 from saa_graph.errors import GraphStateException
 from saa_graph.model import edges, nodes
 from saa_graph.model.actions import EdgeActionLike, NodeActionLike
@@ -156,7 +156,7 @@ class StateGraph(JavaNamed):
     def _node_for(self, id: str, action: object) -> Node:
         if isinstance(action, (StateGraph, CompiledGraph)):
             inner = action.state_graph if isinstance(action, CompiledGraph) else action
-            if _contains(inner, self):
+            if _contains(inner, self, depth=1):
                 raise GraphStateException(f"Node {id!r} would make the graph contain itself. Loop with an edge.")
             if isinstance(action, CompiledGraph):
                 return SubCompiledGraphNode(id, action)
@@ -238,6 +238,7 @@ class StateGraph(JavaNamed):
         if self._edge_from(START) is None:
             raise GraphStateException("The graph has no entry point. Add one with add_edge(START, node_id).")
         for node in self.nodes.only_sub_state_graph_nodes():
+            _contains(node.sub_graph(), None, depth=1)
             node.sub_graph().validate_graph()
 
     def compile(self, config: CompileConfig | None = None) -> CompiledGraph:
@@ -335,9 +336,16 @@ class _FunctionStateFactory(OverAllStateFactory):
         return self._function()
 
 
-def _contains(outer: StateGraph, graph: StateGraph) -> bool:
-    inner = [node for node in outer.nodes.elements if isinstance(node, (SubStateGraphNode, SubCompiledGraphNode))]
-    return outer is graph or any(_contains(node.sub_graph(), graph) for node in inner)
+def _contains(outer: StateGraph, graph: StateGraph | None, depth: int) -> bool:
+    """Also refuses subgraphs that are nested too deep, before any other walk through them overflows the stack."""
+    if depth > MAX_NESTING:
+        raise GraphStateException(f"Subgraphs are nested more than {MAX_NESTING} deep. Loop with an edge instead.")
+    for node in outer.nodes.elements:
+        if isinstance(node, (SubStateGraphNode, SubCompiledGraphNode)) and _contains(
+            node.sub_graph(), graph, depth + 1
+        ):
+            return True
+    return outer is graph
 
 
 def _sorted_by_role(parts: Iterable[Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from saa_graph.checkpoint.log import rewriting
 from saa_graph.checkpoint.log.codecs import Codecs
 from saa_graph.checkpoint.log.journal import ROOT, Entry, Journal
 from saa_graph.checkpoint.log.namespaces import log_name
+from saa_graph.checkpoint.log.put_journal import PutJournal, pending_write
 from saa_graph.checkpoint.log.record_journal import RecordJournal, RecordLog
 from saa_graph.checkpoint.log.store import CheckpointStore
 from saa_graph.checkpoint.log.whole_state_journal import WholeStateJournal
@@ -72,6 +73,9 @@ class RecordSaver(BaseCheckpointSaver):
         """Adds a checkpoint, or replaces the one that the config names. Returns a config that names it."""
         entry, name = Entry.of(checkpoint, 0), log_name(config.namespace())
         replaced = config.check_point_id().or_else(None)
+        if replaced is None and (pending := pending_write.get()) and pending[:2] == (self._store, thread_id_of(config)):
+            pending[2](entry)
+            return config.with_check_point_id(entry.id)
         if replaced is None and engine_data_of(checkpoint) is not None:
             # It was read from a thread whose sequence numbers mean nothing here.
             notes = {key: note for key, note in entry.notes.items() if key not in ("rewinds", "since", "visit")}
@@ -177,9 +181,16 @@ class RecordSaver(BaseCheckpointSaver):
 
 
 def open_journal(saver: BaseCheckpointSaver, config: RunnableConfig) -> Journal:
+    thread_id = thread_id_of(config)
     if isinstance(saver, RecordSaver) and not saver._is_overridden:
-        return saver._journal(thread_id_of(config))
-    return WholeStateJournal(saver, config, thread_id_of(config))
+        return saver._journal(thread_id)
+    whole_states = WholeStateJournal(saver, config, thread_id)
+    if not isinstance(saver, RecordSaver) or whole_states.has_children():
+        return whole_states
+    # A subclass that overrides a read must be asked for every checkpoint, unless its base class wrote the thread.
+    journal = PutJournal(saver._store, saver._codecs, thread_id, saver, config)
+    overrides_reads = type(saver).get is not RecordSaver.get or type(saver).list is not RecordSaver.list
+    return whole_states if overrides_reads and set(journal.logs_written_after(0)) <= {ROOT} else journal
 
 
 def may_block(saver: BaseCheckpointSaver) -> bool:

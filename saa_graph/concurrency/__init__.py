@@ -1,3 +1,5 @@
 """Drivers, task groups, cancel scopes and workers: how one coroutine serves blocking and async callers."""
 
-__all__: list[str] = []
+from saa_graph.concurrency.workers import set_max_threads
+
+__all__ = ["set_max_threads"]

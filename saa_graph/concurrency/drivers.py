@@ -86,12 +86,18 @@ class Driver(ABC):
         async def capture(driver: Driver) -> None:
             try:
                 results.append(await job(driver))
+                if driver.scope.is_cancelled:
+                    _discard(results[0])
             except BaseException as error:
                 errors.append(error)
 
         group = TaskGroup(self)
         group.start(capture, on_loop=on_loop)
-        await group.join(timeout, grace)
+        try:
+            await group.join(timeout, grace)
+        except BaseException:
+            _discard(results[0] if results else None)
+            raise
         if not results:
             raise errors.pop() if errors else Stopped
         return results[0]
@@ -99,7 +105,7 @@ class Driver(ABC):
     async def resolve(self, result: Any) -> Any:
         """Waits for an awaitable or a `concurrent.futures.Future`. Any other value is returned as it is."""
         if isinstance(result, Awaitable):
-            return await (result if self.is_async else self.run_in_worker(partial(_awaited, result), on_loop=True))
+            return await (result if self.is_async else self._await_on_a_loop(result))
         if not hasattr(type(result), "add_done_callback"):
             return result
         signal = self.signal()
@@ -110,6 +116,14 @@ class Driver(ABC):
             result.cancel()
             raise
         return result.result()
+
+    async def _await_on_a_loop(self, awaitable: Awaitable[T]) -> T:
+        unstarted = [awaitable]
+        try:
+            return await self.run_in_worker(partial(_awaited, unstarted), on_loop=True)
+        finally:
+            with suppress(IndexError):
+                _discard(unstarted.pop())
 
 
 class SyncDriver(Driver):
@@ -155,8 +169,14 @@ def _cancellations() -> type[BaseException]:
     return CancelledError
 
 
-async def _awaited(awaitable: Awaitable[T], driver: Driver) -> T:
-    return await awaitable
+async def _awaited(unstarted: list[Awaitable[T]], driver: Driver) -> T:
+    return await unstarted.pop()
+
+
+def _discard(result: object) -> None:
+    """Drops the result of cancelled work, without Python's warning that a coroutine was never awaited."""
+    if isinstance(result, Coroutine):
+        result.close()
 
 
 def complete(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -187,7 +207,9 @@ class TaskGroup:
     def start(self, job: Job[None], *, on_loop: bool) -> None:
         self.enter()
         try:
-            if not on_loop:
+            if not on_loop and self._driver.is_async:
+                workers.submit_within_limit(self._context.copy(), partial(self._work, job))
+            elif not on_loop:
                 workers.submit(partial(self._context.copy().run, self._work, job))
             elif isinstance(self._driver, AsyncDriver):
                 self._start_task(job, self._driver.loop)
@@ -201,7 +223,8 @@ class TaskGroup:
 
     def _work(self, job: Job[None]) -> None:
         try:
-            complete(job(SyncDriver(self.scope)))
+            if not self.scope.is_cancelled:
+                complete(job(SyncDriver(self.scope)))
         finally:
             self.leave()
 

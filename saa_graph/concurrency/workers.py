@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
-from contextvars import ContextVar
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import Context, ContextVar
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread, get_ident
 from typing import TYPE_CHECKING
+
+from saa_graph.errors import require_positive
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -19,20 +23,45 @@ loop_depth: ContextVar[int] = ContextVar("saa_graph.loop_depth", default=0)
 """How many background loops the running code may be blocking. Its own async work goes to the next one."""
 
 
-class _Workers:
-    """Starts a thread whenever none is idle, so nested work cannot starve.
+_holds_a_place: ContextVar[bool] = ContextVar("saa_graph.holds_a_place", default=False)
+"""True in work that counts against the limit, and in all work that it starts."""
 
-    Unlike a ThreadPoolExecutor's, these threads retire when idle, and one stuck in a node does not block exit.
+
+def set_max_threads(limit: int) -> None:
+    """Limits the threads on which async runs call blocking code, in the whole process. The default is 256.
+
+    Further calls wait in a queue. Work that a blocking node starts itself never waits, so nesting cannot deadlock.
+
+    Args:
+        limit: How many such calls may run at once.
+
+    Raises:
+        GraphStateException: The limit is not a whole number greater than 0.
+    """
+    workers.set_limit(require_positive("limit", limit))
+
+
+class _Workers:
+    """Starts a thread whenever none is idle. Unlike a ThreadPoolExecutor's, these threads retire when idle, and one
+    that is stuck in a node does not block exit.
     """
 
     def __init__(self) -> None:
+        self._limit = 256
         self.reset()
 
     def reset(self) -> None:
         self._lock = Lock()
         self._idle: list[SimpleQueue[Callable[[], None]]] = []
+        self._queue: deque[Callable[[], None]] = deque()
+        self._busy = 0
+        self._counted: set[int] = set()
         self._loops: dict[int, AbstractEventLoop] = {}
         self._loop_threads: set[int] = set()
+
+    def set_limit(self, limit: int) -> None:
+        self._limit = limit
+        self._start_queued()
 
     def submit(self, job: Callable[[], None]) -> None:
         try:
@@ -41,6 +70,58 @@ class _Workers:
             inbox = SimpleQueue()
             Thread(target=self._serve, args=(inbox,), name="saa_graph worker", daemon=True).start()
         inbox.put(job)
+
+    def submit_within_limit(self, context: Context, job: Callable[[], None]) -> None:
+        if context.get(_holds_a_place):
+            self.submit(partial(context.run, job))
+            return
+        context.run(_holds_a_place.set, True)
+        self._queue.append(queued := partial(context.run, job))
+        try:
+            self._start_queued()
+        except RuntimeError:
+            self._queue.remove(queued)
+            raise
+
+    def _start_queued(self) -> None:
+        with self._lock:
+            if not self._queue or self._busy >= self._limit:
+                return
+            self._busy += 1
+        try:
+            self.submit(self._work_off_queue)
+        except RuntimeError:
+            # The system has no more threads to give, so the queue waits for those that it gave.
+            with self._lock:
+                self._busy -= 1
+                if self._queue and not self._busy and not self._counted:
+                    raise
+
+    def _work_off_queue(self) -> None:
+        self._counted.add(get_ident())
+        while True:
+            with self._lock:
+                if not self._queue or self._busy > self._limit:
+                    self._busy -= 1
+                    self._counted.discard(get_ident())
+                    return
+                job = self._queue.popleft()
+            self._start_queued()
+            job()
+            del job
+
+    @contextmanager
+    def waiting_for_a_reader(self) -> Iterator[None]:
+        """Gives this thread's place to queued work meanwhile, which that reader may be waiting for."""
+        is_counted = get_ident() in self._counted
+        with self._lock:
+            self._busy -= is_counted
+        try:
+            self._start_queued()
+            yield
+        finally:
+            with self._lock:
+                self._busy += is_counted
 
     def _serve(self, inbox: SimpleQueue[Callable[[], None]]) -> None:
         while True:

@@ -49,7 +49,7 @@ def _innermost(snapshot: StateSnapshot) -> Iterator[StateSnapshot]:
 def _shape_at(places: Places, namespace: Namespace, step_id: str) -> Shape | None:
     """A step's shape. For a step of a graph that a node invokes, which is not drawn, that node's shape."""
     for segment in namespace:
-        node_id, _, is_branch = Segment.parse(segment)
+        node_id, _, is_branch, _ = Segment.parse(segment)
         if is_branch:
             continue
         if node_id not in places.shapes:

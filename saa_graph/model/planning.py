@@ -65,7 +65,7 @@ class _Planner:
         already = len(self.steps)
         entry = self.add(Step(f"{flat_id}-{START}", Names(names), f"{flat_id}-{START}", is_junction=True))
         exit = self.add(Step(f"{flat_id}-{END}", names, flat_id, is_junction=True))
-        definition.adopt(self.add_graph(node.sub_graph(), flat_id + "-", entry, exit.id))
+        definition.adopt(self.add_graph(node.sub_graph(), flat_id + "-", entry, exit.id), flat_id)
         self.members[entry.id] = frozenset(list(self.steps)[already:])
         self._subgraphs[flat_id] = (entry, exit)
         return entry, exit

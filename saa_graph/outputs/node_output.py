@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphStateException
@@ -13,6 +13,9 @@ from saa_graph.naming import JavaNamed
 from saa_graph.runnable_config import Namespace, RunnableConfig
 from saa_graph.state.action_state import ActionState, Writes, combined
 from saa_graph.state.over_all_state import OverAllState, rules_of
+
+if TYPE_CHECKING:
+    from datetime import datetime
 
 _Output = TypeVar("_Output", bound="NodeOutput")
 
@@ -189,7 +192,9 @@ class StateSnapshot(NodeOutput):
         state: OverAllState | Callable[[], OverAllState],
         config: RunnableConfig,
         subgraphs: tuple[StateSnapshot, ...] = (),
+        created_at: int | None = None,
     ) -> None:
+        self._created_at = created_at
         self._node, self._config, self._subgraphs = node, config, subgraphs
         self._namespace = config.namespace()
         self._source = state
@@ -207,6 +212,12 @@ class StateSnapshot(NodeOutput):
     def config(self) -> RunnableConfig:
         """A config that names this checkpoint."""
         return self._config
+
+    def created_at(self) -> datetime | None:
+        """When the checkpoint was saved, in UTC. It is None in stored format 1, and from a saver of your own."""
+        from datetime import UTC, datetime
+
+        return None if self._created_at is None else datetime.fromtimestamp(self._created_at / 1000, UTC)
 
     def get_next(self) -> str | None:
         """Java's older name for `next`."""
@@ -227,6 +238,7 @@ class StateSnapshot(NodeOutput):
     def __repr__(self) -> str:
         return f"StateSnapshot(node={self._node!r}, next={self.next()!r}, state={self.state()!r})"
 
+    createdAt = created_at
     getNext = get_next
     getConfig = get_config
 
@@ -242,7 +254,7 @@ def relayed(output: _Output, node_id: str, namespace: Namespace, state: OverAllS
     copy = object.__new__(type(output))
     copy.__dict__.update(output.__dict__)
     copy._node, copy._namespace, copy._is_sub_graph = output._node or node_id, output._namespace or namespace, True
-    if state is not None and (output._state is None or type(output._state) is ActionState):
+    if state is not None and (output._state is None or isinstance(output._state, ActionState)):
         copy._state = state
     return copy
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from saa_graph.concurrency.drivers import Driver, Job, Overdue
-from saa_graph.errors import GraphRunnerException, NodeTimeoutException
+from saa_graph.errors import GraphRunnerException, NodeTimeoutException, listed, log_problem
 from saa_graph.model.commands import Command, MultiCommand
 from saa_graph.model.plan import Work
 from saa_graph.optional import Optional
@@ -52,7 +52,7 @@ async def _call(execution: StepExecution, work: Work, is_router: bool) -> Any:
             update, choice = (None, result) if is_router else (result, None)
         else:
             update, choice = _update_and_choice(result, execution, is_router)
-        if update is not None and execution.jump is None:
+        if update is not None and not execution.jumps:
             streams: Streams = []
             defer = run.place.fork is not None and choice is None and _can_defer_strategies(execution, update)
             execution.state.apply_update(update, streams, defer)
@@ -132,7 +132,7 @@ def _raise_failures(execution: StepExecution, raised: BaseException) -> None:
         signals, failures = raised.split((Paused, ParentJump))
         if failures is not None:
             raise raised if signals is None else failures
-    elif not execution.is_paused and execution.jump is None:
+    elif not (execution.is_paused or execution.jumps):
         raise raised
 
 
@@ -141,10 +141,18 @@ async def _conclude(execution: StepExecution, choice: Any) -> Any:
     await execution.join_children()
     if execution.is_paused:
         raise Paused
-    if (jump := execution.take_jump()) is None:
+    if not (jumps := execution.take_jumps()):
         return choice
-    execution.state.apply_update(jump.update())
-    return Command(jump.goto_node())
+    for jump in jumps:
+        execution.state.apply_update(jump.update())
+    if len(targets := dict.fromkeys(jump.goto_node() for jump in jumps)) > 1:
+        log_problem(
+            "Children of node %r went to different nodes of their parent: %s. All updates count, and the run goes on "
+            "with the first.",
+            execution.step.id,
+            listed(targets),
+        )
+    return Command(jumps[0].goto_node())
 
 
 async def _with_retries(execution: StepExecution, work: Work, is_router: bool) -> Any:

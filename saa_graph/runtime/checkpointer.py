@@ -29,7 +29,7 @@ def without(transient_keys: frozenset[str], values: Mapping[str, Any]) -> dict[s
 
 class Checkpointer:
     __slots__ = (
-        "log", "notes", "checkpoint_id", "_journal", "_place", "_position", "_state", "_transient_keys",
+        "log", "notes", "checkpoint_id", "created_at", "_journal", "_place", "_position", "_state", "_transient_keys",
         "_is_unsaved", "_replayed_from", "_saved_sends",
     )  # fmt: skip
 
@@ -49,6 +49,8 @@ class Checkpointer:
         self._journal, self._place, self._position, self._state = journal, place, position, state
         self._transient_keys = transient_keys
         self.checkpoint_id: str | None = None
+        self.created_at: int | None = None
+        """When the restored checkpoint was saved."""
         self._is_unsaved = False
         self._replayed_from: str | None = None
         self._saved_sends = False
@@ -58,6 +60,7 @@ class Checkpointer:
         state, sends = self._state, entry.values().get(_SENDS)
         self._position.restore(entry, sends and [BranchStart(*each) for each in sends], is_root=not self._place.path)
         self.checkpoint_id, self._saved_sends = entry.id, sends is not None
+        self.created_at = entry.created_at
         state.replace(entry.state())
         if state.write_log is not None:
             state.write_log.restore(writes_in(entry))
@@ -107,8 +110,7 @@ class Checkpointer:
 
     def _all_notes(self) -> Mapping[str, Any]:
         notes, position = self.notes, self._position
-        node_id = position.static_interrupt
-        if node_id is not None and (self._place.path or node_id != position.implied_interrupt()):
+        if (node_id := position.static_interrupt) is not None:
             notes = {**notes, "gate": node_id}
         return {**notes, "arrivals": list(position.arrivals)} if position.arrivals else notes
 

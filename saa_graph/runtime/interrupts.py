@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from threading import Lock
 from typing import Any, NamedTuple
 
 from saa_graph.checkpoint.log.journal import PAUSES, NamespaceLog, have_one_writer
+from saa_graph.checkpoint.log.namespaces import namespace_of
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.outputs.node_output import InterruptionMetadata
 from saa_graph.runnable_config import Namespace
@@ -155,6 +157,10 @@ class Pauses:
         value = None if is_static else self._log_of(question).unpack("the question", question.value)
         return InterruptionMetadata(question.node, state, value, question.id, question.namespace, is_static)
 
+    def namespaces(self) -> list[Namespace]:
+        """Where the pending and the answered questions were asked."""
+        return [*(each.namespace for each in self.pending.values()), *map(_path_in, self._answers)]
+
     def is_answered(self, key: str) -> bool:
         return key in self._answers
 
@@ -188,7 +194,7 @@ class Pauses:
         return self._log_of(question).pack("the answer", answer)
 
     def _log_of(self, question: Question) -> NamespaceLog:
-        return self._thread.log(PAUSES, self._thread.program.find(question.graphs))
+        return self._thread.log(PAUSES, self._thread.program.find(question.namespace, question.graphs))
 
     def keep_feedback(self, feedback: HumanFeedback, is_unspent: bool) -> None:
         self._feedback = self._thread.log(PAUSES).pack("the feedback", _feedback_fields(feedback))
@@ -206,6 +212,11 @@ class Pauses:
                 log = self._thread.log(PAUSES, place.lineage)
                 self._answers[key] = log.pack("the answer", _feedback_fields(feedback))
                 self._has_unspent_feedback = False
+
+
+def _path_in(question_key: str) -> Namespace:
+    found = re.match(r".*#b?\d+(?= )", question_key, re.DOTALL)
+    return namespace_of(found[0]) if found else ()
 
 
 def _root_interrupt_id(step_id: str) -> str:

@@ -18,7 +18,7 @@ from saa_graph.runtime.events import tell_own_listeners, traced, watch_node
 from saa_graph.runtime.interrupts import STATIC, Paused
 from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
-from saa_graph.runtime.step import StepExecution, current_step
+from saa_graph.runtime.step import ParentJump, StepExecution, current_step
 from saa_graph.state.action_state import ActionState
 
 _STEPS_PER_YIELD = 64
@@ -82,10 +82,15 @@ async def advance(run: Run) -> None:
         if iterations % _STEPS_PER_YIELD == 0:
             await driver.yield_to_loop()
         execution = StepExecution(run, step, run.state.for_step(step.id), driver)
-        if watchers is None:
-            await _run_step(execution)
-        else:
-            await traced("node", step.id, run, watch_node(watchers, execution, _run_step))
+        try:
+            if watchers is None:
+                await _run_step(execution)
+            else:
+                await traced("node", step.id, run, watch_node(watchers, execution, _run_step))
+        except ParentJump:
+            if shows_steps and step.source is None:
+                await run.emit(run.step_output(step.id, []))
+            raise
         if shows_steps:
             await run.emit(run.step_output(step.id, execution.state.writes))
 
@@ -106,13 +111,16 @@ async def _run_step(execution: StepExecution) -> None:
         state, checkpointer = execution.state, run.checkpointer
         run.state.commit(state)
         run.position.finish_step(step.id, chosen)
-        touched = None if state.rewrote_items else state.touched
         if checkpointer is None:
             run.position.name_step(f"{run.position.iterations}", 0)
-        elif run.thread.may_block:
+            return
+        touched, calls_key = None if state.rewrote_items else state.touched, execution.has_calls() and execution.key()
+        if run.thread.may_block:
             await run.thread.call(run.driver, checkpointer.save_step, touched)
         else:
             checkpointer.save_step(touched)
+        if calls_key:
+            run.session.calls.forget(calls_key)
     except BaseException as raised:
         await _handle_step_failure(execution, raised)
         raise

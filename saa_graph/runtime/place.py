@@ -40,12 +40,13 @@ class Place(NamedTuple):
     def fingerprints(self) -> list[str]:
         return [program.fingerprint for program in self.lineage]
 
-    def question_key(self, step_id: str, node_id: str, slot: str) -> str:
-        return f"{log_name(self.path)} {step_id} {node_id} {slot}"
+    def step_key(self, step_id: str, node_id: str) -> str:
+        """Names one execution of a node. The keys of its questions start with this."""
+        return f"{log_name(self.path)} {step_id} {node_id}"
 
-    def encloses(self, question_key: str) -> bool:
-        """True if the question was asked by a node of this run, or of one of its children."""
-        return not self.path or question_key.startswith((log_name(self.path) + " ", log_name(self.path) + "/"))
+    def encloses(self, key: str) -> bool:
+        """True if a step's or a question's key is that of a node of this run, or of one of its children."""
+        return not self.path or key.startswith((log_name(self.path) + " ", log_name(self.path) + "/"))
 
 
 class Limits(NamedTuple):

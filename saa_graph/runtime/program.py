@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from weakref import WeakValueDictionary
 from zlib import crc32
 
+from saa_graph.checkpoint.log.namespaces import Segment
 from saa_graph.model.plan import Plan
+from saa_graph.runnable_config import Namespace
 from saa_graph.runtime.watchers import Watchers
 from saa_graph.state.definition import StateDefinition
 
@@ -57,7 +60,7 @@ class Program:
         self.max_iterations = settings.max_iterations
         self._own_serializer = own_serializer
         self._widened: tuple[PlainTextStateSerializer, PlainTextStateSerializer] | None = None
-        self._children: dict[str, Program] = {}
+        self._children: dict[tuple[str, str], Program] = {}
         _alive[next(_numbers)] = self
 
     @staticmethod
@@ -79,43 +82,82 @@ class Program:
             widened = self._widened = (base, including(self.definition.types) if including else base)
         return widened[1]
 
-    def serializer_along(self, lineage: Iterable[Program]) -> PlainTextStateSerializer:
+    def serializer_along(self, lineage: Iterable[Program | None]) -> PlainTextStateSerializer:
         """The serializer of the last of these nested subgraphs."""
         serializer = self.serializer()
-        for program in lineage:
+        for program in filter(None, lineage):
             serializer = program.serializer(serializer)
         return serializer
 
     @cached_property
     def fingerprint(self) -> str:
-        """Names the graph in a child's checkpoints, so that a reader finds it wherever its wrapper keeps it."""
-        return f"{crc32(ascii((self.name, sorted(self.plan.steps), self.definition.rules.keys())).encode()):08x}"
+        """Names the graph in a child's checkpoints: its outline, and then what tells it from graphs that look alike."""
+        outline = (self.name, sorted(self.plan.steps), self.definition.rules.keys())
+        works = [work for step in self.plan.steps.values() for work in (step.work, step.router) if work is not None]
+        details = (
+            [work.graph.program.fingerprint if work.graph else _described(work.action.function) for work in works],
+            [step.successors() for step in self.plan.steps.values()],
+            [_described(getattr(each, "function", each)) for each in self.definition.rules.table.values()],
+            sorted(kind.__qualname__ for kind in self.definition.types),
+        )
+        return f"{crc32(ascii(outline).encode()):08x}-{crc32(ascii(details).encode()):08x}"
 
-    def remember_child(self, child: Program) -> None:
+    def remember_child(self, node_id: str, child: Program) -> None:
         if len(self._children) < _CHILDREN_REMEMBERED:
-            self._children[child.fingerprint] = child
+            self._children[node_id, child.fingerprint] = child
 
     def has_run(self, fingerprint: str) -> bool:
-        return fingerprint in self._children
+        """True if such a graph has run under this one. An outline stands for all graphs that have it."""
+        return any(known.startswith(fingerprint) for _, known in list(self._children))
 
-    def find(self, fingerprints: Iterable[str]) -> tuple[Program, ...]:
-        """The graphs behind stored fingerprints, as far as this process has them."""
-        return tuple(filter(None, map(self._find_child, fingerprints)))
+    def subgraphs(self) -> list[Program]:
+        """The graphs that are its nodes, and theirs."""
+        works = [step.work for step in self.plan.steps.values() if step.work is not None]
+        direct = [work.graph.program for work in works if work.graph is not None]
+        return direct + [inner for each in direct for inner in each.subgraphs()]
 
-    def _find_child(self, fingerprint: str) -> Program | None:
-        """A graph that ran under this one, one of its subgraph nodes, or else any in the process that fits."""
-        if fingerprint not in self._children:
-            everywhere = [reference() for reference in reversed(_alive.valuerefs())]
-            for program in (*_subgraphs_of(self), *everywhere):
-                if program is not None and program.fingerprint == fingerprint:
-                    return program
-        return self._children.get(fingerprint)
+    def find(self, namespace: Namespace, fingerprints: Iterable[str]) -> list[Program | None]:
+        """The subgraphs down to a namespace, with None for one that this process does not have."""
+        calls = [segment for segment in map(Segment.parse, namespace) if not segment.is_branch]
+        found: list[Program | None] = []
+        for call, fingerprint in zip(calls, fingerprints, strict=False):
+            parent = found[-1] if found else self
+            step = parent.plan.steps.get(call.node_id) if parent is not None and not call.number else None
+            graph = step and step.work and step.work.graph
+            found.append(graph.program if graph else self._find_invoked(call.node_id, fingerprint))
+        return found
+
+    def _find_invoked(self, node_id: str, fingerprint: str) -> Program | None:
+        """The graph that the node has invoked, or else the best fit in the process."""
+        if (node_id, fingerprint) in self._children:
+            return self._children[node_id, fingerprint]
+        everywhere = [reference() for reference in reversed(_alive.valuerefs())]
+        known = [*self._children.values(), *self.subgraphs(), *filter(None, everywhere)]
+        fits = (
+            each
+            for start in (fingerprint, outline_of(fingerprint))
+            for each in known
+            if each.fingerprint.startswith(start)
+        )
+        return next(fits, None)
 
 
-def _subgraphs_of(program: Program) -> list[Program]:
-    works = [step.work for step in program.plan.steps.values() if step.work is not None]
-    direct = [work.graph.program for work in works if work.graph is not None]
-    return direct + [inner for each in direct for inner in _subgraphs_of(each)]
+def outline_of(fingerprint: str) -> str:
+    """The part that a graph's name, nodes and keys decide. Stored format 1 has only this part."""
+    return fingerprint.partition("-")[0]
+
+
+def _described(function: object) -> tuple[object, ...]:
+    """A function's name with the plain values that it was made with, such as those of a factory's closure."""
+    bound = [
+        *(getattr(function, "__defaults__", None) or ()),
+        *(function.args if isinstance(function, partial) else ()),
+    ]
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # The variable is not assigned yet.
+            bound.append(cell.cell_contents)
+    name = getattr(function, "__qualname__", type(function).__qualname__)
+    return (name, *(each for each in bound if type(each) in (str, int, bool)))
 
 
 _alive: WeakValueDictionary[int, Program] = WeakValueDictionary()

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from saa_graph.concurrency.cancel_scope import CancelScope, Dropped
-from saa_graph.concurrency.drivers import AsyncDriver, Driver
+from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphException, GraphRunnerException
 from saa_graph.model.commands import ParentCommand
 from saa_graph.outputs.node_output import NodeOutput
-from saa_graph.runnable_config import pointing_at
+from saa_graph.runnable_config import executor_node_ids, pointing_at
 from saa_graph.runtime.events import traced
 from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.machine import run_graph
@@ -21,6 +22,7 @@ from saa_graph.runtime.saved.edit import edit_root, go_to, goto_target
 from saa_graph.runtime.saved.read import SavedThread
 from saa_graph.runtime.saved.resume import Resume, answered_already, claim, load_root, require_root, take_replies
 from saa_graph.runtime.session import Session
+from saa_graph.runtime.slips import warn_of_unused_executors
 from saa_graph.runtime.step import ParentJump
 from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel, OutputQueue
 from saa_graph.state.action_state import ActionState, SavedState, is_state_of
@@ -33,6 +35,7 @@ class RootCall:
     result_value: object = None
     """What Java's generator ends with, if that is not the state."""
     _holds_claim = False
+    _is_closed_later = False
 
     def __init__(self, session: Session, inputs: Any, resume: Resume | None) -> None:
         self._session, self._inputs, self._resume = session, inputs, resume
@@ -52,10 +55,11 @@ class RootCall:
         except BaseException as raised:
             await self._failed(run, raised)
             if isinstance(raised, ParentJump):
-                raise ParentCommand(raised.command) from None
+                raise ParentCommand(raised.commands[0]) from None
             raise
         finally:
-            self._session.close()
+            if not self._is_closed_later:
+                self._session.close()
         result = _result(run)
         if queue is not None:
             await run.emit(NodeOutput(END, result))
@@ -67,6 +71,8 @@ class RootCall:
         program, config = self._session.thread.program, self._session.thread.config
         if self._checkpoint_id is not None or config.namespace():
             config = pointing_at(config, (), None, config.next_node().or_else(None))
+        if node_ids := executor_node_ids(config):
+            warn_of_unused_executors(program, node_ids)
         limit = config.max_concurrency().or_else(None)
         return Run(
             self._session,
@@ -96,7 +102,7 @@ class RootCall:
     def _prepare_resume(self, run: Run, resume: Resume) -> None:
         require_root(run, self._checkpoint_id, resume)
         _refuse_old_child_checkpoint(run, resume)
-        run.session.pauses.load(run.position, run.saved)
+        run.session.load_step(run.position, run.saved)
         took_replies = take_replies(run, resume)
         target = goto_target(run, resume.command)
         if any(resume.edits):
@@ -113,7 +119,7 @@ class RootCall:
         except Paused:
             # The root's own static interrupt follows from its checkpoint.
             if journal is not None and position.static_interrupt is None:
-                await run.thread.call(run.driver, run.session.pauses.save_asked, position.step_id, False)
+                await run.thread.call(run.driver, run.session.save_asked, position.step_id, False)
             raise
         if run.program.settings.releases_thread and journal is not None:
             self.result_value = await run.thread.call(run.driver, journal.release)
@@ -132,15 +138,25 @@ class RootCall:
 
     async def _failed(self, run: Run, raised: BaseException) -> None:
         """Keeps the questions that other branches asked, and lets the next answer in."""
-        if run.checkpointer is None or isinstance(raised, (GeneratorExit, Dropped)):
+        if run.checkpointer is None or isinstance(raised, GeneratorExit):
             return
-        pauses = run.session.pauses
-        if self._holds_claim or (pauses.asked_in("") and not run.checkpointer.is_unsaved_replay()):
-            driver = AsyncDriver(CancelScope()) if run.driver.is_async else run.driver
-            try:
-                await run.thread.call(driver, pauses.save_asked, run.position.step_id, True)
-            except GraphException:
-                return  # Another run has the thread, or the saver is what failed.
+        if not isinstance(raised, Dropped):
+            await run.thread.call_to_the_end(run.driver, self._save_what_is_left, run)
+        elif self._holds_claim:
+            self._is_closed_later = True
+            run.thread.call_later(partial(self._save_what_is_left, run))
+
+    def _save_what_is_left(self, run: Run) -> None:
+        session, is_unsaved = self._session, run.saved.is_unsaved_replay()
+        try:
+            if self._holds_claim or (session.pauses.asked_in("") and not is_unsaved):
+                session.save_asked(run.position.step_id, keep_unanswered=True)
+            elif not is_unsaved:
+                session.calls.save()
+        except GraphException:
+            pass  # Another run has the thread, or the saver is what failed.
+        finally:
+            session.close()
 
 
 def _result(run: Run) -> SavedState:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
+from time import time_ns
 from typing import Any, Final
 
 from saa_graph.checkpoint.log.copying import clone
@@ -78,7 +79,7 @@ class Run:
             await self.thread.call(self.driver, self.checkpointer.save_changes_in_place)
 
     def question_key(self, node_id: str, slot: str) -> str:
-        return self.place.question_key(self.position.step_id, node_id, slot)
+        return f"{self.place.step_key(self.position.step_id, node_id)} {slot}"
 
     def asker(self, node_id: str) -> Asker:
         tell_listeners = None
@@ -101,7 +102,7 @@ class Run:
         output, queue = NodeOutput(node_id, self.state.view()), self.output.queue
         if queue is not None and queue.takes_snapshots and self.checkpointer is not None:
             state = self.saved_state(clone(without(self.transient_keys, self.state.data)))
-            output = StateSnapshot(node_id, state, self.checkpoint_config())
+            output = StateSnapshot(node_id, state, self.checkpoint_config(), created_at=time_ns() // 1_000_000)
         return placed(output, self.place.namespace, bool(self.place.lineage), writes)
 
     async def emit(self, output: NodeOutput) -> None:

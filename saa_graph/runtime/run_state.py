@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Final
 
 from saa_graph.runtime.children.write_log import WriteLog
-from saa_graph.state.action_state import ActionState, RunFlags
+from saa_graph.state.action_state import ActionState, ChildState, RunFlags
 from saa_graph.state.over_all_state import OverAllState, state_over
 from saa_graph.state.rules import StateRules
 
@@ -24,7 +24,7 @@ class RunState:
         """What a child has written so far. The root has none."""
 
     def for_step(self, node_id: str) -> ActionState:
-        return ActionState(self.data, self.rules, self.flags, node_id)
+        return (ActionState if self.write_log is None else ChildState)(self.data, self.rules, self.flags, node_id)
 
     def view(self) -> OverAllState:
         return state_over(self.data, self.rules)

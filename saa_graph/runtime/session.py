@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from threading import Lock
-from typing import Final
+from typing import Any, Final
 
+from saa_graph.checkpoint.log.namespaces import Segment, namespace_of
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
-from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runnable_config import Namespace, RunnableConfig
+from saa_graph.runtime.calls.log import CallLog
 from saa_graph.runtime.checkpointer import Checkpointer
 from saa_graph.runtime.children.thread_memory import MemoryUsers
 from saa_graph.runtime.interrupts import Pauses
+from saa_graph.runtime.place import Place
+from saa_graph.runtime.position import Position
 from saa_graph.runtime.program import Program
 from saa_graph.runtime.thread_log import ThreadLog
 
@@ -22,8 +26,11 @@ class Session:
         self.saves_subgraphs: Final = saves_subgraphs
         self._lock = Lock()
         self.pauses: Final = Pauses(self.thread, self._lock)
+        self.calls: Final = CallLog(self.thread, self._lock)
         self.memory_users: Final = MemoryUsers(self._lock)
         self._replaying: Checkpointer | None = None
+        self._step_began: int | None = None
+        self._branches: dict[tuple[Namespace, str | None, str], set[int]] | None = None
 
     def renewed(self) -> Session:
         """A session that reads the same thread afresh."""
@@ -36,6 +43,41 @@ class Session:
         with self._lock:
             if self._replaying is not None:
                 self._replaying.save_replay_start()
+
+    def load_step(self, position: Position, root: Checkpointer) -> None:
+        """Reads what has been asked, answered and called under the root's step."""
+        self.pauses.load(position, root)
+        self.calls.load(after=position.step_began)
+        self._step_began = position.step_began
+
+    def stored_branches(self, parent: Place, step_id: str, head: str) -> list[int]:
+        """The numbers of a step's branches that start at this node, and have saved or asked something."""
+        if self._step_began is None:
+            return []
+        if self._branches is None:
+            names = self.thread.opened().logs_written_after(self._step_began)
+            namespaces = [*map(namespace_of, names), *self.pauses.namespaces()]
+            found: dict[tuple[Namespace, str | None, str], set[int]] = {}
+            for namespace in namespaces:
+                for depth, segment in enumerate(map(Segment.parse, namespace)):
+                    if segment.is_branch:
+                        found.setdefault((namespace[:depth], segment.step_id, segment.node_id), set()).add(
+                            segment.number
+                        )
+            self._branches = found
+        return sorted(self._branches.get((parent.namespace, step_id, head), ()))
+
+    def save_calls(self, step_key: str) -> None:
+        self.save_replay_start()
+        self.calls.save([step_key])
+
+    def save_result(self, step_key: str, key: str, result: Any, place: Place) -> None:
+        self.save_replay_start()
+        self.calls.save_result(step_key, key, result, place)
+
+    def save_asked(self, step_id: str, keep_unanswered: bool) -> None:
+        self.calls.save()
+        self.pauses.save_asked(step_id, keep_unanswered)
 
     def close(self) -> None:
         self._replaying = None

@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextvars import ContextVar
-from threading import Lock
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
+from weakref import WeakKeyDictionary
 
 from saa_graph.concurrency.cancel_scope import Stopped
 from saa_graph.concurrency.drivers import Driver, TaskGroup
-from saa_graph.errors import GraphRunnerException
+from saa_graph.errors import GraphRunnerException, log_problem, require_key
 from saa_graph.model.commands import Command
 from saa_graph.model.plan import Step
 from saa_graph.runnable_config import Namespace
+from saa_graph.runtime.calls.matching import CHILD, QUESTION, Call, Matcher, StepCalls
 from saa_graph.runtime.interrupts import CALL, Paused
+from saa_graph.runtime.program import Program
 from saa_graph.runtime.run import Run
 from saa_graph.state.action_state import ActionState, SavedState
-
-_lock = Lock()
 
 
 class ParentJump(BaseException):
     """Carries a `Command.PARENT` out of its subgraph, past users' handlers."""
 
-    def __init__(self, command: Command[Any]) -> None:
-        self.command = command
+    def __init__(self, *commands: Command[Any]) -> None:
+        self.commands = commands
+        """Several, if parallel branches jumped."""
 
 
+class CallScope(NamedTuple):
+    execution: StepExecution
+    key: str
+
+
+current_scope: ContextVar[CallScope | None] = ContextVar("saa_graph.current_scope", default=None)
+"""The `durable_call` that is running."""
 current_step: ContextVar[StepExecution | None] = ContextVar("saa_graph.current_step", default=None)
 
 
-def interrupt(value: Any = None) -> Any:
+def interrupt(value: Any = None, *, key: str | None = None) -> Any:
     """Pauses the run with a question, or returns its answer.
 
     The caller finds the question in `state.interruptions()`, and answers with `invoke(Command(resume=answer), config)`.
@@ -37,6 +46,8 @@ def interrupt(value: Any = None) -> Any:
 
     Args:
         value: The question. A durable saver must be able to serialize it.
+        key: Names the question among those of its node, and then alone decides which answer it gets. Without a key,
+            a question gets the answer to an equal one.
 
     Returns:
         The answer.
@@ -50,7 +61,7 @@ def interrupt(value: Any = None) -> Any:
             "interrupt() was called outside a running node. Call it in a node or router; "
             "a thread of your own needs the node's context (contextvars.copy_context().run)."
         )
-    return execution.ask(CALL, value)
+    return execution.ask(CALL, value, None if key is None else require_key("The key of interrupt()", key))
 
 
 class StepExecution:
@@ -63,13 +74,15 @@ class StepExecution:
     has_had_children = False
     is_retry_with_children = False
     """Whether an earlier attempt invoked graphs, whose checkpoints are then in the saver."""
-    jump: Command[Any] | None = None
+    jumps: tuple[Command[Any], ...] = ()
     children: TaskGroup | None = None
     """The graphs invoked inside the node."""
     finished_children: dict[object, SavedState] | None = None
     """Results by call, which a later attempt gets again."""
-    _questions_asked = 0
-    _children_called = 0
+    _matcher: Matcher | None = None
+    _earlier_calls: StepCalls | None = None
+    """Those of the attempts before this one."""
+    _has_warned = False
 
     def __init__(self, run: Run, step: Step, state: ActionState, driver: Driver) -> None:
         self.run: Final = run
@@ -77,23 +90,55 @@ class StepExecution:
         self.state = state
         self.driver = driver
 
-    def ask(self, kind: str, value: Any) -> Any:
-        """Returns the answer to the node's next question or, if there is none yet, raises `Paused`."""
+    def key(self) -> str:
+        return self.run.place.step_key(self.run.position.step_id, self.step.id)
+
+    def scope_key(self) -> str:
+        scope = current_scope.get()
+        return scope.key if scope is not None and scope.execution is self else ""
+
+    def matcher(self) -> Matcher:
+        run = self.run
+        with run.session.calls.lock:
+            if self._matcher is None:
+                is_saved = run.thread.journal is not None
+                calls = run.session.calls.of_step(self.key()) if is_saved else self._earlier_calls or StepCalls()
+                self._matcher = Matcher(calls, run.thread.program.has_run)
+            return self._matcher
+
+    def _match(self, kind: str, key: str | None, value: Mapping[str, str], code: str) -> int:
+        from saa_graph.runtime.calls.identity import calling_task
+
+        scope, matcher = self.scope_key(), self.matcher()
+        task = scope + calling_task() if key is None else "keys"
+        with self.run.session.calls.lock:
+            number, is_by_position = matcher.match(Call(kind, scope, key, value, code), task)
+        if is_by_position and not self._has_warned:
+            self._has_warned = True
+            log_problem(
+                "A %s of node %r differs from the one that it made at this point before, and is taken for that one. "
+                "Name it with interrupt(value, key=...) or RunnableConfig.builder().call_key(...).",
+                "question" if kind == QUESTION else "subgraph call",
+                self.step.id,
+            )
+        return number
+
+    def ask(self, kind: str, value: Any, key: str | None = None) -> Any:
+        """Returns the answer to a question or, if there is none yet, raises `Paused`."""
         if self.is_abandoned:
             raise Stopped
-        run, key = self.run, self._next_key(kind)
-        if run.session.pauses.is_answered(key):
-            return run.session.pauses.answer_to(key, run.place)
-        self.note_question(key, kind, self.step.id, value, run.place.namespace)
-        raise Paused
+        run, slot = self.run, kind
+        run.thread.opened()
+        if kind == CALL:
+            from saa_graph.runtime.calls.identity import digest
 
-    def _next_key(self, kind: str) -> str:
-        """Only `interrupt()` calls are numbered, so an action's hook can stop asking without shifting them."""
-        if kind != CALL:
-            return self.run.question_key(self.step.id, kind)
-        with _lock:
-            self._questions_asked += 1
-            return self.run.question_key(self.step.id, f"{CALL}{self._questions_asked}")
+            known_by = ({"": digest(value)}, _source_of(self.step)) if key is None else ({}, "")
+            slot += str(self._match(QUESTION, key, *known_by))
+        question_key = run.question_key(self.step.id, slot)
+        if run.session.pauses.is_answered(question_key):
+            return run.session.pauses.answer_to(question_key, run.place)
+        self.note_question(question_key, kind, self.step.id, value, run.place.namespace)
+        raise Paused
 
     def note_question(self, key: str, kind: str, node_id: str, value: Any, namespace: Namespace) -> None:
         self.run.session.pauses.ask(self.run.asker(node_id), key, kind, node_id, value, namespace)
@@ -103,20 +148,33 @@ class StepExecution:
         """Remembers that a child paused or jumped, which holds even if the node catches the signal."""
         if isinstance(signal, Paused):
             self.is_paused = True
-        elif self.jump is None:
-            self.jump = signal.command
+        else:
+            self.jumps += signal.commands
 
-    def take_jump(self) -> Command[Any] | None:
-        jump, self.jump = self.jump, None
-        return jump
+    def take_jumps(self) -> tuple[Command[Any], ...]:
+        jumps, self.jumps = self.jumps, ()
+        return jumps
 
-    def add_child(self) -> tuple[int, TaskGroup]:
-        with _lock:
+    def child_number(self, program: Program, inputs: Mapping[str, Any] | None, key: str | None) -> int:
+        """Finds a child among the node's earlier calls. `inputs` is None for the graph that is the node itself."""
+        if inputs is None or (self.run.thread.journal is None and self.finished_children is None):
+            matcher = self.matcher()
+            with self.run.session.calls.lock:
+                return matcher.new_number(CHILD)
+        from saa_graph.runtime.calls.identity import digest
+
+        # A resumed run has no transient keys.
+        lasting = inputs.keys() - self.run.transient_keys - program.settings.transient_keys if key is None else ()
+        return self._match(CHILD, key, {str(name): digest(inputs[name]) for name in lasting}, program.fingerprint)
+
+    def child_group(self) -> TaskGroup:
+        with self.run.session.calls.lock:
             if self.children is None:
-                self.children = TaskGroup(self.driver)
-            self._children_called += 1
-            self.has_had_children = True
-            return self._children_called - 1, self.children
+                self.children, self.has_had_children = TaskGroup(self.driver), True
+            return self.children
+
+    def has_calls(self) -> bool:
+        return self._matcher is not None
 
     async def join_children(self) -> None:
         if self.children is not None:
@@ -141,24 +199,39 @@ class StepExecution:
         self.is_abandoned = self.is_abandoned or not isinstance(raised, (Exception, Paused, ParentJump))
         if self.children is not None:
             self.children.scope.cancel()
+        if self._matcher is not None and isinstance(raised, Exception):
+            with self.run.session.calls.lock:
+                self._matcher.calls.note_failure()
 
     def new_attempt(self) -> StepExecution:
         """A copy whose writes count only if it is adopted."""
         if self.finished_children is None:
             self.finished_children = {}
         attempt: StepExecution = StepExecution(self.run, self.step, self.state.continued(keep_writes=True), self.driver)
-        attempt._questions_asked, attempt._children_called = self._questions_asked, self._children_called
+        attempt._earlier_calls = self._earlier_calls
         attempt.finished_children, attempt.is_retry_with_children = self.finished_children, self.has_had_children
         return attempt
 
     def adopt(self, attempt: StepExecution) -> None:
         attempt.finish()
-        self.state = attempt.state
-        self._questions_asked, self._children_called = attempt._questions_asked, attempt._children_called
+        self.state, self._matcher = attempt.state, attempt._matcher
 
     def discard(self, attempt: StepExecution, raised: BaseException) -> None:
         attempt.close(raised)
         self.has_had_children = self.has_had_children or attempt.has_had_children
+        if attempt._matcher is not None:
+            self._earlier_calls = attempt._matcher.calls
+
+
+_sources: WeakKeyDictionary[Step, str] = WeakKeyDictionary()
+
+
+def _source_of(step: Step) -> str:
+    from saa_graph.runtime.calls.identity import source_digest
+
+    if step not in _sources:
+        _sources[step] = "".join(source_digest(work.action.function) for work in (step.work, step.router) if work)
+    return _sources[step]
 
 
 def enclosing_step(thread_id: str | None) -> StepExecution | None:

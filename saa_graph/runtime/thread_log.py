@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from threading import Lock
 from typing import Any, Final, TypeVar
 
 from saa_graph.checkpoint.log.journal import Entry, Journal, NamespaceLog, Rewinds
+from saa_graph.checkpoint.log.namespaces import namespace_of
 from saa_graph.checkpoint.record_saver import may_block, open_journal
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
-from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.cancel_scope import CancelScope
+from saa_graph.concurrency.drivers import AsyncDriver, Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
+from saa_graph.concurrency.workers import workers
 from saa_graph.errors import GraphRunnerException
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.program import Program
@@ -43,18 +49,22 @@ class ThreadLog:
                     "Checkpoints are off, so a run cannot pause for an answer, resume or be inspected. "
                     "Register a saver in the graph's SaverConfig."
                 )
+            if _unsettled:
+                _settle(self.origin)
             self.journal = open_journal(self.saver, self.config)
         return self.journal
 
-    def log(self, name: str, lineage: Iterable[Program] = ()) -> NamespaceLog:
+    def log(self, name: str, lineage: Iterable[Program | None] = ()) -> NamespaceLog:
         """The log of one namespace, with the serializer of the last of these nested subgraphs."""
         program = self.program
         return self.opened().log(name, lambda notes: program.serializer_along(lineage))
 
     def log_by_notes(self, name: str) -> NamespaceLog:
         """The log of one namespace, with the serializer of whichever graph wrote each entry."""
-        program = self.program
-        return self.opened().log(name, lambda notes: program.serializer_along(program.find(notes.get("graphs", ()))))
+        program, namespace = self.program, namespace_of(name)
+        return self.opened().log(
+            name, lambda notes: program.serializer_along(program.find(namespace, notes.get("graphs", ())))
+        )
 
     def newest(self, log: NamespaceLog) -> Entry | None:
         return log.newest(self.rewinds)
@@ -74,3 +84,27 @@ class ThreadLog:
             )
         finally:
             self._turn.release()
+
+    def call_to_the_end(self, driver: Driver, function: Callable[..., T], *args: Any) -> Awaitable[T]:
+        """`call`, for a write that counts even if the run's scope has been cancelled."""
+        return self.call(AsyncDriver(CancelScope()) if driver.is_async else driver, function, *args)
+
+    def call_later(self, write: Callable[[], None]) -> None:
+        """Makes a write on a worker, since a finalizer cannot. Whoever opens the thread here first makes it instead."""
+        _unsettled[self.origin] = (Lock(), [write])
+        with suppress(RuntimeError):  # The interpreter is shutting down.
+            workers.submit(partial(_settle, self.origin))
+
+
+_unsettled: dict[object, tuple[Lock, list[Callable[[], None]]]] = {}
+
+
+def _settle(origin: object) -> None:
+    if (found := _unsettled.get(origin)) is not None:
+        lock, writes = found
+        with lock:
+            if writes:
+                try:
+                    writes.pop()()
+                finally:
+                    _unsettled.pop(origin, None)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from operator import is_
 from types import CoroutineType
 from typing import Any, Final, TypeAlias
 
 from saa_graph.errors import GraphRunnerException
 from saa_graph.optional import Optional
+from saa_graph.state.changes_in_place import ChangeInPlace
+from saa_graph.state.isolation import apply_apart
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 from saa_graph.state.read_only import ReadOnlyDict
 from saa_graph.state.rules import StateRules
@@ -18,18 +21,22 @@ Writes: TypeAlias = list[tuple[str, Any]]
 Streams: TypeAlias = list[tuple[str, Iterator[Any] | AsyncIterator[Any]]]
 
 _PLAIN_TYPES = frozenset({str, int, float, bool, list, dict, tuple})
-_STREAM_TYPES = (Iterator, AsyncIterator)
+
+
+def _is_stream(kind: type) -> bool:
+    """An open file is an iterator too, but a node that returns one means the file."""
+    return issubclass(kind, (Iterator, AsyncIterator)) and not hasattr(kind, "seek")
 
 
 def _lists_streams(items: list[Any]) -> bool:
     kinds = set(map(type, items))
-    return not kinds <= _PLAIN_TYPES and any(issubclass(kind, _STREAM_TYPES) for kind in kinds)
+    return not kinds <= _PLAIN_TYPES and any(map(_is_stream, kinds))
 
 
 def may_stream(value: Any) -> bool:
     if type(value) in _PLAIN_TYPES:
         return type(value) is list and _lists_streams(value)
-    return isinstance(value, (*_STREAM_TYPES, Optional))
+    return type(value) is Optional or _is_stream(type(value))
 
 
 class RunFlags:
@@ -74,12 +81,14 @@ class SavedState(OverAllState):
         rules: StateRules,
         origin: object,
         child_writes: dict[str, list[Any]] | None = None,
+        rewrote_items: bool = False,
     ) -> None:
         self._data, self._rules = data, rules
         self.origin: Final = origin
         """Identifies the thread that the state came from."""
         self.child_writes: Final = child_writes
         """In the result of a child run, what that run wrote."""
+        self.rewrote_items: Final = rewrote_items
         self.edits: Writes = []
 
     def show_pauses(self, pauses: Iterable[Any]) -> None:
@@ -154,7 +163,7 @@ class ActionState(OverAllState):
 
     def continued(self, keep_writes: bool) -> ActionState:
         """A copy for more work in the same step. What either one changes in place counts for both."""
-        copy = ActionState(self._data, self._rules, self._flags, self.node_id)
+        copy: ActionState = type(self)(self._data, self._rules, self._flags, self.node_id)
         copy.touched, copy.rewrote_items = self.touched, self.rewrote_items
         if keep_writes:
             copy.writes = self.writes.copy()
@@ -176,7 +185,7 @@ class ActionState(OverAllState):
             if type(value) not in _PLAIN_TYPES:
                 if type(value) is Optional:
                     value = value.or_else(None)
-                if streams is not None and isinstance(value, _STREAM_TYPES):
+                if streams is not None and _is_stream(type(value)):
                     streams.append((key, value))
                     continue
                 if type(value) is CoroutineType:
@@ -184,8 +193,8 @@ class ActionState(OverAllState):
                     raise GraphRunnerException(f"Node {self.node_id!r} wrote a coroutine to {key!r}. Await it first.")
             elif type(value) is list and streams is not None and _lists_streams(value):
                 # As in Java, a list may hold generators beside plain items.
-                streams += [(key, item) for item in value if isinstance(item, _STREAM_TYPES)]
-                if not (value := [item for item in value if not isinstance(item, _STREAM_TYPES)]):
+                streams += [(key, item) for item in value if _is_stream(type(item))]
+                if not (value := [item for item in value if not _is_stream(type(item))]):
                     continue
             if key in rules.plain_keys and value is not None:
                 data[key] = value
@@ -212,15 +221,37 @@ class ActionState(OverAllState):
             rules.store(data, key, values[0])
         else:
             if isinstance(old, (list, dict, set)) and type(strategy) is not MergeStrategy:
-                values = [value for value in values if value is not old]
+                given, values = values, [value for value in values if value is not old]
+                # A node returns the key's own value to say that it has changed it in place.
+                self.rewrote_items |= len(values) < len(given)
             if is_new:
                 values = [strategy.prepare(value) for value in values]
             if values and not defer:
-                new = _reduce(strategy, key, old, values)
+                new = self._reduce(strategy, key, old, values, is_new)
                 rules.store(data, key, new)
                 if strategy.appends and type(old) is list and not _only_grew(old, new, values):
                     self.rewrote_items = True
         self.writes += [(key, value) for value in values]
+
+    def _reduce(self, strategy: KeyStrategy, key: str, value: Any, writes: Sequence[Any], is_new: bool) -> Any:
+        try:
+            if is_new or ChangeInPlace not in map(type, writes):
+                return self._apply_strategy(strategy, value, writes)
+            for is_in_place, group in groupby(writes, lambda write: type(write) is ChangeInPlace):
+                if not is_in_place:
+                    value = self._apply_strategy(strategy, value, list(group))
+                for change in group:
+                    value = change.applied_to(value)
+            return value
+        except Exception as error:
+            error.add_note(f"Raised by the strategy of key {key!r}.")
+            raise
+
+    def _apply_strategy(self, strategy: KeyStrategy, old: Any, writes: Sequence[Any]) -> Any:
+        return strategy.apply_all(old, writes)
+
+    def note_rewritten_items(self) -> None:
+        self.rewrote_items = True
 
     def _write_state(self, source: object, defer: bool) -> bool:
         """Returns True if the update is this step's own state, which adds nothing, or a child's result."""
@@ -229,6 +260,7 @@ class ActionState(OverAllState):
         if not isinstance(source, SavedState) or source.child_writes is None:
             return False
         rules, written = self._rules, source.child_writes
+        self.rewrote_items |= source.rewrote_items
         allowed = filter(rules.allows, written)
         self.merge_writes({key: written[key] if rules.reducer(key) else [source.get(key)] for key in allowed}, defer)
         for key, value in source.edits:
@@ -258,27 +290,27 @@ class ActionState(OverAllState):
         self._data = data
 
 
-def _reduce(strategy: KeyStrategy, key: str, old: Any, values: Sequence[Any]) -> Any:
-    try:
-        return strategy.apply_all(old, values)
-    except Exception as error:
-        error.add_note(f"Raised by the strategy of key {key!r}.")
-        raise
+class ChildState(ActionState):
+    """The state of a step in a branch or a subgraph, whose values the parent holds too."""
+
+    def _apply_strategy(self, strategy: KeyStrategy, old: Any, writes: Sequence[Any]) -> Any:
+        is_ours = strategy.appends or type(strategy) is MergeStrategy
+        return strategy.apply_all(old, writes) if is_ours else apply_apart(strategy, old, writes)
 
 
 def _only_grew(old: list[Any], new: Any, writes: Sequence[Any]) -> bool:
     if type(new) is not list or len(new) < len(old):
         return False
     added = [item for write in writes for item in items_of(write)]
-    is_plain_append = len(new) == len(old) + len(added) and all(map(is_, new[len(old) :], added))
-    return is_plain_append or all(map(is_, old, new))
+    return len(new) == len(old) + len(added) and all(map(is_, new[len(old) :], added))
 
 
 def combined(writes: Writes, rules: StateRules) -> dict[str, Any]:
     """Writes as one update. Several to one key become the single write that has the same effect."""
     by_key: dict[str, list[Any]] = {}
     for key, value in writes:
-        by_key.setdefault(key, []).append(value)
+        if type(value) is not ChangeInPlace:
+            by_key.setdefault(key, []).append(value)
     return {key: _as_one(rules.reducer(key), values) for key, values in by_key.items()}
 
 

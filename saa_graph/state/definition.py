@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from saa_graph.errors import GraphRunnerException, GraphStateException, listed, suggestion
+from saa_graph.errors import GraphRunnerException, GraphStateException, listed, log_problem, suggestion
 from saa_graph.state.action_state import ActionState, SavedState, owner_of
 from saa_graph.state.over_all_state import INPUT_RULES, OverAllState, rules_of
 from saa_graph.state.rules import StateRules
 from saa_graph.state.schema import StateSchema, is_schema
 from saa_graph.state.schema.instances import values_of
+from saa_graph.state.strategies import KeyStrategy
 
 KeySelection: TypeAlias = type | Iterable[str]
 """An input or output schema: a typed class, or names of keys."""
@@ -34,6 +35,7 @@ class StateDefinition:
         self._state_factory: Any = None
         self.rules = self._rules_from(factory)
         self._inner_schemas: list[StateSchema] = []
+        self._adopted_from: dict[str, str] = {}
 
     def _rules_from(self, factory: Callable[[], object] | None) -> StateRules:
         made = {} if factory is None else factory()
@@ -54,8 +56,17 @@ class StateDefinition:
                 raise GraphStateException(f"The state has no key {key!r}. {suggestion(key, rules.keys())}")
         return rules
 
-    def adopt(self, inner: StateDefinition) -> None:
-        """Takes in the keys of a flattened subgraph."""
+    def adopt(self, inner: StateDefinition, node_id: str) -> None:
+        """Takes in the keys of the flattened subgraph at a node."""
+        for key, strategy in inner.rules.table.items():
+            if not self.rules.knows(key):
+                self._adopted_from[key] = node_id
+            elif key in self._adopted_from and not _are_alike(self.rules.table[key], strategy):
+                log_problem(
+                    "The subgraphs %r and %r give the key %r different strategies, and the first one's %r counts for "
+                    "both. Register the key in their parent, or compile the subgraphs.",
+                    *(self._adopted_from[key], node_id, key, self.rules.table[key]),
+                )
         self.rules = self.rules.adopting(inner.rules)
         self.types += inner.types
         self._inner_schemas += [*inner._schemas, *inner._inner_schemas]
@@ -117,6 +128,10 @@ class StateDefinition:
         for schema in (self._input_schema, self.schema):
             if schema is not None:
                 state.set_values(schema.validated(state.contents, given))
+
+
+def _are_alike(one: KeyStrategy, other: KeyStrategy) -> bool:
+    return type(one) is type(other) and getattr(one, "function", None) == getattr(other, "function", None)
 
 
 def _require_known_input_key(inputs: Mapping[str, Any], rules: StateRules) -> None:

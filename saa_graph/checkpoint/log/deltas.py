@@ -31,6 +31,7 @@ class Delta(NamedTuple):
     notes: Mapping[str, Any]
     codec: str
     changes: list[Change]
+    created_at: int | None = None
 
 
 class _StoredList:

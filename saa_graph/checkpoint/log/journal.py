@@ -20,6 +20,8 @@ T = TypeVar("T")
 ROOT = ""
 PAUSES = "$pauses"
 """The log of pending questions and their answers, which is outside history."""
+CALLS = "$calls"
+"""The log of what tells nodes' questions and child runs apart, which is outside history too."""
 TAKEOVERS = "$takeovers"
 
 Rewinds: TypeAlias = Sequence[Sequence[int]]
@@ -46,6 +48,10 @@ def newest_kept(last: int, rewinds: Rewinds, newest_up_to: Callable[[int], tuple
     return None
 
 
+def is_kept(seq: int, rewinds: Rewinds) -> bool:
+    return not any(after < seq <= until for after, until in rewinds)
+
+
 def have_one_writer(one_id: str, other_id: str) -> bool:
     """Whether two entries were written through one journal, and so by one run. See `Journal.new_id`."""
     return one_id[:-12] == other_id[:-12]
@@ -58,7 +64,7 @@ class Entry:
     under keys that start with `ENGINE_KEY`.
     """
 
-    __slots__ = ("id", "seq", "node", "next", "notes", "_values")
+    __slots__ = ("id", "seq", "node", "next", "notes", "created_at", "_values")
 
     def __init__(
         self,
@@ -68,7 +74,10 @@ class Entry:
         next: str | None,
         notes: Mapping[str, Any],
         values: dict[str, Any] | Callable[[], dict[str, Any]],
+        created_at: int | None = None,
     ) -> None:
+        self.created_at = created_at
+        """In milliseconds since the epoch. Format 1 and users' savers keep no time."""
         self.id, self.seq, self.node, self.next, self.notes, self._values = id, seq, node, next, notes, values
 
     @staticmethod
@@ -113,8 +122,8 @@ class NamespaceLog(ABC):
     def find(self, checkpoint_id: str) -> Entry | None: ...
 
     @abstractmethod
-    def history(self, limit: int | None = None, before: str | None = None) -> list[Entry]:
-        """Entries, newest first, that are older than the one named `before`."""
+    def history(self, limit: int | None = None, before: str | None = None, after: int = 0) -> list[Entry]:
+        """Entries, newest first, that are older than the one named `before` and newer than the number `after`."""
 
     @abstractmethod
     def write(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from saa_graph.runnable_config import Namespace
 
-_SEGMENT = re.compile(r"(.*):([^:]*)#(b?)\d+", re.DOTALL)
+_SEGMENT = re.compile(r"(.*):([^:]*)#(b?)(\d+)", re.DOTALL)
 
 
 class Segment(NamedTuple):
@@ -20,11 +20,16 @@ class Segment(NamedTuple):
     step_id: str | None
     """None for the bare node id of a `PER_THREAD` subgraph."""
     is_branch: bool
+    number: int = 0
 
     @staticmethod
     def parse(segment: str) -> Segment:
         found = _SEGMENT.fullmatch(segment)
-        return Segment(segment, None, False) if found is None else Segment(found[1], found[2], bool(found[3]))
+        return (
+            Segment(segment, None, False)
+            if found is None
+            else Segment(found[1], found[2], bool(found[3]), int(found[4]))
+        )
 
 
 def call_segment(node_id: str, step_id: str, place: int) -> str:

@@ -6,32 +6,35 @@ from typing import Any
 from zlib import crc32
 
 from saa_graph.checkpoint.log.deltas import Delta
-from saa_graph.checkpoint.log.store import FORMAT_VERSION, Record
+from saa_graph.checkpoint.log.store import Record
 from saa_graph.errors import CheckpointStoreException
+
+RECORD_VERSION = 2
 
 _quoted = json.encoder.encode_basestring_ascii
 _compact = json.JSONEncoder(separators=(",", ":")).encode
-_PREFIX = b"v%d " % FORMAT_VERSION
+_PREFIX = b"v%d " % RECORD_VERSION
+_PREFIXES = frozenset(b"v%d " % version for version in range(1, RECORD_VERSION + 1))
 _HEADER_START = len(_PREFIX) + 9
 
 
 def _checksum(seq: int, record_id: str, namespace: str, content: bytes) -> bytes:
     """Covers the record's place too, so that a body in the wrong row counts as damage."""
     place = f"{seq} {record_id} {namespace} ".encode(errors="surrogatepass")
-    return b"%b%08x " % (_PREFIX, crc32(content, crc32(place)))
+    return b"%08x " % crc32(content, crc32(place))
 
 
 def to_bytes(seq: int, record_id: str, namespace: str, delta: Delta) -> bytes:
-    depth, node, next, notes, codec, changes = delta
+    depth, node, next, notes, codec, changes, created_at = delta
     keys = ",".join([f'[{_quoted(key)},"{operation}",{count}]' for key, operation, count, _ in changes])
     # By hand, as the JSON encoder takes longer to start than this takes to finish.
     header = (
-        f'{{"depth":{depth},"node":{"null" if node is None else _quoted(node)},'
+        f'{{"depth":{depth},"at":{created_at or 0},"node":{"null" if node is None else _quoted(node)},'
         f'"next":{"null" if next is None else _quoted(next)},"notes":{_compact(notes) if notes else "{}"},'
         f'"codec":"{codec}","changes":[{keys}]}}'
     )
     content = "\n".join([header, *[change[3] or "" for change in changes]]).encode()
-    return _checksum(seq, record_id, namespace, content) + content
+    return _PREFIX + _checksum(seq, record_id, namespace, content) + content
 
 
 def from_bytes(thread_id: str, record: Record) -> Delta:
@@ -39,29 +42,30 @@ def from_bytes(thread_id: str, record: Record) -> Delta:
     if not isinstance(body, bytes):
         body = bytes(body) if isinstance(body, (bytearray, memoryview)) else b""
     content = body[_HEADER_START:]
-    if not body.startswith(_checksum(seq, record_id, namespace, content)):
+    if body[:3] not in _PREFIXES or not body.startswith(_checksum(seq, record_id, namespace, content), 3):
         version = body[1:].partition(b" ")[0]
-        if body[:1] == b"v" and version.isdigit() and len(version) < 9 and int(version) > FORMAT_VERSION:
+        if body[:1] == b"v" and version.isdigit() and len(version) < 9 and int(version) > RECORD_VERSION:
             raise CheckpointStoreException(
                 f"Thread {thread_id!r} is stored in format version {int(version)}, and this release reads up to "
-                f"version {FORMAT_VERSION}. Upgrade saa_graph to open it."
+                f"version {RECORD_VERSION}. Upgrade saa_graph to open it."
             )
         raise damaged(thread_id, f"record {seq} fails its checksum")
     try:
         header, *lines = content.decode().split("\n")
         depth, _, rest = header.partition(",")
+        created_at, _, rest = rest.removeprefix('"at":').partition(",") if body[:3] == _PREFIX else ("0", "", rest)
         node, next, notes, codec, described = _read_header(rest)
         pairs = zip(described, lines, strict=True)
         changes = [(key, operation, count, line or None) for (key, operation, count), line in pairs]
-        return Delta(int(depth.removeprefix('{"depth":')), node, next, notes, codec, changes)
+        return Delta(int(depth.removeprefix('{"depth":')), node, next, notes, codec, changes, int(created_at) or None)
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(thread_id, f"record {seq} is not laid out as a record") from None
 
 
 @lru_cache(maxsize=64)
-def _read_header(after_depth: str) -> tuple[Any, ...]:
-    """The records of a loop differ in their depth alone."""
-    header = json.loads("{" + after_depth)
+def _read_header(after_time: str) -> tuple[Any, ...]:
+    """The records of a loop differ in their depth and time alone."""
+    header = json.loads("{" + after_time)
     changes = [(key, operation, count) for key, operation, count in header["changes"]]
     return header["node"], header["next"], header["notes"], header["codec"], changes
 

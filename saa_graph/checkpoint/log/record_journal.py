@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from threading import Lock
+from time import time_ns
 from typing import Any
 
 from saa_graph.checkpoint.log.codecs import COPIES, Codec, Codecs
@@ -114,23 +115,23 @@ class RecordLog(NamespaceLog):
         record = self._find(checkpoint_id)
         return None if record is None else self._entry(record, builds_on_it=False)
 
-    def history(self, limit: int | None = None, before: str | None = None) -> list[Entry]:
+    def history(self, limit: int | None = None, before: str | None = None, after: int = 0) -> list[Entry]:
         last = self._journal.seq
         if before is not None:
             if (record := self._find(before)) is None:
                 raise self._journal.missing(before)
             last = record.seq - 1
-        records = [(record, self._journal.delta(record)) for record in reversed(self._fetch(last, limit))]
+        records = [(record, self._journal.delta(record)) for record in reversed(self._fetch(last, limit, after))]
         chain = self._chain_before(*records[0]) if records else Chain()
         entries = []
         for record, delta in records:
             codec = self._advance(chain, record, delta)
             values = partial(decode, chain.frozen(), codec)
-            entries.append(Entry(record.id, record.seq, delta.node, delta.next, delta.notes, values))
+            entries.append(Entry(record.id, record.seq, delta.node, delta.next, delta.notes, values, delta.created_at))
         return entries[::-1]
 
-    def _fetch(self, last: int, limit: int | None) -> list[Record]:
-        return self._journal.store.fetch(self._journal.thread_id, self._name, 0, last, limit)
+    def _fetch(self, last: int, limit: int | None, after: int = 0) -> list[Record]:
+        return self._journal.store.fetch(self._journal.thread_id, self._name, after + 1, last, limit)
 
     def _find(self, checkpoint_id: str) -> Record | None:
         return self._journal.store.find(self._journal.thread_id, self._name, checkpoint_id)
@@ -149,7 +150,7 @@ class RecordLog(NamespaceLog):
                 chain.remember(decoded)
             return decoded
 
-        return Entry(record.id, record.seq, delta.node, delta.next, delta.notes, values)
+        return Entry(record.id, record.seq, delta.node, delta.next, delta.notes, values, delta.created_at)
 
     def _chain_before(self, record: Record, newest: Delta) -> Chain:
         chain, journal = Chain(), self._journal
@@ -193,7 +194,7 @@ class RecordLog(NamespaceLog):
         if chain.cost > chain.cost_limit and chain.is_wasteful(codec):
             changes = chain.restart(codec)
         try:
-            delta = Delta(chain.depth, node, next, notes, codec.name, changes)
+            delta = Delta(chain.depth, node, next, notes, codec.name, changes, time_ns() // 1_000_000)
             return self._journal.append(self._name, delta, record_id)
         except BaseException:
             self._chain = Chain()

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from saa_graph.checkpoint.log.codecs import Codec
 from saa_graph.checkpoint.log.deltas import Chain, Delta
-from saa_graph.checkpoint.log.journal import PAUSES, ROOT, Entry, newest_kept
+from saa_graph.checkpoint.log.journal import CALLS, PAUSES, ROOT, Entry, newest_kept
 from saa_graph.checkpoint.log.namespaces import Segment, checkpoint_behind, namespace_of
 from saa_graph.checkpoint.log.record_journal import RecordJournal
 from saa_graph.checkpoint.log.store import Record
@@ -26,6 +26,8 @@ def prune(journal: RecordJournal, keep_last: int) -> int:
         return 0
     wanted = {ROOT: {record.seq for record, _ in kept}}
     wanted |= {name: _visible(records, views) for name, records in logs.items()}
+    first_step = min(notes.get("since", seq) for seq, notes in views)
+    wanted[CALLS] = {record.seq for record, _ in logs.get(CALLS, ()) if record.seq > first_step}
     logs[ROOT] = root
     finished = _finished_steps(logs, wanted)
     journal.replace(
@@ -56,7 +58,7 @@ def _finished_steps(logs: Mapping[str, _Records], wanted: Mapping[str, set[int]]
     dropped: set[str] = set()
     kept: set[str] = set()
     for name, records in logs.items():
-        if name != PAUSES:
+        if name not in (PAUSES, CALLS):
             for record, delta in records:
                 step_ids = (record.id, checkpoint_behind(delta.notes.get("visit", record.id)))
                 (kept if record.seq in wanted[name] else dropped).update(step_ids)

@@ -71,6 +71,9 @@ class WholeStateJournal(Journal):
         found = self._saver.get(self._config_for(namespace, checkpoint_id))
         return found.or_else(None) if isinstance(found, Optional) else found
 
+    def has_children(self) -> bool:
+        return self.get(_INDEX) is not None
+
     def all(self, namespace: str) -> list[Checkpoint]:
         return list(self._saver.list(self._config_for(namespace)))
 
@@ -140,8 +143,8 @@ class _WholeStateLog(NamespaceLog):
             found = next((each for each in self._journal.all(self._name) if each.get_id() == checkpoint_id), None)
         return self._read(found)
 
-    def history(self, limit: int | None = None, before: str | None = None) -> list[Entry]:
-        checkpoints = self._journal.all(self._name)
+    def history(self, limit: int | None = None, before: str | None = None, after: int = 0) -> list[Entry]:
+        checkpoints = [each for each in self._journal.all(self._name) if not after or _seq_of(each) > after]
         if before is not None:
             ids = [checkpoint.get_id() for checkpoint in checkpoints]
             if before not in ids:

@@ -19,7 +19,7 @@ from saa_graph.runtime.place import NO_LIMITS, Limits
 from saa_graph.runtime.position import Position
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.run_state import RunState
-from saa_graph.state.action_state import ActionState, RunFlags
+from saa_graph.state.action_state import ActionState, ChildState, RunFlags
 from saa_graph.state.rules import StateRules
 
 MAX_THREADS = 256
@@ -48,6 +48,7 @@ class FinishedBranch(NamedTuple):
     writes: Mapping[str, list[Any]]
     flags: RunFlags
     rules: StateRules
+    rewrote_items: bool
 
 
 def writes_by_key(branches: Iterable[FinishedBranch]) -> dict[str, list[Any]]:
@@ -64,6 +65,8 @@ def take_registrations(state: ActionState, flags: RunFlags, branches: Iterable[F
     for finished in branches:
         flags.take_changes(inherited, finished.flags)
         state.adopt_rules(finished.rules)
+        if finished.rewrote_items:
+            state.note_rewritten_items()
 
 
 class BranchRun(Run):
@@ -73,7 +76,7 @@ class BranchRun(Run):
 
     def __init__(self, fork: Fork, branch: Branch, driver: Driver) -> None:
         parent, head = fork.parent, branch.head
-        segment = branch_segment(head, parent.position.step_id, branch.number)
+        segment = branch_segment(head, parent.position.step_id, fork.stored_number(branch))
         place = parent.place.of_branch(segment, branch.number, fork.shape, head)
         stops = fork.stops - {head} if head in fork.stops and branch.runs_its_head() else fork.stops
         self._branch, self._write_log = branch, WriteLog(None)
@@ -113,7 +116,7 @@ class BranchRun(Run):
         return clone(self._with_writes(log.by_key).contents)  # type: ignore[no-any-return]
 
     def _with_writes(self, own_writes: Mapping[str, list[Any]]) -> ActionState:
-        state = ActionState(self._inherited, self.state.rules, self.state.flags, self._branch.head)
+        state = ChildState(self._inherited, self.state.rules, self.state.flags, self._branch.head)
         take_registrations(state, self.state.flags, self._branch.after)
         state.merge_writes(writes_by_key(self._branch.after))
         state.merge_writes(own_writes)
@@ -122,7 +125,8 @@ class BranchRun(Run):
     def finished(self, parent_flags: RunFlags) -> FinishedBranch:
         flags = parent_flags if self.state.flags.equals(parent_flags) else self.state.flags
         reached = (self.position.next, *self.position.arrivals)
-        return FinishedBranch(self._branch, reached, self._write_log.by_key, flags, self.state.rules)
+        written = self._write_log
+        return FinishedBranch(self._branch, reached, written.by_key, flags, self.state.rules, written.rewrote_items)
 
 
 class Fork:
@@ -142,6 +146,7 @@ class Fork:
         self.limits: Final = _limits_of_branches(parent, step.source.label)
         starts = [BranchStart(head, None) for head in step.starts] if chosen is None else chosen
         self.initial_branches: Final = [Branch(number, *start) for number, start in enumerate(starts)]
+        self._is_chosen = chosen is not None
         self._finished: list[FinishedBranch] = []
         self._inner_joins = [join for join in self.shape.inner_joins if join not in parent.position.stops]
         self._arrived: dict[str, list[FinishedBranch]] = {join: [] for join in self._inner_joins}
@@ -162,6 +167,15 @@ class Fork:
     def _joins_ahead_of(self, branch: Branch) -> Iterable[str]:
         only_arrives = branch.head in self.stops and not branch.runs_its_head()
         return (branch.head,) if only_arrives else self.shape.leads_to.get(branch.head, ())
+
+    def stored_number(self, branch: Branch) -> int:
+        """The number in a branch's namespace. It stays as it was when a new release adds or reorders branches."""
+        if not self.parent.position.may_have_children or (self._is_chosen and not branch.after):
+            return branch.number
+        # Only a router can start a node twice, and its choice is saved.
+        first = len(self.initial_branches) if self._is_chosen else 0
+        stored = self.parent.session.stored_branches(self.parent.place, self.parent.position.step_id, branch.head)
+        return next((number for number in stored if number >= first), branch.number)
 
     def rank(self, branch: Branch) -> tuple[int, int]:
         """Sorts branches into declared order."""
@@ -197,12 +211,16 @@ class Fork:
     def _in_declared_order(self, branches: Iterable[FinishedBranch]) -> list[FinishedBranch]:
         return sorted(branches, key=lambda each: self.rank(each.branch))
 
+    def load_branch(self, branch: Branch, driver: Driver) -> BranchRun:
+        run = BranchRun(self, branch, driver)
+        run.load()
+        return run
+
     def load_branches(self) -> list[BranchRun]:
         """The branches as they were saved, in declared order, without running any."""
         runs, waiting = {}, list(self.initial_branches)
         for branch in waiting:
-            run = runs[self.rank(branch)] = BranchRun(self, branch, self.parent.driver)
-            run.load()
+            run = runs[self.rank(branch)] = self.load_branch(branch, self.parent.driver)
             if run.position.is_finished():
                 waiting += self.finish(run)
         return [runs[rank] for rank in sorted(runs)]

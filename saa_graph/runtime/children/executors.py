@@ -71,6 +71,7 @@ async def _take_reply(execution: StepExecution, reply: Reply) -> Command[Any] | 
     shown = state_over(state.contents, state.rules)
     for output in reply.chunks:
         await run.emit(relayed(output, execution.step.id, run.place.namespace, shown))
+    run.session.calls.adopt(reply.calls)
     if reply.error is not None:
         raise reply.error
     for question in reply.questions:

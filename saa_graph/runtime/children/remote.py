@@ -20,6 +20,7 @@ from saa_graph.model.invocation import Action
 from saa_graph.model.plan import Names, Step, Work
 from saa_graph.outputs.node_output import StreamingOutput, without_state
 from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.calls.matching import StepCalls
 from saa_graph.runtime.interrupts import Paused, Question
 from saa_graph.runtime.place import Place
 from saa_graph.runtime.program import Program
@@ -61,6 +62,7 @@ class Reply(NamedTuple):
     registered: dict[str, KeyStrategy]
     flags: RunFlags
     command: Command[Any] | None
+    calls: dict[str, StepCalls]
 
     @property
     def error(self) -> BaseException | None:
@@ -80,6 +82,7 @@ class RemoteCall:
         config = run.config if work.action.wants_config else RunnableConfig()
         self._config = attrs.evolve(config, executors={}, marks={})
         self._answers = run.session.pauses.answers_under(run.place)
+        self._calls = run.session.calls.under(run.place)
 
     def __call__(self) -> Reply:
         # A forked worker has inherited the context of whoever made it start.
@@ -94,11 +97,12 @@ class RemoteCall:
     def _reply(self) -> Reply:
         queue = OutputQueue(shows_subgraphs=False, shows_branches=False, takes_snapshots=False)
         run, error, command = self._new_run(queue), None, None
-        step = Step(self._node_id, Names(None), self._node_id)
+        work = Work(Action(self._function, "The action"))
+        step = Step(self._node_id, Names(None), self._node_id, work)
         execution = StepExecution(run, step, run.state.for_step(step.id), run.driver)
         current_step.set(execution)
         try:
-            command = complete(self._perform(execution, Work(Action(self._function, "The action"))))
+            command = complete(self._perform(execution, work))
         except Paused:
             pass
         except Exception as raised:
@@ -109,12 +113,23 @@ class RemoteCall:
         registered = {key: each for key, each in execution.state.rules.table.items() if each is not known.get(key)}
         if command is not None and command.graph() is None:
             command = Command(command.goto_node())
-        return Reply(chunks, error, questions, execution.state.writes, registered, self._flags, command)
+        return Reply(
+            chunks,
+            error,
+            questions,
+            execution.state.writes,
+            registered,
+            self._flags,
+            command,
+            run.session.calls.under(self._place),
+        )
 
     def _new_run(self, queue: OutputQueue) -> Run:
         program = Program.without_nodes(self._strategies)
         session = Session(program, MemorySaver(), self._config, saves_subgraphs=False)
+        session.thread.opened()
         session.pauses.preload(self._answers)
+        session.calls.adopt(self._calls)
         state = RunState(self._data, program.definition.rules, self._flags)
         driver, output = SyncDriver(CancelScope()), OutputChannel(queue, waits_for_consumer=False)
         run = Run(session, program, driver, self._config, place=self._place, output=output, state=state)

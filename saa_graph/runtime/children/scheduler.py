@@ -22,6 +22,7 @@ from saa_graph.runtime.children.branches import (
 )
 from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.run import Run
+from saa_graph.runtime.slips import warn_of_stale_copy
 from saa_graph.runtime.step import ParentJump, StepExecution, current_step
 
 _BRANCHES_PER_YIELD = 128
@@ -46,6 +47,8 @@ async def _merge(execution: StepExecution, fork: Fork, branches: list[FinishedBr
     # Any value may have been changed in place by some branch.
     state.touch(state)
     for key, writes in writes_by_key(branches).items():
+        if len(writes) > 1 and state.rules.reducer(key) is None:
+            warn_of_stale_copy(key, state, branches)
         try:
             state.merge_writes({key: writes})
         except Exception:
@@ -64,6 +67,8 @@ def _raise_first(raised: list[BaseException]) -> None:
     first = min(
         raised, key=lambda each: next((place for place, kind in enumerate(kinds) if isinstance(each, kind)), -1)
     )
+    if isinstance(first, ParentJump):
+        raise ParentJump(*(command for each in raised if isinstance(each, ParentJump) for command in each.commands))
     others = [each for each in raised if each is not first and isinstance(each, Exception)]
     for other in others[:_OTHER_FAILURES_NOTED]:
         where = " ".join(getattr(other, "__notes__", ())[-1:])
@@ -123,11 +128,12 @@ class _Scheduler:
     async def _run_branch(self, branch: Branch, driver: Driver) -> None:
         current_step.set(None)
         try:
-            run = BranchRun(self._fork, branch, driver)
-            if run.position.may_have_children:
-                await run.thread.call(driver, run.load)
-            elif branch.after:
-                run.apply_earlier_writes()
+            if self._fork.parent.position.may_have_children:
+                run = await self._fork.parent.thread.call(driver, self._fork.load_branch, branch, driver)
+            else:
+                run = BranchRun(self._fork, branch, driver)
+                if branch.after:
+                    run.apply_earlier_writes()
             await self._advance(run)
             with self._lock:
                 freed = self._fork.finish(run)

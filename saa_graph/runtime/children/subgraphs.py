@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -13,7 +14,7 @@ from saa_graph.checkpoint.log.journal import Entry
 from saa_graph.checkpoint.log.namespaces import call_segment, log_name
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
-from saa_graph.constants import END, INTERRUPTED, START
+from saa_graph.constants import END, INTERRUPTED, MAX_NESTING, START
 from saa_graph.errors import GraphRunnerException
 from saa_graph.outputs.node_output import NodeOutput
 from saa_graph.runnable_config import RunnableConfig, overlaid, pointing_at
@@ -24,17 +25,20 @@ from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.machine import run_graph
 from saa_graph.runtime.place import NO_LIMITS, Limits, Place
 from saa_graph.runtime.position import Position
-from saa_graph.runtime.program import Program, SubgraphMemory
+from saa_graph.runtime.program import Program, SubgraphMemory, outline_of
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.run_state import RunState
 from saa_graph.runtime.step import ParentJump, StepExecution
-from saa_graph.runtime.streaming.queue import OutputChannel, OutputQueue
+from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel, OutputQueue
 from saa_graph.runtime.watchers import Watchers
 from saa_graph.state.action_state import ActionState, SavedState, owner_of
 
+_SURELY_ROOM = 16
+_FRAMES_SPARED = 120
+
 
 class ChildCall:
-    """One call of a graph from a node. Its place among the node's calls names it, so a rerun finds it again."""
+    """One call of a graph from a node. A later run of the node finds it again by its key or its inputs."""
 
     result_value: object = None
 
@@ -56,7 +60,11 @@ class ChildCall:
         self._inputs: Mapping[str, Any] = {} if inputs is None else inputs
         self._is_per_thread = program.settings.memory is SubgraphMemory.PER_THREAD
         self._may_be_saved = caller.run.position.may_have_children or caller.is_retry_with_children
-        self._index, self._group = caller.add_child()
+        _require_room_to_nest(caller)
+        self._hides_outputs = config is not None and config.hides_outputs()
+        key = None if config is None else config.call_key().or_else(None)
+        self._index = caller.child_number(program, None if is_node else program.definition.accepted(self._inputs), key)
+        self._group = caller.child_group()
         self.scope = self._group.scope
 
     async def invoke(self, driver: Driver) -> SavedState:
@@ -69,11 +77,11 @@ class ChildCall:
     async def run(self, driver: Driver, queue: OutputQueue | None = None) -> SavedState:
         """With a queue, the node reads the child's stream itself, and relays what it wants to."""
         if queue is None:
-            output = self._parent.output.for_subgraph(driver, self._is_node)
+            output = NO_OUTPUT if self._hides_outputs else self._parent.output.for_subgraph(driver, self._is_node)
         else:
             output = OutputChannel(queue, is_owner=True, shows_steps=True)
         results = self._caller.finished_children
-        call = None if results is None else (self._index, self._program.fingerprint)
+        call = None if results is None else (self._index, outline_of(self._program.fingerprint))
         try:
             result = results[call] if results is not None and call in results else await self._result(driver, output)
         except (Paused, ParentJump) as signal:
@@ -94,7 +102,7 @@ class ChildCall:
             place = place._replace(namespace=place.node_path)
         inherited_flags = parent.state.flags.copy()
         with parent.session.memory_users.sole_use(place) if self._is_per_thread else nullcontext():
-            if self._is_saved():
+            if parent.thread.journal is not None and parent.session.saves_subgraphs:
                 run, is_under_way = await parent.thread.call(driver, self._load, place, driver, output)
             else:
                 run, is_under_way = self._new_run(place, driver, output), False
@@ -102,16 +110,11 @@ class ChildCall:
             if inputs is not None or run.position.next != END:
                 await traced("graph", program.name or "", run, run_graph(run, inputs))
         parent.state.flags.take_changes(inherited_flags, run.state.flags)
-        assert run.state.write_log is not None
-        visible = program.definition.visible
-        return SavedState(visible(run.state.data), run.state.rules, None, visible(run.state.write_log.by_key))
-
-    def _is_saved(self) -> bool:
-        thread = self._parent.thread
-        if thread.journal is None or not self._parent.session.saves_subgraphs:
-            return False
-        thread.program.remember_child(self._program)
-        return self._program.settings.memory is not SubgraphMemory.NONE
+        visible, written = program.definition.visible, run.state.write_log
+        assert written is not None
+        return SavedState(
+            visible(run.state.data), run.state.rules, None, visible(written.by_key), written.rewrote_items
+        )
 
     def _new_run(self, place: Place, driver: Driver, output: OutputChannel) -> Run:
         parent, program, watchers = self._parent, self._program, self._program.settings.watchers
@@ -150,7 +153,10 @@ class ChildCall:
     def _load(self, place: Place, driver: Driver, output: OutputChannel) -> tuple[Run, bool]:
         """Restores the child. The flag is True if this very call saved it, so that it takes no inputs again."""
         thread = self._parent.thread
-        self._parent.session.save_replay_start()
+        thread.program.remember_child(self._caller.step.id, self._program)
+        self._parent.session.save_calls(self._caller.key())
+        if self._program.settings.memory is SubgraphMemory.NONE:
+            return self._new_run(place, driver, output), False
         if self._is_per_thread:
             place, log, entry = find_memory(thread, place, self._may_be_saved)
         else:
@@ -183,8 +189,8 @@ class ChildCall:
 
     def _is_of_another_graph(self, entry: Entry) -> bool:
         """A rerun may pick another graph for the same call. A graph that has only been changed since is not another."""
-        stored, steps = entry.notes["graphs"][-1], self._program.plan.steps
-        if self._is_node or self._is_per_thread or stored == self._program.fingerprint:
+        stored, steps = outline_of(entry.notes["graphs"][-1]), self._program.plan.steps
+        if self._is_node or self._is_per_thread or stored == outline_of(self._program.fingerprint):
             return False
         is_lost = any(node_id not in (END, INTERRUPTED, *steps) for node_id in (entry.node, entry.next))
         return is_lost or self._parent.thread.program.has_run(stored)
@@ -202,6 +208,20 @@ class ChildCall:
                     # The process died before the parent could save what this child had changed in place.
                     write_log.note_replaced(key)
         run.state.replace(data)
+        write_log.measure(data, run.state.rules)
+
+
+def _require_room_to_nest(caller: StepExecution) -> None:
+    from traceback import walk_stack
+
+    depth = len(caller.run.place.lineage)
+    if depth >= MAX_NESTING or (
+        depth > _SURELY_ROOM and sum(1 for _ in walk_stack(None)) > sys.getrecursionlimit() - _FRAMES_SPARED
+    ):
+        raise GraphRunnerException(
+            f"Node {caller.step.id!r} would nest subgraphs {depth + 1} deep. The limit is {MAX_NESTING}, or less where "
+            "Python's recursion limit comes first. End the recursion, or loop with an edge."
+        )
 
 
 def _merged_config(caller: StepExecution, given: RunnableConfig | None) -> RunnableConfig:

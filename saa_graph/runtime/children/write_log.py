@@ -2,48 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.state.action_state import ActionState
+from saa_graph.state.changes_in_place import ChangeInPlace
+from saa_graph.state.isolation import has_same_items
 from saa_graph.state.rules import StateRules
-from saa_graph.state.strategies import RemoveByHash, ReplaceAllWith, unshared
+from saa_graph.state.strategies import MergeStrategy, RemoveByHash, ReplaceAllWith, items_of, unshared
 
-_MARKERS = frozenset({RemoveByHash, ReplaceAllWith})
+_MARKERS = frozenset({RemoveByHash, ReplaceAllWith, ChangeInPlace})
 
 
 class WriteLog:
-    __slots__ = ("by_key", "_receiver", "_has_markers", "_lengths")
+    __slots__ = ("by_key", "rewrote_items", "_receiver", "_has_markers", "_as_written")
 
     def __init__(self, receiver: StateRules | None) -> None:
         self.by_key: dict[str, list[Any]] = {}
+        self.rewrote_items = False
         self._receiver = receiver
         """A subgraph's parent's rules. A branch has none, as it shares its parent's."""
         self._has_markers = False
-        self._lengths: dict[str, int] = {}
-        """The lengths of the append lists that the child has written to, and so no longer shares with its parent."""
+        self._as_written: dict[str, Any] = {}
+        """Shallow copies of the containers that the child has written to, and so no longer shares with its parent."""
 
     def record(self, before: Mapping[str, Any], state: ActionState) -> None:
         """Adds a step's writes. `before` is the data that the step started with."""
-        rules = state.rules if self._receiver is None else self._receiver
-        for key, length in self._lengths.items():
-            if rules.appends(key) and len(before[key]) > length:
-                # The step added these in place, to a list that the parent will never see.
-                self.by_key[key].append(before[key][length:])
-                state.touch([key])
+        own_rules = state.rules
+        rules = own_rules if self._receiver is None else self._receiver
+        self.rewrote_items |= state.rewrote_items
+        for key, copy in self._as_written.items():
+            if key in state.touched and key in before and rules.reducer(key) and not has_same_items(copy, before[key]):
+                self._add(key, _change_between(copy, before[key], rules.appends(key)))
         for key, value in state.writes:
-            writes = self.by_key.setdefault(key, [])
             if rules.reducer(key) is None:
                 # A subgraph's state holds the value already.
-                writes[:] = [value] if self._receiver is None else []
-            elif rules.appends(key) and state.rules.reducer(key) is None:
-                writes.append(_added(before.get(key), value))
-                self._has_markers = self._has_markers or _holds_markers(value)
+                self.by_key[key] = [value] if self._receiver is None else []
+            elif rules.appends(key) and own_rules.reducer(key) is None:
+                self._add(key, _added(before.get(key), value))
             else:
-                writes.append(unshared(value))
-                self._has_markers = self._has_markers or _holds_markers(value)
-        self.measure(state.contents, state.rules)
+                self._add(key, unshared(value))
+        self.measure(state.contents, own_rules, state.touched)
+
+    def _add(self, key: str, write: Any) -> None:
+        self.by_key.setdefault(key, []).append(write)
+        self._has_markers = self._has_markers or _holds_markers(write)
+
+    def yield_to_edit(self, key: str, edits: list[Any], parents_value: Any, rules: StateRules) -> None:
+        """Keeps the child's earlier writes from bringing back what an edit of its parent has removed or replaced."""
+        for edit in edits if self.by_key.get(key) else ():
+            if isinstance(rules.reducer(key), MergeStrategy) and isinstance(edit, Mapping):
+                written = {name for write in self.by_key[key] if isinstance(write, Mapping) for name in write}
+                self._add(key, {name: value for name, value in edit.items() if name in written})
+            for item in items_of(edit) if rules.appends(key) else ():
+                if type(item) is ReplaceAllWith:
+                    self.by_key[key] = []
+                elif type(item) is RemoveByHash and item.value() not in (parents_value or ()):
+                    own_items = [each for write in self.by_key[key] for each in items_of(write)]
+                    self._add(key, [item] if item.value() in own_items else [])
 
     def note_replaced(self, key: str) -> None:
         """Counts the value that a subgraph's state holds for this key as written."""
@@ -53,7 +70,7 @@ class WriteLog:
         self.by_key.pop(key, None)
 
     def clear(self) -> None:
-        self.by_key, self._lengths = {}, {}
+        self.by_key, self._as_written = {}, {}
 
     def stored(self) -> dict[str, list[Any]]:
         """The writes with our markers as plain data, since a user's saver or serializer does not expect those."""
@@ -65,10 +82,19 @@ class WriteLog:
         self.by_key = {key: [_converted(write, _as_marker) for write in writes] for key, writes in stored.items()}
         self._has_markers = any(_holds_markers(write) for writes in self.by_key.values() for write in writes)
 
-    def measure(self, data: Mapping[str, Any], rules: StateRules) -> None:
-        self._lengths = {
-            key: len(data[key]) for key in self.by_key if type(data.get(key)) is list and rules.appends(key)
-        }
+    def measure(self, data: Mapping[str, Any], rules: StateRules, keys: Container[str] | None = None) -> None:
+        """Notes what the written containers hold now, to find later changes in place."""
+        for key in self.by_key:
+            if keys is None or key in keys:
+                if type(value := data.get(key)) in (list, dict, set) and rules.reducer(key) is not None:
+                    self._as_written[key] = value.copy()  # type: ignore[union-attr]
+                else:
+                    self._as_written.pop(key, None)
+
+
+def _change_between(old: Any, new: Any, appends: bool) -> Any:
+    change = ChangeInPlace.between(old, new)
+    return change.added if appends and not change.removed and change.start == len(old) else change
 
 
 def _holds_markers(write: Any) -> bool:
@@ -80,6 +106,8 @@ def _converted(write: Any, convert: Callable[[Any], Any]) -> Any:
 
 
 def _as_plain(item: Any) -> Any:
+    if type(item) is ChangeInPlace:
+        return {ENGINE_KEY: "in place", "value": list(item)}
     if type(item) is RemoveByHash:
         return {ENGINE_KEY: "remove", "value": item.value()}
     return {ENGINE_KEY: "replace all", "value": item.new_values()} if type(item) is ReplaceAllWith else item
@@ -88,6 +116,8 @@ def _as_plain(item: Any) -> Any:
 def _as_marker(item: Any) -> Any:
     if type(item) is not dict or ENGINE_KEY not in item:
         return item
+    if item[ENGINE_KEY] == "in place":
+        return ChangeInPlace(*item["value"])
     return RemoveByHash(item["value"]) if item[ENGINE_KEY] == "remove" else ReplaceAllWith(item["value"])
 
 

@@ -7,14 +7,16 @@ from typing import Any
 
 from saa_graph.checkpoint.log.copying import same
 from saa_graph.checkpoint.log.journal import PAUSES
-from saa_graph.checkpoint.log.namespaces import replayed_step_id
+from saa_graph.checkpoint.log.namespaces import Segment, replayed_step_id
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphRunnerException, listed, quoted, suggestion
 from saa_graph.model.commands import Command, ParentCommand
 from saa_graph.model.plan import Route
 from saa_graph.runnable_config import RunnableConfig, pointing_at
+from saa_graph.runtime.calls.matching import CHILD
 from saa_graph.runtime.interrupts import HUMAN
+from saa_graph.runtime.place import Place
 from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.saved.read import SavedThread
@@ -82,7 +84,14 @@ def goto_target(run: Run, command: Command[Any] | None) -> str | None:
         raise GraphRunnerException(
             f"The run cannot go to {quoted(node_id)}, which is not a node. {suggestion(node_id, targets)}"
         )
-    return targets[node_id]
+    if not command.is_answer():
+        return targets[node_id]
+    if targets[node_id] != run.position.next:
+        raise GraphRunnerException(
+            f"The answer would be lost, since the command also goes to {node_id!r} and {run.thread} waits at "
+            f"{run.position.next!r}. Pass Command(resume=answer) to answer, or Command({node_id!r}) to move on."
+        )
+    return None
 
 
 def go_to(root: Run, target: str) -> None:
@@ -132,16 +141,42 @@ def _refuse_unknown_strategies(run: Run, values: Mapping[str, Any]) -> None:
 
 
 def _edit(saved: SavedThread, run: Run, updates: Iterable[Mapping[str, Any]]) -> None:
-    state, children = _written(run, updates), _children(saved, run)
+    before, state, children = run.state.data, _written(run, updates), _children(saved, run)
     run.state.commit(state)
     if children or run.session.pauses.pending:
         # The run's own checkpoint comes last, so that a replay from it sees the rest. It must not fail only then.
         for key in state.touched.keys() - run.transient_keys:
             run.thread.log(PAUSES, run.place.lineage).pack(key, run.state.data.get(key))
     for child in children:
-        _pass_down(saved, child, state)
+        _pass_down(saved, child, before, state)
+    if state.touched:
+        _mark_calls_as_edited(run)
     _update_questions(run, saved.root, is_moved=False)
     run.saved.save_state_edit()
+
+
+def _mark_calls_as_edited(run: Run) -> None:
+    for calls in run.session.calls.under(run.place).values():
+        calls.note_edit()
+    run.session.calls.save()
+
+
+def _update_inputs(child: Run, before: Mapping[str, Any], edited: Mapping[str, Any]) -> None:
+    """The node will call its child with the edited values now, and must find the child that has been given them."""
+    from saa_graph.runtime.calls.identity import digest
+
+    *outer, last = child.place.path
+    segment = Segment.parse(last)
+    calls = child.session.calls.of_step(Place(tuple(outer)).step_key(segment.step_id or "", segment.node_id))
+    if (record := calls.get(CHILD, segment.number)) is None or record.call.key is not None:
+        return
+    inputs = dict(record.call.value)
+    for key, value in edited.items():
+        if child.saved.notes["inherits"] or (key in before and inputs.get(key) == digest(before[key])):
+            inputs[key] = digest(value)
+            if value is None and key not in child.state.data:
+                del inputs[key]
+    calls.put(record._replace(call=record.call._replace(value=inputs)))
 
 
 def _children(saved: SavedThread, run: Run) -> list[Run]:
@@ -149,7 +184,7 @@ def _children(saved: SavedThread, run: Run) -> list[Run]:
     return [] if run.position.next == END else [*saved.branches(run), *saved.unfinished_subgraphs(run)]
 
 
-def _pass_down(saved: SavedThread, child: Run, edit: ActionState) -> None:
+def _pass_down(saved: SavedThread, child: Run, before: Mapping[str, Any], edit: ActionState) -> None:
     """Lets an edit reach a child on the keys that they share. The edit does not become the child's write."""
     assert child.state.write_log is not None
     children, state = _children(saved, child), child.state.for_step(_EDITOR)
@@ -158,15 +193,21 @@ def _pass_down(saved: SavedThread, child: Run, edit: ActionState) -> None:
         writes = [value for each, value in edit.writes if each == key]
         if writes and edit.rules.reducer(key) and state.rules.reducer(key):
             state.merge_writes({key: writes})
+            child.state.write_log.yield_to_edit(key, writes, before.get(key), edit.rules)
             continue
         state.overwrite(key, edit.contents.get(key))
         if edit.rules.reducer(key) is None:
             # The edit is newer than whatever the child wrote there.
             child.state.write_log.forget(key)
+    before_in_child = child.state.data
     child.state.replace(state.contents)
     child.saved.save_changes_in_place()
+    if child.place.fork is None:
+        _update_inputs(
+            child, before, {key: edit.contents.get(key) for key in shared if key not in child.transient_keys}
+        )
     for grandchild in children:
-        _pass_down(saved, grandchild, state)
+        _pass_down(saved, grandchild, before_in_child, state)
 
 
 def _shares(child: Run, key: str) -> bool:
@@ -189,7 +230,7 @@ async def _edit_as_node(run: Run, driver: Driver, values: Mapping[str, Any], as_
     try:
         run.position.follow(await route(execution, None), may_pause=False)
     except ParentJump as jump:
-        raise ParentCommand(jump.command) from None
+        raise ParentCommand(jump.commands[0]) from None
     finally:
         current_step.reset(token)
     run.state.commit(execution.state)

@@ -16,6 +16,7 @@ from saa_graph.errors import ConcurrentRunException, MissingCheckpointException,
 from saa_graph.optional import Optional
 from saa_graph.outputs.node_output import StateSnapshot
 from saa_graph.runnable_config import Namespace, pointing_at
+from saa_graph.runtime.calls.matching import CHILD
 from saa_graph.runtime.children.branches import BranchRun, Fork
 from saa_graph.runtime.children.write_log import WriteLog
 from saa_graph.runtime.place import Place
@@ -70,12 +71,13 @@ class SavedSubgraph(Run):
 
     def __init__(self, session: Session, namespace: Namespace, log: NamespaceLog, entry: Entry) -> None:
         thread, notes = session.thread, entry.notes
-        lineage = thread.program.find(notes["graphs"])
+        found = thread.program.find(namespace, notes["graphs"])
+        lineage = tuple(filter(None, found))
         program = lineage[-1] if lineage else thread.program
         place = Place(namespace_of(notes["call"]) if "call" in notes else namespace, namespace, lineage=lineage)
         state = RunState({}, program.definition.rules, RunFlags(), WriteLog(None))
         super().__init__(session, program, SyncDriver(CancelScope()), thread.config, place=place, state=state)
-        self.has_own_graph = program.fingerprint == notes["graphs"][-1]
+        self.has_own_graph = found[-1] is not None
         self.save_to(log, {name: note for name, note in notes.items() if name in _SUBGRAPH_NOTES}).restore(entry)
 
 
@@ -105,7 +107,7 @@ class SavedThread:
         return run
 
     def load_pauses(self) -> None:
-        self._session.pauses.load(self.root.position, self.root.saved)
+        self._session.load_step(self.root.position, self.root.saved)
 
     def _log(self, namespace: Namespace) -> NamespaceLog:
         return self._thread.log_by_notes(log_name(namespace))
@@ -165,16 +167,27 @@ class SavedThread:
                 continue
             log = self._log(namespace)
             entry = self._thread.newest(log)
-            if entry is not None and entry.next != END:
+            if (
+                entry is not None
+                and entry.next != END
+                and not self._is_replaced(entry.notes.get("call") or log_name(namespace))
+            ):
                 child = SavedSubgraph(self._session, namespace, log, entry)
                 *caller, segment = child.place.path
                 found.setdefault((tuple(caller), Segment.parse(segment).step_id or ""), []).append(child)
         return found
 
+    def _is_replaced(self, path: str) -> bool:
+        """True if the child's node has since called with other inputs, and so left this child behind."""
+        *outer, last = namespace_of(path)
+        node_id, step_id, _, number = Segment.parse(last)
+        record = self._session.calls.of_step(Place(tuple(outer)).step_key(step_id or "", node_id)).get(CHILD, number)
+        return record is not None and record.needs_equal_value and record.position is None
+
     def snapshot(self, run: Run) -> StateSnapshot:
         """The run with its pending pauses and unfinished children, unless the thread has moved on since."""
         if self.root.saved.is_unsaved_replay() or self.root.position.next == END:
-            return StateSnapshot(run.position.node or START, run.saved_state(run.state.data), run.checkpoint_config())
+            return _snapshot_at(run, run.saved_state(run.state.data), ())
         self.load_pauses()
         return self._snapshot(run)
 
@@ -184,8 +197,7 @@ class SavedThread:
             children += self.unfinished_subgraphs(run)
         state, pauses = run.saved_state(run.state.data), self._session.pauses
         state.show_pauses(pauses.shown(each, state) for each in pauses.pending.values() if run.place.encloses(each.key))
-        node_id = run.position.node or START
-        return StateSnapshot(node_id, state, run.checkpoint_config(), tuple(map(self._snapshot, children)))
+        return _snapshot_at(run, state, tuple(map(self._snapshot, children)))
 
     def history(self, namespace: Namespace, limit: int | None, before: str | None) -> list[StateSnapshot]:
         newest = self._locate(namespace, None)
@@ -197,8 +209,13 @@ class SavedThread:
                 snapshots.append(self.snapshot(newest))
             else:
                 config = pointing_at(self._thread.config, namespace, entry.id, entry.next)
-                snapshots.append(StateSnapshot(entry.node or START, partial(_state_at, newest, entry), config))
+                state = partial(_state_at, newest, entry)
+                snapshots.append(StateSnapshot(entry.node or START, state, config, created_at=entry.created_at))
         return snapshots
+
+
+def _snapshot_at(run: Run, state: SavedState, children: tuple[StateSnapshot, ...]) -> StateSnapshot:
+    return StateSnapshot(run.position.node or START, state, run.checkpoint_config(), children, run.saved.created_at)
 
 
 def _state_at(newest: Run, entry: Entry) -> SavedState:

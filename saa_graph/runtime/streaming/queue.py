@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
 from saa_graph.concurrency.drivers import AsyncDriver, Driver, SyncDriver
 from saa_graph.concurrency.signals import Signal
+from saa_graph.concurrency.workers import workers
 from saa_graph.outputs.node_output import NodeOutput
 
 T = TypeVar("T")
@@ -55,7 +56,7 @@ class OutputQueue:
             return _consumers_turn()
         signal = driver.signal()
         self.put(signal)
-        return driver.wait(signal)
+        return driver.wait(signal) if driver.is_async else _wait_on_a_thread(driver, signal)
 
     def take(self) -> NodeOutput | None:
         items = self.items
@@ -65,6 +66,11 @@ class OutputQueue:
                 return item
             item.set()
         return None
+
+
+async def _wait_on_a_thread(driver: Driver, signal: Signal) -> None:
+    with workers.waiting_for_a_reader():
+        await driver.wait(signal)
 
 
 class OutputChannel(NamedTuple):

@@ -1,0 +1,1 @@
+"""Which stored answer or child run belongs to which call of a node."""
