@@ -155,7 +155,7 @@ class AsyncDriver(Driver):
         return result if type(result) in _NEVER_PENDING else await self.resolve(result)
 
     async def blocking(self, function: Callable[..., T], *args: Any) -> T:
-        return await self.run_in_worker(lambda driver: driver.blocking(function, *args), on_loop=False, grace=0)
+        return await self.run_in_worker(partial(_unless_cancelled, function, args), on_loop=False, grace=0)
 
     async def yield_to_loop(self) -> None:
         import asyncio
@@ -171,6 +171,13 @@ def _cancellations() -> type[BaseException]:
 
 async def _awaited(unstarted: list[Awaitable[T]], driver: Driver) -> T:
     return await unstarted.pop()
+
+
+async def _unless_cancelled(function: Callable[..., T], args: tuple[Any, ...], driver: Driver) -> T:
+    """The call may have waited in the queue for a thread."""
+    if driver.scope.is_cancelled:
+        raise Stopped
+    return function(*args)
 
 
 def _discard(result: object) -> None:
@@ -223,8 +230,7 @@ class TaskGroup:
 
     def _work(self, job: Job[None]) -> None:
         try:
-            if not self.scope.is_cancelled:
-                complete(job(SyncDriver(self.scope)))
+            complete(job(SyncDriver(self.scope)))
         finally:
             self.leave()
 

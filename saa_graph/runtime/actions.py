@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from saa_graph.concurrency.drivers import Driver, Job, Overdue
-from saa_graph.errors import GraphRunnerException, NodeTimeoutException, listed, log_problem
+from saa_graph.errors import GraphRunnerException, NodeTimeoutException, log_problem
 from saa_graph.model.commands import Command, MultiCommand
 from saa_graph.model.plan import Work
 from saa_graph.optional import Optional
@@ -143,16 +143,17 @@ async def _conclude(execution: StepExecution, choice: Any) -> Any:
         raise Paused
     if not (jumps := execution.take_jumps()):
         return choice
+    target = jumps[0].goto_node()
     for jump in jumps:
-        execution.state.apply_update(jump.update())
-    if len(targets := dict.fromkeys(jump.goto_node() for jump in jumps)) > 1:
-        log_problem(
-            "Children of node %r went to different nodes of their parent: %s. All updates count, and the run goes on "
-            "with the first.",
-            execution.step.id,
-            listed(targets),
-        )
-    return Command(jumps[0].goto_node())
+        if jump.goto_node() == target:
+            execution.state.apply_update(jump.update())
+        else:
+            log_problem(
+                "One child of node %r went to %r in its parent, and another to %r. The first decides, so the other's "
+                "update is dropped. Let parallel children go to one node.",
+                *(execution.step.id, target, jump.goto_node()),
+            )
+    return Command(target)
 
 
 async def _with_retries(execution: StepExecution, work: Work, is_router: bool) -> Any:

@@ -162,9 +162,9 @@ def test_a_static_interrupt_takes_feedback(run):
 
 
 def test_the_saver_option_leaves_the_users_graph_alone(run):
-    saver = app.gated._saver
+    saver = app.gated.runner.saver
     run("gated")
-    assert app.gated._saver is saver
+    assert app.gated.runner.saver is saver
     assert saver.list_threads() == []
 
 

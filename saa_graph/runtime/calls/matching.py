@@ -38,6 +38,8 @@ class Record(NamedTuple):
     is_steady: bool = False
     """Whether the call has come again with an equal value, which shows that its value does not vary by itself."""
     needs_equal_value: bool = False
+    has_taken_edit: bool = False
+    """Whether the child, which runs on its node's whole state, has been given an edit of that state."""
 
     def stored(self) -> list[Any]:
         return [*self.call, *self[1:]]
@@ -138,7 +140,7 @@ class Matcher:
         self._taken.add((call.kind, number))
         is_steady = call.kind == QUESTION and call.key is None and equal is not None
         self.calls.put(Record(call, number, task, position if call.key is None else None, is_steady))
-        return Match(number, is_by_position=found is not None and equal is None)
+        return Match(number, is_by_position=found is not None and equal is None and not found.has_taken_edit)
 
     def _free(self, record: Record | None) -> Record | None:
         return None if record is None or (record.call.kind, record.number) in self._taken else record

@@ -165,12 +165,18 @@ class Fork:
                 sources.append((self.shape.leads_to[join], self._ranks[join]))
 
     def _joins_ahead_of(self, branch: Branch) -> Iterable[str]:
-        only_arrives = branch.head in self.stops and not branch.runs_its_head()
-        return (branch.head,) if only_arrives else self.shape.leads_to.get(branch.head, ())
+        return (branch.head,) if self._only_arrives(branch) else self.shape.leads_to.get(branch.head, ())
+
+    def _only_arrives(self, branch: Branch) -> bool:
+        return branch.head in self.stops and not branch.runs_its_head()
 
     def stored_number(self, branch: Branch) -> int:
         """The number in a branch's namespace. It stays as it was when a new release adds or reorders branches."""
-        if not self.parent.position.may_have_children or (self._is_chosen and not branch.after):
+        if (
+            not self.parent.position.may_have_children
+            or (self._is_chosen and not branch.after)
+            or self._only_arrives(branch)
+        ):
             return branch.number
         # Only a router can start a node twice, and its choice is saved.
         first = len(self.initial_branches) if self._is_chosen else 0
@@ -213,7 +219,8 @@ class Fork:
 
     def load_branch(self, branch: Branch, driver: Driver) -> BranchRun:
         run = BranchRun(self, branch, driver)
-        run.load()
+        if not self._only_arrives(branch):
+            run.load()
         return run
 
     def load_branches(self) -> list[BranchRun]:

@@ -147,18 +147,13 @@ def _edit(saved: SavedThread, run: Run, updates: Iterable[Mapping[str, Any]]) ->
         # The run's own checkpoint comes last, so that a replay from it sees the rest. It must not fail only then.
         for key in state.touched.keys() - run.transient_keys:
             run.thread.log(PAUSES, run.place.lineage).pack(key, run.state.data.get(key))
+    for calls in run.session.calls.under(run.place).values() if state.touched else ():
+        calls.note_edit()
     for child in children:
         _pass_down(saved, child, before, state)
-    if state.touched:
-        _mark_calls_as_edited(run)
+    run.session.calls.save()
     _update_questions(run, saved.root, is_moved=False)
     run.saved.save_state_edit()
-
-
-def _mark_calls_as_edited(run: Run) -> None:
-    for calls in run.session.calls.under(run.place).values():
-        calls.note_edit()
-    run.session.calls.save()
 
 
 def _update_inputs(child: Run, before: Mapping[str, Any], edited: Mapping[str, Any]) -> None:
@@ -176,6 +171,8 @@ def _update_inputs(child: Run, before: Mapping[str, Any], edited: Mapping[str, A
             inputs[key] = digest(value)
             if value is None and key not in child.state.data:
                 del inputs[key]
+    if child.saved.notes["inherits"]:
+        record = record._replace(needs_equal_value=False, has_taken_edit=True)
     calls.put(record._replace(call=record.call._replace(value=inputs)))
 
 
