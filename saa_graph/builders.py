@@ -143,23 +143,21 @@ class Adder(_Declared, Generic[_Value]):
         def __get__(self, instance: object, owner: type) -> object: ...
 
 
-class _BuilderMethod:
+class _BuilderMethod(staticmethod):  # type: ignore[type-arg]
     def __init__(self, builder_class: Any) -> None:
-        self._builder_class = builder_class
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        builder_class = self._builder_class
-        builder_class._target = owner
-
         def builder(*args: Any, **kwargs: Any) -> Any:
             """Returns a new builder, whose `build()` makes an instance of this class."""
             return builder_class(*args, **kwargs)
 
-        builder.__qualname__ = f"{owner.__qualname__}.{name}"
         builder.__annotations__ = {"return": builder_class}
-        setattr(owner, name, staticmethod(builder))
+        super().__init__(builder)
+        self._builder_class = builder_class
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        # attrs makes a slotted class twice, and the second one counts.
+        self._builder_class._target = owner
 
 
 def builder_method(builder_class: Callable[_Params, _Builder]) -> staticmethod[_Params, _Builder]:
     """A class's static `builder()`. It takes the builder's own arguments, and tells the builder what to build."""
-    return _BuilderMethod(builder_class)  # type: ignore[return-value]
+    return _BuilderMethod(builder_class)

@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import attrs
 import pytest
 
 from saa_graph import GraphStateException, HumanNode
+from saa_graph.builders import BuilderOf, Setter, builder_method
 
 SAMPLE = """
 from collections.abc import Sequence
@@ -75,3 +77,16 @@ def test_type_checkers_see_every_setter(checker, tmp_path):
     printed = subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, text=True).stdout
     marked = {number for number, line in enumerate((SAMPLE + USES).splitlines(), 1) if line.endswith("# error")}
     assert set(map(int, re.findall(r"sample\.py:(\d+).* error", printed))) == marked, printed
+
+
+def test_a_slotted_attrs_class_builds_itself():
+    @attrs.define
+    class Point:
+        x: int
+
+        class Builder(BuilderOf):
+            x = Setter()
+
+        builder = builder_method(Builder)
+
+    assert Point.builder().x(1).build() == Point(1)

@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from saa_graph.errors import GraphStateException
+from saa_graph.reflection.annotations import signature_of
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -65,7 +66,7 @@ class Action:
         self.is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
         self.wants_config = False
         try:
-            signature = inspect.signature(function)
+            signature = signature_of(function)
         except (TypeError, ValueError):
             return
         second = next(iter(list(signature.parameters.values())[1:]), None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import groupby
 from operator import is_
 from types import CoroutineType
@@ -238,10 +239,10 @@ class ActionState(OverAllState):
             if is_new or ChangeInPlace not in map(type, writes):
                 return self._apply_strategy(strategy, value, writes)
             for is_in_place, group in groupby(writes, lambda write: type(write) is ChangeInPlace):
-                if not is_in_place:
+                if is_in_place:
+                    value = reduce(lambda old, change: change.applied_to(old), group, value)
+                else:
                     value = self._apply_strategy(strategy, value, list(group))
-                for change in group:
-                    value = change.applied_to(value)
             return value
         except Exception as error:
             error.add_note(f"Raised by the strategy of key {key!r}.")
