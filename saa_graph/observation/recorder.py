@@ -160,11 +160,16 @@ class Observation:
     Every step makes one or two, so the guards around the SDK's calls are written out.
     """
 
-    is_from_callback = False
+    __slots__ = (
+        "recorder", "details", "config", "outer", "is_from_callback", "handled_before",
+        "_description", "_context", "_span", "_token", "_started",
+    )  # fmt: skip
+
+    is_from_callback: bool
     """True if a listener's callback opened this observation, and False if the engine did."""
-    handled_before: BaseException | None = None
+    handled_before: BaseException | None
     """The exception that was being handled when a callback opened this observation."""
-    _span: trace.Span | None = None
+    _span: trace.Span | None
 
     def __init__(
         self,
@@ -175,6 +180,7 @@ class Observation:
         config: RunnableConfig,
     ) -> None:
         self.recorder, self.details, self.config, self._description = recorder, details, config, description
+        self.is_from_callback, self.handled_before, self._span = False, None, None
         attributes = {**description.labels, **details}
         # Passing the context saves the SDK from looking it up at each call.
         self._context = otel_context.get_current()

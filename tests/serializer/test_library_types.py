@@ -152,7 +152,7 @@ def test_a_missing_library_is_named(monkeypatch):
         SERIALIZER.read(text)
 
 
-class Site(pydantic.BaseModel, url_preserve_empty_path=True):
+class Site(pydantic.BaseModel):
     home: pydantic.HttpUrl = "https://example.com"
     link: pydantic.AnyUrl = "urn:isbn:1"
     database: pydantic.PostgresDsn = "postgres://ann:secret@a:1,b:2/db"
@@ -160,7 +160,7 @@ class Site(pydantic.BaseModel, url_preserve_empty_path=True):
     address: pydantic.IPvAnyAddress = "::1"
     size: pydantic.ByteSize = "1KiB"
     rule: re.Pattern = "a+"
-    model_config = pydantic.ConfigDict(validate_default=True)
+    model_config = pydantic.ConfigDict(validate_default=True, url_preserve_empty_path=True)
 
 
 def test_a_models_special_fields_are_saved():
