@@ -1,14 +1,31 @@
-"""The tests that every saver passes, for you to run on your own. They need pytest and nothing else.
+"""What you test your own code with: a scripted model, and the tests that every saver passes.
 
-Subclass the contracts that apply, in a class whose name starts with `Test`, and add a `saver` fixture.
+`ScriptedChatModel` needs no extra. The contracts need pytest and nothing else: subclass those that apply, in a class
+whose name starts with `Test`, and add a `saver` fixture.
 """
 
-import pytest
+import sys
+from typing import TYPE_CHECKING
 
-pytest.register_assert_rewrite(f"{__name__}.contract", f"{__name__}.housekeeping", f"{__name__}.sharing")
+from saa_graph.exports import lazy_exports
 
-from saa_graph.testing.contract import SaverContract  # noqa: E402
-from saa_graph.testing.housekeeping import HousekeepingContract  # noqa: E402
-from saa_graph.testing.sharing import SharedStorageContract  # noqa: E402
+if TYPE_CHECKING:
+    from saa_graph.testing.contract import SaverContract
+    from saa_graph.testing.housekeeping import HousekeepingContract
+    from saa_graph.testing.scripted_model import ScriptedChatModel
+    from saa_graph.testing.sharing import SharedStorageContract
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            ".contract": ("SaverContract",),
+            ".housekeeping": ("HousekeepingContract",),
+            ".scripted_model": ("ScriptedChatModel",),
+            ".sharing": ("SharedStorageContract",),
+        },
+    )
 
-__all__ = ["SaverContract", "HousekeepingContract", "SharedStorageContract"]
+if (_pytest := sys.modules.get("pytest")) is not None:
+    _pytest.register_assert_rewrite(f"{__name__}.contract", f"{__name__}.housekeeping", f"{__name__}.sharing")
+
+__all__ = ["ScriptedChatModel", "SaverContract", "HousekeepingContract", "SharedStorageContract"]

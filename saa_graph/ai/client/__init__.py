@@ -1,0 +1,1 @@
+"""`ChatClient`, its advisors and chat memory. `saa_graph.ai` exports the public names."""

@@ -1,0 +1,258 @@
+"""Advisors: code that sees, and may change, each request of a `ChatClient` and its response."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Self, TypeVar
+from uuid import UUID
+
+import attrs
+
+from saa_graph.ai.client.memory import ChatMemory
+from saa_graph.ai.functions import call_function, positional_count
+from saa_graph.ai.prompt import Prompt
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphRunnerException, GraphStateException, quoted
+from saa_graph.naming import JavaNamed
+from saa_graph.state.chat_response import ChatResponse
+from saa_graph.state.messages import SystemMessage, UserMessage
+
+_Passed = TypeVar("_Passed", "ChatClientRequest", "ChatClientResponse")
+_Built = TypeVar("_Built", covariant=True)
+
+_QUESTION = "chat_memory_question"
+
+
+class _ContextBuilder(BuilderOf[_Built]):
+    def context(self, context: Mapping[str, Any] | str, value: Any = None, /) -> Self:
+        """Adds a dict, or a key and its value, to the context, and returns this builder."""
+        return self._put("context", {context: value} if isinstance(context, str) else context)
+
+
+@attrs.frozen(slots=False)
+class ChatClientRequest(JavaNamed):
+    """A request on its way to the model.
+
+    Args:
+        prompt: The rendered messages, and the options.
+        context: The advisors' parameters, and whatever they add for each other.
+    """
+
+    _prompt: Prompt = attrs.field(alias="prompt")
+    _context: dict[str, Any] = attrs.field(factory=dict, alias="context", repr=False)
+
+    def prompt(self) -> Prompt:
+        """The rendered messages, and the options."""
+        return self._prompt
+
+    def context(self) -> dict[str, Any]:
+        """The advisors' parameters. The response has the same entries."""
+        return self._context
+
+    def mutate(self) -> ChatClientRequest.Builder:
+        """A builder that starts from this request."""
+        return self.Builder(prompt=self._prompt, context=dict(self._context))
+
+    class Builder(_ContextBuilder["ChatClientRequest"]):
+        """Builds a `ChatClientRequest`."""
+
+        prompt = Setter[Prompt]()
+
+    builder = builder_method(Builder)
+
+
+@attrs.frozen(slots=False)
+class ChatClientResponse(JavaNamed):
+    """A reply on its way to the caller.
+
+    Args:
+        chat_response: The whole reply.
+        context: The request's context.
+    """
+
+    _chat_response: ChatResponse = attrs.field(alias="chat_response")
+    _context: dict[str, Any] = attrs.field(factory=dict, alias="context", repr=False)
+
+    def chat_response(self) -> ChatResponse:
+        """The whole reply."""
+        return self._chat_response
+
+    def context(self) -> dict[str, Any]:
+        """The request's context."""
+        return self._context
+
+    def mutate(self) -> ChatClientResponse.Builder:
+        """A builder that starts from this response."""
+        return self.Builder(chat_response=self._chat_response, context=dict(self._context))
+
+    class Builder(_ContextBuilder["ChatClientResponse"]):
+        """Builds a `ChatClientResponse`."""
+
+        chat_response = chatResponse = Setter[ChatResponse]()
+
+    builder = builder_method(Builder)
+    chatResponse = chat_response
+
+
+class Advisor(JavaNamed):
+    """What orders and names an advisor. To write one, subclass `BaseAdvisor`."""
+
+    def get_name(self) -> str:
+        """The advisor's name, which defaults to its class's."""
+        return type(self).__name__
+
+    def get_order(self) -> int:
+        """A lower number sees the request earlier, and the response later. Defaults to 0."""
+        return 0
+
+    getName = get_name
+    getOrder = get_order
+
+
+class BaseAdvisor(Advisor):
+    """Override `before`, `after` or both. Each may be async, and may leave out `chain`, which lists the advisors."""
+
+    def before(self, request: ChatClientRequest, chain: Sequence[Advisor] = (), /) -> Any:
+        """Return the request to send: this one, or one from `request.mutate()`."""
+        return request
+
+    def after(self, response: ChatClientResponse, chain: Sequence[Advisor] = (), /) -> Any:
+        """Return the response to give. For a stream this is called once, with the whole reply, after the last chunk."""
+        return response
+
+
+class AdvisorChain:
+    """Some advisors in their order, and how each one's methods are called."""
+
+    def __init__(self, advisors: Sequence[Advisor]) -> None:
+        own = [advisor for advisor in advisors if isinstance(advisor, BaseAdvisor)]
+        if len(own) < len(advisors):
+            kind = next(type(advisor) for advisor in advisors if advisor not in own)
+            raise GraphStateException(f"An advisor is of type {kind.__name__}. Pass an instance of a BaseAdvisor.")
+        self.advisors = tuple(sorted(own, key=lambda advisor: advisor.get_order()))
+        self._before = [(each, each.before, positional_count(each.before, 2)) for each in self.advisors]
+        self._after = [(each, each.after, positional_count(each.after, 2)) for each in reversed(self.advisors)]
+
+    async def before(self, driver: Driver, request: ChatClientRequest) -> ChatClientRequest:
+        return await self._pass(driver, request, self._before)
+
+    async def after(self, driver: Driver, response: ChatClientResponse) -> ChatClientResponse:
+        return await self._pass(driver, response, self._after)
+
+    async def _pass(self, driver: Driver, value: _Passed, steps: Sequence[tuple[Advisor, Any, int]]) -> _Passed:
+        kind = type(value)
+        for advisor, method, count in steps:
+            value = await call_function(driver, method, *(value, self.advisors)[:count])
+            if not isinstance(value, kind):
+                raise GraphRunnerException(
+                    f"The advisor {advisor.get_name()!r} returned a value of type {type(value).__name__}. "
+                    f"Return the {kind.__name__}, changed or not."
+                )
+        return value
+
+
+class SimpleLoggerAdvisor(BaseAdvisor):
+    """Logs each request and reply, at DEBUG, to the logger `saa_graph.ai`.
+
+    Args:
+        order: Its place among the advisors.
+    """
+
+    def __init__(self, order: int = 0) -> None:
+        self._order, self._logger = order, logging.getLogger("saa_graph.ai")
+
+    def get_order(self) -> int:
+        """Its place among the advisors."""
+        return self._order
+
+    def before(self, request: ChatClientRequest, chain: Sequence[Advisor] = (), /) -> ChatClientRequest:
+        """Logs the request."""
+        self._logger.debug("request: %r", request.prompt())
+        return request
+
+    def after(self, response: ChatClientResponse, chain: Sequence[Advisor] = (), /) -> ChatClientResponse:
+        """Logs the reply."""
+        self._logger.debug("response: %r %r", response.chat_response().message, response.chat_response().metadata)
+        return response
+
+
+class MessageChatMemoryAdvisor(BaseAdvisor):
+    """Sends a conversation's earlier turns with each request, and remembers the new one.
+
+    The question and its answer are stored together, once the answer has come. So a call that fails, pauses or returns
+    tool calls stores nothing, and repeating it repeats nothing in the memory.
+
+    Args:
+        chat_memory: Where the turns are kept.
+        conversation_id: The conversation of a request that has no `ChatMemory.CONVERSATION_ID` parameter.
+        order: Its place among the advisors. As in Java, it defaults to one before all others.
+    """
+
+    def __init__(
+        self,
+        chat_memory: ChatMemory,
+        conversation_id: str = ChatMemory.DEFAULT_CONVERSATION_ID,
+        order: int = -(2**31) + 1000,
+    ) -> None:
+        if not isinstance(chat_memory, ChatMemory):
+            raise GraphStateException(
+                f"chat_memory is of type {type(chat_memory).__name__}. Pass a ChatMemory, as MessageWindowChatMemory()."
+            )
+        self._memory, self._conversation_id, self._order = chat_memory, conversation_id, order
+
+    def get_order(self) -> int:
+        """Its place among the advisors."""
+        return self._order
+
+    def before(self, request: ChatClientRequest, chain: Sequence[Advisor] = (), /) -> Any:
+        """Puts the remembered messages after the system messages, and before the request's others."""
+        prompt = request.prompt()
+        question = next((each for each in reversed(prompt.messages) if isinstance(each, UserMessage)), None)
+
+        def with_history(history: Sequence[Any]) -> ChatClientRequest:
+            messages = sorted([*history, *prompt.messages], key=lambda message: not isinstance(message, SystemMessage))
+            return ChatClientRequest(Prompt(messages, prompt.options), request.context() | {_QUESTION: question})
+
+        return _then(self._memory.get(self._conversation_in(request.context())), with_history)
+
+    def after(self, response: ChatClientResponse, chain: Sequence[Advisor] = (), /) -> Any:
+        """Stores the question and its answer."""
+        answer, context = response.chat_response().message, response.context()
+        if answer.tool_calls:
+            return response
+        turn = [answer] if context.get(_QUESTION) is None else [context[_QUESTION], answer]
+        return _then(self._memory.add(self._conversation_in(context), turn), lambda _: response)
+
+    def _conversation_in(self, context: Mapping[str, Any]) -> str:
+        conversation_id = context.get(ChatMemory.CONVERSATION_ID, self._conversation_id)
+        if (
+            isinstance(conversation_id, bool)
+            or not isinstance(conversation_id, (str, int, UUID))
+            or conversation_id == ""
+        ):
+            # Falling back on the default would mix the conversations of different users.
+            raise GraphRunnerException(f"The conversation id is {quoted(conversation_id)}. Pass a string with the id.")
+        return str(conversation_id)
+
+    class Builder(BuilderOf["MessageChatMemoryAdvisor"]):
+        """Builds a `MessageChatMemoryAdvisor`."""
+
+        def __init__(self, chat_memory: ChatMemory) -> None:
+            super().__init__(chat_memory=chat_memory)
+
+        conversation_id = conversationId = Setter[str]()
+        order = Setter[int]()
+
+    builder = builder_method(Builder)
+
+
+def _then(result: Any, finish: Callable[[Any], Any]) -> Any:
+    """Applies `finish` to what a plain method returned, or to what an async one will."""
+
+    async def later(pending: Awaitable[Any]) -> Any:
+        return finish(await pending)
+
+    return later(result) if inspect.isawaitable(result) else finish(result)

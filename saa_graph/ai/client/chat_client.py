@@ -1,0 +1,263 @@
+"""Spring AI's fluent client."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
+from copy import copy
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import attrs
+
+from saa_graph.ai.client import request as specs
+from saa_graph.ai.client.advisors import Advisor
+from saa_graph.ai.client.request import Draft, flattened
+from saa_graph.ai.client.responses import CallResponseSpec, Exchange, StreamResponseSpec
+from saa_graph.ai.models.chat_model import ChatModel, require_model
+from saa_graph.ai.options import NO_OPTIONS, ONE_TURN, ChatOptions
+from saa_graph.ai.prompt import MessageLike, Prompt, PromptLike, as_messages, as_prompt
+from saa_graph.ai.telemetry import checked_registry
+from saa_graph.ai.templates import DEFAULT_RENDERER, TemplateRenderer
+from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphStateException
+from saa_graph.naming import JavaNamed
+from saa_graph.observation.registry import ObservationRegistry
+from saa_graph.state.chat_response import ChatResponse
+
+SystemText: TypeAlias = str | Callable[[specs.PromptSystemSpec], object]
+UserText: TypeAlias = str | Callable[[specs.PromptUserSpec], object]
+AdvisorLike: TypeAlias = Advisor | Callable[[specs.AdvisorSpec], object]
+
+
+class ChatClientRequestSpec(JavaNamed):
+    """One request in the making. Each method returns this spec, until `call` or `stream`."""
+
+    def __init__(self, model: ChatModel, registry: ObservationRegistry | None, draft: Draft) -> None:
+        self._model, self._registry, self._draft = model, registry, draft
+
+    def _become(self, draft: Draft) -> Self:
+        self._draft = draft
+        return self
+
+    def _with(self, **changes: Any) -> Self:
+        return self._become(attrs.evolve(self._draft, **changes))
+
+    def system(self, text: SystemText | None = None, /, **params: Any) -> Self:
+        """Sets the system text, or lets a function fill in a `PromptSystemSpec`. With `params` it is a template."""
+        return self._with(system=self._draft.system.updated(text, params))
+
+    def user(self, text: UserText | None = None, /, **params: Any) -> Self:
+        """Sets the user's text, or lets a function fill in a `PromptUserSpec`. With `params` it is a template."""
+        return self._with(user=self._draft.user.updated(text, params))
+
+    def messages(self, *messages: MessageLike | Iterable[MessageLike]) -> Self:
+        """Adds messages, which go between the system text and the user's. They are never rendered."""
+        return self._with(messages=(*self._draft.messages, *(each for some in messages for each in as_messages(some))))
+
+    def options(self, options: ChatOptions | None) -> Self:
+        """Lays options over the client's and the model's, field by field."""
+        return self._become(self._draft.with_options(options))
+
+    def advisors(self, *advisors: AdvisorLike | Iterable[Advisor], **params: Any) -> Self:
+        """Adds advisors and their parameters, or lets a function fill in an `AdvisorSpec`."""
+        return self._become(self._draft.with_advisors(advisors, params))
+
+    def tools(self, *tools: object) -> Self:
+        """Adds tools: anything that `ToolCallbacks.from_` takes."""
+        return self._become(self._draft.with_tools(tools))
+
+    def tool_callbacks(self, *tools: object) -> Self:
+        """The same as `tools`."""
+        return self.tools(*tools)
+
+    def tool_names(self, *names: str | Iterable[str]) -> Self:
+        """Adds tools by name. The options' `tool_callback_resolver` finds them."""
+        return self._with(tool_names=(*self._draft.tool_names, *flattened(names)))
+
+    def tool_context(self, context: Mapping[str, Any]) -> Self:
+        """Adds to what the tools get as their `ToolContext`."""
+        return self._with(tool_context={**self._draft.tool_context, **context})
+
+    def template_renderer(self, renderer: TemplateRenderer) -> Self:
+        """Sets what renders the system text and the user's."""
+        return self._with(renderer=renderer)
+
+    def call(self) -> CallResponseSpec:
+        """Ends the request, for a whole reply.
+
+        Raises:
+            TemplateException: A template's variable has no value.
+            GraphStateException: The request has no message.
+        """
+        return CallResponseSpec(self._exchange())
+
+    def stream(self) -> StreamResponseSpec:
+        """Ends the request, for a reply in chunks. It raises what `call` does."""
+        return StreamResponseSpec(self._exchange())
+
+    def _exchange(self) -> Exchange:
+        draft = self._draft
+        if not (messages := draft.messages_around(draft.messages)):
+            raise GraphStateException("The request has no message. Give it one with user(...) or messages(...).")
+        options = draft.options_over(self._model.get_default_options() or NO_OPTIONS)
+        return Exchange(self._model, self._registry, draft, Prompt(messages, options))
+
+    toolCallbacks = tool_callbacks
+    toolNames = tool_names
+    toolContext = tool_context
+    templateRenderer = template_renderer
+
+
+class ChatClient(JavaNamed):
+    """Makes requests to a model, with defaults, templates, advisors and tools. Threads and tasks may share one.
+
+        client = ChatClient(model, default_system="Be brief.")
+        client.prompt().user("What is {n} squared?", n=7).call().content()
+
+    Args:
+        chat_model: The model.
+        default_system: The system text of a request that sets none.
+        default_user: The user's text of a request that sets none.
+        default_options: Laid over the model's own, field by field.
+        default_advisors: The advisors of every request.
+        default_tools: The tools of every request: anything that `ToolCallbacks.from_` takes.
+        default_tool_names: More tools, which the options' `tool_callback_resolver` finds.
+        default_tool_context: What the tools get as their `ToolContext`.
+        default_template_renderer: Renders the system text and the user's.
+        observation_registry: Records model calls and tools. Defaults to that of the graph which the call runs in.
+
+    Raises:
+        GraphStateException: The model, an advisor or a tool has the wrong type.
+    """
+
+    def __init__(
+        self,
+        chat_model: ChatModel,
+        *,
+        default_system: SystemText | None = None,
+        default_user: UserText | None = None,
+        default_options: ChatOptions | None = None,
+        default_advisors: Iterable[AdvisorLike] = (),
+        default_tools: Iterable[object] = (),
+        default_tool_names: Iterable[str] = (),
+        default_tool_context: Mapping[str, Any] | None = None,
+        default_template_renderer: TemplateRenderer | None = None,
+        observation_registry: ObservationRegistry | None = None,
+    ) -> None:
+        self._model = require_model(chat_model, "ChatClient")
+        self._registry = checked_registry(observation_registry)
+        draft = Draft(
+            system=specs.Text().updated(default_system or "", {}),
+            user=specs.Text().updated(default_user or "", {}),
+            tool_names=tuple(flattened([default_tool_names])),
+            tool_context=dict(default_tool_context or {}),
+            renderer=default_template_renderer or DEFAULT_RENDERER,
+        )
+        self._draft = (
+            draft.with_options(default_options).with_tools([default_tools]).with_advisors([default_advisors], {})
+        )
+
+    @staticmethod
+    def create(chat_model: ChatModel, observation_registry: ObservationRegistry | None = None) -> ChatClient:
+        """A client with no defaults."""
+        return ChatClient(chat_model, observation_registry=observation_registry)
+
+    def prompt(self, prompt: PromptLike | None = None) -> ChatClientRequestSpec:
+        """Start a request.
+
+        Args:
+            prompt: A user's text, messages, or a `Prompt` with its options. None of it is rendered.
+
+        Returns:
+            The request, to go on with `user`, `tools` and the like, and to end with `call` or `stream`.
+        """
+        spec = ChatClientRequestSpec(self._model, self._registry, self._draft)
+        if prompt is None:
+            return spec
+        given = as_prompt(prompt)
+        return spec.messages(given.messages).options(given.options)
+
+    def mutate(self) -> ChatClient.Builder:
+        """A builder that starts from this client's defaults."""
+        draft = self._draft
+        builder = self.Builder(self._model, self._registry).default_options(draft.options)
+        builder.default_system(draft.system.fill).default_user(draft.user.fill).default_template_renderer(
+            draft.renderer
+        )
+        builder.default_advisors(draft.chain.advisors, lambda spec: spec.params(draft.advisor_params))
+        return (
+            builder.default_tools(draft.tools)
+            .default_tool_names(draft.tool_names)
+            .default_tool_context(draft.tool_context)
+        )
+
+    def get_default_options(self) -> ChatOptions:
+        """The model's options under this client's, with the default tools."""
+        return self._default_options
+
+    @cached_property
+    def _default_options(self) -> ChatOptions:
+        return self._draft.options_over(self._model.get_default_options() or NO_OPTIONS)
+
+    async def call_with(self, driver: Driver, prompt: Prompt) -> ChatResponse:
+        """`ChatModel.call_with`, with this client's texts, options and advisors. The prompt's tools replace its own."""
+        return (await self._one_turn(prompt).call(driver)).chat_response()
+
+    def stream_with(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[ChatResponse, None]:
+        """`ChatModel.stream_with`, with this client's texts, options and advisors."""
+        return self._one_turn(prompt).stream(driver)
+
+    def _one_turn(self, prompt: Prompt) -> Exchange:
+        options = self._default_options.merged_with(prompt.options).merged_with(ONE_TURN)
+        whole = Prompt(self._draft.messages_around(prompt.messages), options)
+        return Exchange(self._model, self._registry, self._draft, whole)
+
+    class Builder(BuilderOf["ChatClient"]):
+        """Builds a `ChatClient`. It may build several, and later settings do not reach those already built."""
+
+        def __init__(self, chat_model: ChatModel, observation_registry: ObservationRegistry | None = None) -> None:
+            super().__init__(chat_model=chat_model, observation_registry=observation_registry)
+
+        def default_system(self, text: SystemText | None = None, /, **params: Any) -> Self:
+            """Sets the system text, as `ChatClientRequestSpec.system` does, and returns this builder."""
+            return self._set_text("default_system", text, params)
+
+        def default_user(self, text: UserText | None = None, /, **params: Any) -> Self:
+            """Sets the user's text, as `ChatClientRequestSpec.user` does, and returns this builder."""
+            return self._set_text("default_user", text, params)
+
+        def _set_text(self, key: str, text: UserText | None, params: Mapping[str, Any]) -> Self:
+            return self._set(key, specs.Text().updated(self._settings.get(key, ""), {}).updated(text, params).fill)
+
+        def default_tool_context(self, context: Mapping[str, Any]) -> Self:
+            """Adds to what the tools get as their `ToolContext`, and returns this builder."""
+            return self._put("default_tool_context", context)
+
+        def clone(self) -> Self:
+            """A builder with the same settings."""
+            twin = copy(self)
+            BuilderOf.__init__(twin, **self._settings)
+            return twin
+
+        default_options = defaultOptions = Setter[ChatOptions | None]()
+        default_advisors = defaultAdvisors = Adder[AdvisorLike]()
+        default_tools = defaultTools = Adder[object]()
+        default_tool_callbacks = defaultToolCallbacks = Adder[object]("default_tools")
+        default_tool_names = defaultToolNames = Adder[str]()
+        default_template_renderer = defaultTemplateRenderer = Setter[TemplateRenderer]()
+        defaultSystem = default_system
+        defaultUser = default_user
+        defaultToolContext = default_tool_context
+
+    builder = builder_method(Builder)
+    getDefaultOptions = get_default_options
+    callWith = call_with
+    streamWith = stream_with
+
+    AdvisorSpec = specs.AdvisorSpec
+    PromptSystemSpec = specs.PromptSystemSpec
+    PromptUserSpec = specs.PromptUserSpec
+    ChatClientRequestSpec = ChatClientRequestSpec
+    CallResponseSpec = CallResponseSpec
+    StreamResponseSpec = StreamResponseSpec

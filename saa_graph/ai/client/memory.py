@@ -1,0 +1,156 @@
+"""Chat memory: the earlier turns of conversations, for a `ChatClient`. An agent keeps its history in a saver."""
+
+from __future__ import annotations
+
+from abc import ABC
+from collections.abc import Callable, Iterable, Sequence
+from threading import Lock
+from typing import Any, Final
+
+from saa_graph.ai.functions import call_function
+from saa_graph.ai.prompt import MessageLike, as_messages
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.concurrency.jobs import run_async, run_blocking
+from saa_graph.errors import require_positive
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+from saa_graph.state.messages import Message, SystemMessage, ToolResponseMessage
+
+_LOCKS = 64
+
+
+class ChatMemoryRepository(JavaNamed, ABC):
+    """Stores each conversation's messages. Its methods may be plain or async."""
+
+    @abstract_at_run_time
+    def find_conversation_ids(self) -> Any:
+        """A list of the ids of all conversations."""
+
+    @abstract_at_run_time
+    def find_by_conversation_id(self, conversation_id: str, /) -> Any:
+        """A list of a conversation's messages, which is empty if it is unknown."""
+
+    @abstract_at_run_time
+    def save_all(self, conversation_id: str, messages: Sequence[Message], /) -> Any:
+        """Replace a conversation's messages."""
+
+    @abstract_at_run_time
+    def delete_by_conversation_id(self, conversation_id: str, /) -> Any:
+        """Forget a conversation."""
+
+    findConversationIds = find_conversation_ids
+    findByConversationId = find_by_conversation_id
+    saveAll = save_all
+    deleteByConversationId = delete_by_conversation_id
+
+
+class InMemoryChatMemoryRepository(ChatMemoryRepository):
+    """Keeps conversations for as long as the process lives."""
+
+    def __init__(self) -> None:
+        self._conversations: dict[str, list[Message]] = {}
+
+    def find_conversation_ids(self) -> list[str]:
+        """The ids of all conversations."""
+        return list(self._conversations)
+
+    def find_by_conversation_id(self, conversation_id: str, /) -> list[Message]:
+        """A conversation's messages, in a new list."""
+        return list(self._conversations.get(conversation_id, ()))
+
+    def save_all(self, conversation_id: str, messages: Sequence[Message], /) -> None:
+        """Replace a conversation's messages."""
+        self._conversations[conversation_id] = list(messages)
+
+    def delete_by_conversation_id(self, conversation_id: str, /) -> None:
+        """Forget a conversation."""
+        self._conversations.pop(conversation_id, None)
+
+
+class ChatMemory(JavaNamed, ABC):
+    """Decides what is remembered of each conversation. Implement `add`, `get` and `clear`, plain or async."""
+
+    CONVERSATION_ID: Final = "chat_memory_conversation_id"
+    """The advisors' parameter that selects the conversation."""
+    DEFAULT_CONVERSATION_ID: Final = "default"
+
+    @abstract_at_run_time
+    def add(self, conversation_id: str, messages: Any, /) -> Any:
+        """Append a list of messages to a conversation."""
+
+    @abstract_at_run_time
+    def get(self, conversation_id: str, /) -> Any:
+        """A list of the messages that are remembered."""
+
+    @abstract_at_run_time
+    def clear(self, conversation_id: str, /) -> Any:
+        """Forget a conversation."""
+
+    async def aadd(self, conversation_id: str, messages: MessageLike | Iterable[MessageLike], /) -> None:
+        """`add`, for async code."""
+        await run_async(lambda driver: call_function(driver, self.add, conversation_id, as_messages(messages)))
+
+    async def aget(self, conversation_id: str, /) -> list[Message]:
+        """`get`, for async code."""
+        return list(await run_async(lambda driver: call_function(driver, self.get, conversation_id)))
+
+    async def aclear(self, conversation_id: str, /) -> None:
+        """`clear`, for async code."""
+        await run_async(lambda driver: call_function(driver, self.clear, conversation_id))
+
+
+class MessageWindowChatMemory(ChatMemory):
+    """Remembers the newest messages. System messages are never evicted, and a new one replaces the old.
+
+    Args:
+        chat_memory_repository: Where the messages are kept. Defaults to this process's memory.
+        max_messages: The size of the window. A tool's result leaves it together with its call.
+
+    Raises:
+        GraphStateException: `max_messages` is not positive.
+    """
+
+    def __init__(self, chat_memory_repository: ChatMemoryRepository | None = None, max_messages: int = 20) -> None:
+        self._repository = InMemoryChatMemoryRepository() if chat_memory_repository is None else chat_memory_repository
+        self._max_messages = require_positive("max_messages", max_messages)
+        self._locks = [Lock() for _ in range(_LOCKS)]
+
+    def add(self, conversation_id: str, messages: MessageLike | Iterable[MessageLike], /) -> None:
+        """Append a message, or a list of them, to a conversation."""
+        new = as_messages(messages)
+        with self._locks[hash(conversation_id) % _LOCKS]:
+            _wait_for(self._repository.save_all, conversation_id, self._window(self.get(conversation_id), new))
+
+    def get(self, conversation_id: str, /) -> list[Message]:
+        """The messages in the window, oldest first."""
+        return list(_wait_for(self._repository.find_by_conversation_id, conversation_id))
+
+    def clear(self, conversation_id: str, /) -> None:
+        """Forget a conversation."""
+        with self._locks[hash(conversation_id) % _LOCKS]:
+            _wait_for(self._repository.delete_by_conversation_id, conversation_id)
+
+    def _window(self, old: list[Message], new: list[Message]) -> list[Message]:
+        if any(isinstance(message, SystemMessage) for message in new):
+            old = [message for message in old if not isinstance(message, SystemMessage)]
+        kept: list[Message] = []
+        excess, is_cutting = len(old) + len(new) - self._max_messages, False
+        for message in old + new:
+            if isinstance(message, SystemMessage):
+                kept.append(message)
+            elif is_cutting := excess > 0 or (is_cutting and isinstance(message, ToolResponseMessage)):
+                excess -= 1
+            else:
+                kept.append(message)
+        return kept
+
+    class Builder(BuilderOf["MessageWindowChatMemory"]):
+        """Builds a `MessageWindowChatMemory`."""
+
+        chat_memory_repository = chatMemoryRepository = Setter[ChatMemoryRepository]()
+        max_messages = maxMessages = Setter[int]()
+
+    builder = builder_method(Builder)
+
+
+def _wait_for(method: Callable[..., Any], *args: Any) -> Any:
+    return run_blocking(lambda driver: call_function(driver, method, *args))

@@ -1,0 +1,169 @@
+"""Sends a `ChatClient`'s request, and gives its reply in the form that the caller asks for."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from copy import copy
+from functools import partial
+from typing import Any, TypeVar, overload
+
+import attrs
+
+from saa_graph.ai.client.advisors import ChatClientRequest, ChatClientResponse
+from saa_graph.ai.client.request import Draft
+from saa_graph.ai.models.chat_model import ChatModel, flux_of
+from saa_graph.ai.models.replies import whole_reply
+from saa_graph.ai.models.tool_loop import call_and_run_tools, stream_and_run_tools
+from saa_graph.ai.output import BeanOutputConverter
+from saa_graph.ai.prompt import Prompt
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import run_async, run_blocking
+from saa_graph.errors import GraphRunnerException
+from saa_graph.naming import JavaNamed
+from saa_graph.observation.registry import ObservationRegistry
+from saa_graph.reactor import Flux
+from saa_graph.state.chat_response import ChatResponse, ReplyCollector
+from saa_graph.state.messages import UserMessage
+
+T = TypeVar("T")
+
+
+@attrs.frozen
+class Exchange:
+    """One request that is ready to send: through the advisors, the tool loop, and the advisors again."""
+
+    model: ChatModel
+    registry: ObservationRegistry | None
+    draft: Draft
+    prompt: Prompt
+
+    async def _advised(self, driver: Driver) -> ChatClientRequest:
+        # Advisors may change the list, and a stream may be read twice.
+        prompt = Prompt(self.prompt.messages, self.prompt.options) if self.draft.chain.advisors else self.prompt
+        return await self.draft.chain.before(driver, ChatClientRequest(prompt, dict(self.draft.advisor_params)))
+
+    async def call(self, driver: Driver, output_format: str | None = None) -> ChatClientResponse:
+        request = await self._advised(driver)
+        prompt = request.prompt() if output_format is None else with_format(request.prompt(), output_format)
+        reply = await call_and_run_tools(driver, self.model.call_with, prompt, self.registry)
+        return await self.draft.chain.after(driver, ChatClientResponse(reply, request.context()))
+
+    async def stream(self, driver: Driver) -> AsyncGenerator[ChatResponse, None]:
+        request, collector, chain = await self._advised(driver), ReplyCollector(), self.draft.chain
+        chunks = stream_and_run_tools(driver, self.model.stream_with, request.prompt(), self.registry)
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                if chain.advisors:
+                    collector.add(chunk)
+                yield chunk
+        if chain.advisors:
+            reply = whole_reply(collector)
+            response = await chain.after(driver, ChatClientResponse(reply, request.context()))
+            if response.chat_response().text != reply.text:
+                raise GraphRunnerException(
+                    "An advisor changed a reply that had already been streamed. Use call() with such an advisor."
+                )
+
+
+def with_format(prompt: Prompt, output_format: str) -> Prompt:
+    """The prompt with an instruction on a new line of its last user message."""
+    messages = list(prompt.messages)
+    for place in reversed(range(len(messages))):
+        if isinstance(messages[place], UserMessage):
+            messages[place] = copy(messages[place])
+            messages[place].text += f"\n{output_format}"
+            return Prompt(messages, prompt.options)
+    return Prompt([*messages, UserMessage(output_format)], prompt.options)
+
+
+class CallResponseSpec(JavaNamed):
+    """The reply to `call()`. The model is asked when one of these methods is first called, and only once.
+
+    Each raises `ModelException` if the call fails, and has an async form with a leading `a`.
+    """
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self._response: ChatClientResponse | None = None
+
+    async def _respond(self, driver: Driver, output_format: str | None = None) -> ChatClientResponse:
+        if self._response is None:
+            self._response = await self._exchange.call(driver, output_format)
+        return self._response
+
+    def chat_client_response(self) -> ChatClientResponse:
+        """The reply with the advisors' context."""
+        return run_blocking(self._respond)
+
+    async def achat_client_response(self) -> ChatClientResponse:
+        """`chat_client_response`, for async code."""
+        return await run_async(self._respond)
+
+    def chat_response(self) -> ChatResponse:
+        """The reply with its usage and tool calls."""
+        return self.chat_client_response().chat_response()
+
+    async def achat_response(self) -> ChatResponse:
+        """`chat_response`, for async code."""
+        return (await self.achat_client_response()).chat_response()
+
+    def content(self) -> str:
+        """The reply's text."""
+        return self.chat_response().text
+
+    async def acontent(self) -> str:
+        """`content`, for async code."""
+        return (await self.achat_response()).text
+
+    @overload
+    def entity(self, output_type: type[T] | BeanOutputConverter[T]) -> T: ...
+    @overload
+    def entity(self, output_type: Any) -> Any: ...
+    def entity(self, output_type: Any) -> Any:
+        """Ask for JSON of a type, and read the reply as that.
+
+        Args:
+            output_type: What `BeanOutputConverter` takes, or a converter.
+
+        Returns:
+            A validated instance.
+
+        Raises:
+            OutputConversionException: The reply does not fit the type.
+        """
+        return run_blocking(partial(self._entity, output_type))
+
+    @overload
+    async def aentity(self, output_type: type[T] | BeanOutputConverter[T]) -> T: ...
+    @overload
+    async def aentity(self, output_type: Any) -> Any: ...
+    async def aentity(self, output_type: Any) -> Any:
+        """`entity`, for async code."""
+        return await run_async(partial(self._entity, output_type))
+
+    async def _entity(self, output_type: Any, driver: Driver) -> Any:
+        converter = output_type if isinstance(output_type, BeanOutputConverter) else BeanOutputConverter(output_type)
+        return converter.convert((await self._respond(driver, converter.get_format())).chat_response().text)
+
+    chatClientResponse = chat_client_response
+    achatClientResponse = achat_client_response
+    chatResponse = chat_response
+    achatResponse = achat_response
+
+
+class StreamResponseSpec(JavaNamed):
+    """The reply to `stream()`, for `for` and `async for`. The model is asked each time a `Flux` of it is read."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+
+    def chat_response(self) -> Flux[ChatResponse]:
+        """The chunks. The last has the usage and the finish reason."""
+        return flux_of(self._exchange.stream)
+
+    def content(self) -> Flux[str]:
+        """The text of each chunk that has some."""
+        return self.chat_response().map(str).filter(bool)
+
+    chatResponse = chat_response

@@ -1,0 +1,54 @@
+"""The exceptions of models, prompts and tools."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+from saa_graph.errors import GraphRunnerException, GraphStateException
+
+
+class ModelException(GraphRunnerException):
+    """A call of a model failed. The message holds the provider's own, without the API key."""
+
+    def __init__(self, message: str, status_code: int | None = None, is_transient: bool = False) -> None:
+        super().__init__(message)
+        self.status_code = status_code
+        """The HTTP status, or None if the server sent no error status."""
+        self.is_transient = is_transient
+        """True if the same request may succeed later: after a lost connection, a rate limit or a server's error."""
+
+
+class TemplateException(GraphRunnerException, ValueError):
+    """A template has a variable that was given no value."""
+
+
+class OutputConversionException(GraphRunnerException, ValueError):
+    """A model's reply is not JSON of the type that was asked for. The message says which fields are wrong."""
+
+
+class ToolCallException(GraphRunnerException):
+    """A model made a call that cannot run. The message is written for the model to read."""
+
+
+class ToolArgumentsException(ToolCallException, ValueError):
+    """A call's arguments are not JSON, or do not fit the tool's parameters."""
+
+
+class UnknownToolException(ToolCallException):
+    """A call names a tool that was not offered."""
+
+
+class MissingExtraException(GraphStateException, ImportError):
+    """A package of the `ai` extra is not installed."""
+
+
+def require_package(module: str, user: str) -> Any:
+    """Imports a package of the `ai` extra for `user`, which the error names."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingExtraException(
+            f'{user} needs the package {module}, which is not installed. Run: pip install "saa-graph[ai]" '
+            '(or, in a clone of this project: pip install ".[ai]").'
+        ) from error

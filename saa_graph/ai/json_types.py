@@ -1,0 +1,195 @@
+"""Python types as JSON Schemas and validators, and values as JSON text. pydantic does the work.
+
+pydantic reads neither attrs classes nor, on Python 3.11, `typing.TypedDict`. So these, and the dataclasses that may
+hold them, reach it through stand-in classes, which are described from `reflection.fields`. Import this file only after
+`require_package`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema, to_json
+
+from saa_graph.ai.tools.annotations import ToolParam
+from saa_graph.errors import GraphStateException
+from saa_graph.optional import Optional
+from saa_graph.reflection import kinds
+from saa_graph.reflection.annotations import Hint, hint_of, is_literal, is_union, type_name
+from saa_graph.reflection.fields import declared_fields, fields_of
+
+Extra = Literal["allow", "forbid", "ignore"]
+
+# Models often give an id as a number. NaN is not JSON, and passes every comparison that guards an amount.
+_CONFIG: Any = {"coerce_numbers_to_str": True, "allow_inf_nan": False}
+_DEFINITIONS = "#/$defs/"
+_PROBLEMS_SHOWN = 10
+
+
+class Property(NamedTuple):
+    """An entry of a JSON object: a function's parameter, or a class's field."""
+
+    name: str
+    hint: Hint
+    has_default: bool
+    schema: Mapping[str, Any] = {}
+    """Entries for its JSON Schema, where the annotation gives none."""
+
+
+class Properties(NamedTuple):
+    """Stands for the type of a dict with these entries."""
+
+    entries: Iterable[Property]
+    extra: Extra = "forbid"
+
+
+class JsonType:
+    """A type's JSON Schema and validator. `owner` says whose type it is, for errors."""
+
+    def __init__(self, annotation: Any, owner: str, *, require_all: bool = False) -> None:
+        try:
+            bridged = _Bridge().type_for(annotation)
+            has_config = kinds.is_pydantic(hint_of(bridged).type)
+            adapter = TypeAdapter(bridged, config=None if has_config else _CONFIG)
+            schema = adapter.json_schema(schema_generator=_AllRequired if require_all else _Untitled)
+        except PydanticUserError as error:
+            cause = error.message.split(". ")[0]
+            raise GraphStateException(
+                f"{owner} has a type that JSON cannot describe ({cause}). Use JSON's own types, enums, dates, "
+                "TypedDicts, dataclasses, attrs classes or pydantic models."
+            ) from error
+        self.schema = _flattened(schema)
+        self._validate = adapter.validator.validate_json
+
+    def parse(self, text: str, failure: Callable[[str], Exception]) -> Any:
+        """The value in JSON text. Raises what `failure` makes of a description of the problems."""
+        try:
+            return self._validate(text)
+        except ValidationError as error:
+            problems = error.errors(include_url=False, include_input=False)
+        shown = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}".removeprefix(": ") for each in problems]
+        hidden = len(shown) - _PROBLEMS_SHOWN
+        raise failure("; ".join(shown[:_PROBLEMS_SHOWN]) + (f"; and {hidden} more" if hidden > 0 else ""))
+
+
+def json_text(value: Any) -> str:
+    """Any value as JSON text. What has no JSON form is written as its `str`."""
+    return to_json(value, bytes_mode="base64", inf_nan_mode="strings", fallback=_plain).decode()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Optional):
+        return value.or_else(None)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if kinds.is_attrs(type(value)):
+        return {field.alias: getattr(value, field.name) for field in declared_fields(type(value))}
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+class _Bridge:
+    """Rewrites one annotation into one that pydantic reads."""
+
+    def __init__(self) -> None:
+        self._stand_ins: dict[type, type] = {}
+        self._started: set[type] = set()
+
+    def type_for(self, annotation: Any) -> Any:
+        if isinstance(annotation, Properties):
+            return _stand_in(partial(self._object_schema, *annotation))
+        hint = annotation if isinstance(annotation, Hint) else hint_of(annotation)
+        bare = self._bare_type_for(hint.type)
+        return Annotated[(bare, *hint.metadata)] if hint.metadata else bare
+
+    def _bare_type_for(self, bare: Any) -> Any:
+        if kinds.is_schema_class(bare) and not hasattr(bare, "__get_pydantic_core_schema__"):
+            if kinds.is_pydantic(bare):
+                return bare
+            return self._stand_ins.setdefault(bare, _stand_in(partial(self._class_schema, bare)))
+        if is_literal(bare) or not get_args(bare) or get_origin(bare) is Callable:
+            return bare
+        arguments = tuple(each if each is Ellipsis else self.type_for(each) for each in get_args(bare))
+        return (Union if is_union(bare) else get_origin(bare))[arguments]
+
+    def _class_schema(self, cls: type, handler: Any) -> Any:
+        reference = f"{cls.__module__}.{cls.__name__}:{id(cls)}"
+        if cls in self._started:
+            return core_schema.definition_reference_schema(reference)
+        self._started.add(cls)
+        fields = [field for field in fields_of(cls, retry=True).values() if field.init]
+        if unresolved := next((field for field in fields if field.unresolved), None):
+            raise GraphStateException(
+                f"The type of {type_name(cls)}.{unresolved.name} cannot be evaluated ({unresolved.unresolved}). "
+                "Import or define it at the top of its module."
+            )
+        entries = [Property(field.alias, field.hint, not field.required) for field in fields]
+        schema = self._object_schema(entries, "ignore", handler)
+        return core_schema.no_info_after_validator_function(partial(_instance, cls), schema, ref=reference)
+
+    def _object_schema(self, entries: Iterable[Property], extra: Extra, handler: Any) -> Any:
+        fields = {}
+        for name, hint, has_default, described in entries:
+            is_optional = any(isinstance(each, ToolParam) and not each.required for each in hint.metadata)
+            annotation = self.type_for(hint)
+            schema = handler.generate_schema(Annotated[annotation, _Described(described)] if described else annotation)
+            if is_optional and not has_default:
+                schema = core_schema.with_default_schema(core_schema.nullable_schema(schema), default=None)
+            is_required = not has_default and schema["type"] != "default"
+            fields[name] = core_schema.typed_dict_field(schema, required=is_required)
+        return core_schema.typed_dict_schema(fields, extra_behavior=extra, config=_CONFIG)
+
+
+def _stand_in(make_schema: Callable[[Any], Any]) -> type:
+    hook = classmethod(lambda cls, source, handler: make_schema(handler))
+    return type("StandIn", (), {"__get_pydantic_core_schema__": hook})
+
+
+def _instance(cls: type, fields: dict[str, Any]) -> Any:
+    try:
+        return cls(**fields)
+    except TypeError as error:  # attrs' validators raise it, and pydantic reports only a ValueError.
+        raise ValueError(error.args[0] if error.args else "wrong type") from error
+
+
+class _Described:
+    def __init__(self, entries: Mapping[str, Any]) -> None:
+        self._entries = entries
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        return {**self._entries, **handler(schema)}
+
+
+class _Untitled(GenerateJsonSchema):
+    """A title only repeats a name, and the model is charged for it in every request."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class _AllRequired(_Untitled):
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        return True
+
+
+def _flattened(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema with each definition written where it is used, since some servers drop `$defs`. Cycles keep theirs."""
+    definitions = schema.pop("$defs", {})
+
+    def expand(part: Any, enclosing: frozenset[str]) -> Any:
+        if isinstance(part, list):
+            return [expand(each, enclosing) for each in part]
+        if not isinstance(part, dict):
+            return part
+        name = str(part.get("$ref")).removeprefix(_DEFINITIONS)
+        if name in definitions and name not in enclosing:
+            rest = {key: value for key, value in part.items() if key != "$ref"}
+            return expand({**definitions[name], **rest}, enclosing | {name})
+        return {key: expand(value, enclosing) for key, value in part.items()}
+
+    flat: dict[str, Any] = expand(schema, frozenset())
+    return flat | {"$defs": definitions} if _DEFINITIONS in json.dumps(flat) else flat

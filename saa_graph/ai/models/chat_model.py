@@ -1,0 +1,258 @@
+"""The one seam between this library and a model."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
+from contextlib import aclosing
+from functools import partial, wraps
+from types import FunctionType
+from typing import Any
+
+from saa_graph.ai.functions import call_function
+from saa_graph.ai.models.replies import as_response, checked, whole_reply, with_tool_calls, with_whole_calls
+from saa_graph.ai.models.tool_loop import call_and_run_tools, stream_and_run_tools
+from saa_graph.ai.options import NO_OPTIONS, ONE_TURN, ChatOptions, ToolCallingChatOptions, checked_options
+from saa_graph.ai.prompt import MessageLike, Prompt, PromptLike, as_prompt
+from saa_graph.ai.telemetry import chat_span, checked_registry
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import JobIterator, iterate, run_async, run_blocking
+from saa_graph.errors import GraphStateException
+from saa_graph.naming import JavaNamed
+from saa_graph.observation.registry import ObservationRegistry
+from saa_graph.reactor import Flux
+from saa_graph.state.chat_response import ChatResponse, ReplyCollector
+from saa_graph.state.messages import AssistantMessage
+
+_END: Any = object()
+
+
+class ChatModel(JavaNamed):
+    """A model that replies to a prompt. To bring your own, implement `call`, and `stream` if it can stream.
+
+        class Echo(ChatModel):
+            def call(self, prompt):
+                return ChatResponse(prompt.get_user_message().text)
+
+    `call` may be async, and may return a `ChatResponse`, an `AssistantMessage`, a string or an OpenAI-style response.
+    `stream` returns a sync or async iterable of such chunks. Each is given a `Prompt`, whatever its caller passed, and
+    finds the tools to offer in `prompt.options`. A `ChatClient` or an agent runs the tools that it asks for.
+    """
+
+    _registry: ObservationRegistry | None = None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for name in ("call", "acall", "stream") if cls.__module__ != __name__ else ():
+            if isinstance(method := vars(cls).get(name), FunctionType):
+                setattr(cls, name, _taking_any_prompt(method))
+
+    def call(self, prompt: Any, /) -> Any:
+        """Ask the model.
+
+        Args:
+            prompt: A `Prompt`, a user's text, or messages.
+
+        Returns:
+            The reply, as a `ChatResponse`.
+        """
+        return run_blocking(partial(self.call_with, prompt=as_prompt(prompt)))
+
+    async def acall(self, prompt: PromptLike, /, *more: MessageLike) -> ChatResponse:
+        """`call`, for async code."""
+        return await run_async(partial(self.call_with, prompt=as_prompt(prompt, *more)))
+
+    def stream(self, prompt: Any, /) -> Any:
+        """The reply in chunks, for `for` and `async for`. A model that cannot stream gives one chunk."""
+        return flux_of(partial(self.stream_with, prompt=as_prompt(prompt)))
+
+    def get_default_options(self) -> ChatOptions:
+        """The options that a prompt's own are laid over."""
+        return NO_OPTIONS
+
+    def span_attributes(self) -> dict[str, Any]:
+        """What this model's spans and metrics say about its provider."""
+        return {"gen_ai.provider.name": type(self).__name__}
+
+    async def call_with(
+        self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None = None
+    ) -> ChatResponse:
+        """One turn of the model as a job, with its default options and in a `chat` span. No tool is run.
+
+        Every tool call in the reply has arguments and an id of its own. A reply that is empty because the model failed
+        raises `ModelException`.
+        """
+        return await self._observed_call(driver, prompt, self._registry or registry, self._reply)
+
+    def stream_with(
+        self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None = None
+    ) -> AsyncGenerator[ChatResponse, None]:
+        """`call_with`, in chunks that a `ReplyCollector` adds up. Read it inside `contextlib.aclosing`.
+
+        Tool calls are never in pieces: the last chunk holds them whole, with the usage and the finish reason.
+        """
+        return self._observed_stream(driver, prompt, self._registry or registry, self._chunks)
+
+    async def _observed_call(
+        self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None, source: Callable[..., Any]
+    ) -> ChatResponse:
+        prompt = self._for_one_turn(prompt)
+        with chat_span(self, prompt, False, registry) as span:
+            reply = as_response(await source(driver, prompt), self)
+            span.record_result(reply)
+            return checked(reply)
+
+    async def _observed_stream(
+        self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None, source: Callable[..., Any]
+    ) -> AsyncGenerator[ChatResponse, None]:
+        prompt = self._for_one_turn(prompt)
+        span, collector, shown = chat_span(self, prompt, True, registry), ReplyCollector(), {}
+        try:
+            async with aclosing(source(driver, prompt)) as chunks:
+                while True:
+                    with span.current():
+                        chunk = await anext(chunks, _END)
+                    if chunk is _END:
+                        break
+                    span.record_chunk()
+                    piece = collector.add(chunk)
+                    if piece is not None and (piece or piece.message.extra or piece.message.media):
+                        shown = piece.metadata
+                        yield with_tool_calls(piece, []) if piece.message.tool_calls else piece
+            reply = whole_reply(collector)
+            span.record_result(reply)
+            reply = checked(reply)
+        except BaseException as raised:
+            span.end(raised)
+            raise
+        span.end()
+        if not reply or reply.message.tool_calls or reply.metadata != shown:
+            message = reply.message
+            last = AssistantMessage("", tool_calls=message.tool_calls, id=message.id, metadata=message.metadata)
+            yield ChatResponse(last, reply.metadata)
+
+    def _for_one_turn(self, prompt: Prompt) -> Prompt:
+        options = (self.get_default_options() or NO_OPTIONS).merged_with(prompt.options)
+        if isinstance(options, ToolCallingChatOptions) and options.internal_tool_execution_enabled is not False:
+            options = options.merged_with(ONE_TURN)
+        return prompt if options is prompt.options else prompt.with_options(options)
+
+    def _implemented(self, *names: str) -> Callable[..., Any] | None:
+        """The first of these methods that a user has written."""
+        for name in names:
+            method: Callable[..., Any] = getattr(self, name)
+            if getattr(method, "__func__", None) not in _INHERITED:
+                return method
+        return None
+
+    async def _reply(self, driver: Driver, prompt: Prompt) -> Any:
+        method = self._implemented(*(("acall", "call") if driver.is_async else ("call", "acall")))
+        return await (self._generate(driver, prompt) if method is None else call_function(driver, method, prompt))
+
+    async def _chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[Any, None]:
+        method = self._implemented("stream")
+        if method is not None:
+            source = await call_function(driver, method, prompt)
+            is_stream = isinstance(source, (Iterable, AsyncIterable)) and not isinstance(source, str)
+            chunks = iterate(driver, source if is_stream else [source])
+        elif self._implemented("call", "acall") is None:
+            chunks = self._generate_chunks(driver, prompt)
+        else:
+            yield with_whole_calls(as_response(await self._reply(driver, prompt), self))
+            return
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                yield chunk
+
+    async def _generate(self, driver: Driver, prompt: Prompt) -> Any:
+        raise self._unimplemented()
+
+    def _generate_chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[Any, None]:
+        raise self._unimplemented()
+
+    def _unimplemented(self) -> Exception:
+        return GraphStateException(f"{type(self).__name__} is a ChatModel, so implement call(prompt).")
+
+    getDefaultOptions = get_default_options
+    spanAttributes = span_attributes
+    callWith = call_with
+    streamWith = stream_with
+
+
+class ToolCallingChatModel(ChatModel):
+    """The base of this library's models, which run the tools that they ask for. It is no public name.
+
+    A subclass implements `_generate` and `_generate_chunks`, each as a job.
+    """
+
+    def __init__(self, default_options: ChatOptions | None, observation_registry: ObservationRegistry | None) -> None:
+        self._default_options = checked_options(default_options) or NO_OPTIONS
+        self._registry = checked_registry(observation_registry)
+
+    def call(self, prompt: PromptLike, /, *more: MessageLike) -> ChatResponse:
+        """Ask the model, run the tools that it asks for, and ask again until it answers.
+
+        Args:
+            prompt: A `Prompt`, a user's text, or messages.
+            more: Further messages.
+
+        Returns:
+            The last reply, with the usage of all rounds. With `internal_tool_execution_enabled=False` it is the first
+            reply, and may hold tool calls.
+
+        Raises:
+            ModelException: The call failed.
+            MaxIterationsException: The model still asked for tools after `max_tool_rounds`.
+        """
+        return run_blocking(partial(self._call, as_prompt(prompt, *more)))
+
+    async def acall(self, prompt: PromptLike, /, *more: MessageLike) -> ChatResponse:
+        """`call`, for async code."""
+        return await run_async(partial(self._call, as_prompt(prompt, *more)))
+
+    def stream(self, prompt: PromptLike, /, *more: MessageLike) -> Flux[ChatResponse]:
+        """`call`, in chunks, for `for` and `async for`. The request is made when they are read."""
+        whole = self._with_defaults(as_prompt(prompt, *more))
+        turn = partial(self._observed_stream, source=self._generate_chunks)
+        return flux_of(lambda driver: stream_and_run_tools(driver, turn, whole, self._registry))
+
+    def get_default_options(self) -> ChatOptions:
+        """The options that a prompt's own are laid over."""
+        return self._default_options
+
+    def _with_defaults(self, prompt: Prompt) -> Prompt:
+        return prompt.with_options(self.get_default_options().merged_with(prompt.options))
+
+    async def _call(self, prompt: Prompt, driver: Driver) -> ChatResponse:
+        # Not through `call_with`, which would go back to a subclass's `call` that came here by super().
+        turn = partial(self._observed_call, source=self._generate)
+        return await call_and_run_tools(driver, turn, self._with_defaults(prompt), self._registry)
+
+
+_INHERITED = {vars(kind)[name] for kind in (ChatModel, ToolCallingChatModel) for name in ("call", "acall", "stream")}
+
+
+def flux_of(generate: Callable[[Driver], AsyncGenerator[Any, None]]) -> Flux[Any]:
+    """A `Flux` that runs a job's generator anew for each reader."""
+    return Flux.defer(lambda: JobIterator(generate))
+
+
+def require_model(model: object, owner: str) -> ChatModel:
+    if not isinstance(model, ChatModel):
+        raise GraphStateException(
+            f"{owner} got a value of type {type(model).__name__} as its model. "
+            "Pass an instance of ChatModel, such as OpenAiChatModel(model=...)."
+        )
+    return model
+
+
+def _taking_any_prompt(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a user's method of a `Prompt` the overloads that Java's interface would: a text, or messages."""
+
+    def plain(self: Any, prompt: PromptLike, *more: Any, **named: Any) -> Any:
+        return method(self, as_prompt(prompt, *more), **named)
+
+    async def awaited(self: Any, prompt: PromptLike, *more: Any, **named: Any) -> Any:
+        return await plain(self, prompt, *more, **named)
+
+    return wraps(method)(awaited if inspect.iscoroutinefunction(method) else plain)

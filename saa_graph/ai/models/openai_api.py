@@ -1,0 +1,231 @@
+"""The connection to a server that speaks OpenAI's protocol. The `openai` package owns HTTP, retries and timeouts."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from functools import partial
+from json import JSONDecodeError
+from threading import Lock
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from urllib.parse import parse_qsl, urlsplit
+
+from saa_graph.ai.errors import ModelException, require_package
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import iterate
+from saa_graph.errors import GraphStateException
+from saa_graph.naming import JavaNamed
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+_Api = TypeVar("_Api", covariant=True)
+
+_VERSION = re.compile(r"/v\d+[a-z0-9]*(/|$)")
+_TRANSIENT_STATUSES = (408, 409, 429)
+_MESSAGE_LENGTH = 2000
+# Local servers are given keys such as "x" or "ollama", and hiding those would garble a message.
+_SHORTEST_SECRET = 8
+_END: Any = object()
+
+
+class ApiBuilder(BuilderOf[_Api]):
+    """The setters of every connection's builder."""
+
+    api_key = apiKey = Setter[str | None]()
+    base_url = baseUrl = Setter[str]()
+    completions_path = completionsPath = Setter[str]()
+    embeddings_path = embeddingsPath = Setter[str]()
+    headers = Setter[Mapping[str, str]]()
+    timeout = Setter[float]()
+    max_retries = maxRetries = Setter[int]()
+
+
+class OpenAiApi(JavaNamed):
+    """The address and the key of OpenAI or a compatible server. Threads and event loops may share one.
+
+    Args:
+        api_key: Defaults to `OPENAI_API_KEY`. A server at another address may need none.
+        base_url: With or without `/v1`. Defaults to `OPENAI_BASE_URL`, or else OpenAI's own.
+        completions_path: The path after `base_url`, if it is not `/v1/chat/completions`.
+        embeddings_path: The path after `base_url`, if it is not `/v1/embeddings`.
+        headers: Sent with every request.
+        timeout: The seconds to wait for a reply, or for its next chunk.
+        max_retries: How often a request is repeated after a lost connection, a rate limit or a server's error.
+
+    Raises:
+        GraphStateException: The URL is not an HTTP one, or the key or a header holds what HTTP cannot carry.
+    """
+
+    provider: ClassVar[str] = "openai"
+    _default_url: ClassVar[str] = "https://api.openai.com"
+    _url_variables: ClassVar[tuple[str, ...]] = ("OPENAI_BASE_URL",)
+    _key_variables: ClassVar[tuple[str, ...]] = ("OPENAI_API_KEY",)
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        *,
+        completions_path: str | None = None,
+        embeddings_path: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = 600,
+        max_retries: int = 2,
+    ) -> None:
+        key = _header_value("The API key", api_key or _from_environment(self._key_variables))
+        headers = {name: _header_value(f"The header {name!r}", value) for name, value in (headers or {}).items()}
+        url = urlsplit((base_url or _from_environment(self._url_variables) or self._default_url).strip())
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise GraphStateException("base_url is not an HTTP address. Write it as http://localhost:11434/v1.")
+        self.host, self.port = url.hostname, url.port or (443 if url.scheme == "https" else 80)
+        self.completions_path = self._path(url.path.rstrip("/"), completions_path, "/chat/completions")
+        """The whole path of chat requests, from the host on."""
+        self.embeddings_path = self._path(url.path.rstrip("/"), embeddings_path, "/embeddings")
+        """The whole path of embedding requests."""
+        self._lacks_key = not key and not headers and self.host == urlsplit(self._default_url).hostname
+        query = dict(parse_qsl(url.query))
+        secrets = [each for each in (key, url.password or "", *headers.values(), *query.values()) if each]
+        settings = {
+            "api_key": key or "none",  # Without one, the package would send OPENAI_API_KEY, to any provider.
+            "base_url": f"{url.scheme}://{url.netloc}",
+            "default_headers": headers,
+            "default_query": query,
+            "timeout": timeout,
+            "max_retries": max_retries,
+        }
+        # Closures keep the key out of `vars()`, and so out of whatever prints or stores objects by their attributes.
+        self._settings: Callable[[], Mapping[str, Any]] = lambda: settings
+        self._secrets: Callable[[], list[str]] = lambda: secrets
+        self._lock = Lock()
+        self._client: Any = None
+        self._async_clients: dict[AbstractEventLoop, tuple[Any, AsyncGenerator[None, None]]] = {}
+
+    def _path(self, base: str, given: str | None, endpoint: str) -> str:
+        """Spring's base URLs stop before the version, and the `openai` package's after it."""
+        if given is not None:
+            given = "/" + given.lstrip("/")
+            return (base.removesuffix("/v1") if given.startswith("/v1/") else base) + given
+        base = base.removesuffix("/chat/completions")
+        return base + endpoint if _VERSION.search(base) else f"{base}/v1{endpoint}"
+
+    async def post(self, driver: Driver, path: str, body: Mapping[str, Any]) -> dict[str, Any]:
+        """A job that sends JSON and returns the JSON object in reply. Raises ModelException if that fails."""
+        client = await self._client_for(driver)
+        with self._errors_translated():
+            reply = await driver.call(partial(client.post, path, body=body, cast_to=object), True)
+        if not isinstance(reply, dict):
+            raise ModelException(f"{self._address(path)} did not reply with a JSON object. Check base_url.")
+        if reply.get("error"):
+            raise ModelException(self._without_secrets(f"{self._address()} failed: {_message_in(reply)}"))
+        return reply
+
+    async def events(self, driver: Driver, path: str, body: Mapping[str, Any]) -> AsyncGenerator[Any, None]:
+        """`post`, for a reply of server-sent events. Closing the generator closes the connection."""
+        client, openai = await self._client_for(driver), require_package("openai", type(self).__name__)
+        kind = openai.AsyncStream[object] if driver.is_async else openai.Stream[object]
+        with self._errors_translated():
+            request = partial(client.post, path, body=body, cast_to=object, stream=True, stream_cls=kind)
+            stream = await driver.call(request, True)
+            try:
+                async with aclosing(iterate(driver, stream)) as events:
+                    async for event in events:
+                        yield event
+            finally:
+                await driver.call(stream.close, True)
+
+    async def _client_for(self, driver: Driver) -> Any:
+        if self._lacks_key:
+            raise GraphStateException(
+                f"{type(self).__name__} has no key. Set {self._key_variables[0]}, or pass api_key."
+            )
+        if driver.is_async:
+            return await self._async_client()
+        if self._client is None:
+            with self._lock:
+                self._client = self._client or self._new_client("OpenAI")
+        return self._client
+
+    async def _async_client(self) -> Any:
+        """An async client's connections belong to one event loop, so each loop has a client, which ends with it."""
+        from asyncio import get_running_loop
+
+        loop = get_running_loop()
+        if loop not in self._async_clients:
+            client = self._new_client("AsyncOpenAI")
+            keeper = _closing_at_shutdown(client)
+            with self._lock:
+                live = {each: held for each, held in self._async_clients.items() if not each.is_closed()}
+                self._async_clients = live | {loop: (client, keeper)}
+            await anext(keeper)
+        return self._async_clients[loop][0]
+
+    def _new_client(self, kind: str) -> Any:
+        return getattr(require_package("openai", type(self).__name__), kind)(**self._settings())
+
+    @contextmanager
+    def _errors_translated(self) -> Iterator[None]:
+        """The package's exceptions hold the request, and providers quote a wrong key, so neither is passed on."""
+        import openai
+
+        try:
+            yield
+        except openai.APIStatusError as error:
+            status = error.status_code
+            message = f"{self._address()} answered {status}: {_message_in(error.body) or error.message}"
+            is_transient = status in _TRANSIENT_STATUSES or status >= 500
+            raise ModelException(self._without_secrets(message), status, is_transient) from None
+        except openai.APIConnectionError as error:
+            message = f"The connection to {self._address()} failed: {error.message} {error.__cause__ or ''}"
+            raise ModelException(self._without_secrets(message.strip()), is_transient=True) from None
+        except openai.APIError as error:
+            raise ModelException(self._without_secrets(f"{self._address()} failed: {error.message}")) from None
+        except JSONDecodeError:
+            raise ModelException(f"{self._address()} sent something that is not JSON.", is_transient=True) from None
+
+    def _without_secrets(self, message: str) -> str:
+        for secret in self._secrets():
+            if len(secret) >= _SHORTEST_SECRET:
+                message = message.replace(secret.split()[-1], "***")
+        return message[:_MESSAGE_LENGTH]
+
+    def _address(self, path: str = "") -> str:
+        return f"{self.host}:{self.port}{path}"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._address(self.completions_path)})"
+
+    class Builder(ApiBuilder["OpenAiApi"]):
+        """Builds an `OpenAiApi`."""
+
+    builder = builder_method(Builder)
+
+
+async def _closing_at_shutdown(client: Any) -> AsyncGenerator[None, None]:
+    """A loop closes its unfinished generators when it shuts down, and when they are dropped. It has no other hook."""
+    try:
+        yield
+    finally:
+        await client.close()
+
+
+def _from_environment(names: tuple[str, ...]) -> str:
+    return next(filter(None, map(os.environ.get, names)), "")
+
+
+def _header_value(what: str, value: object) -> str:
+    """Refuses what the HTTP library would refuse with an error that quotes it."""
+    if not isinstance(value, str) or not (value.isascii() and value.strip().isprintable()):
+        raise GraphStateException(f"{what} is not one line of ASCII text. Check how it was copied.")
+    return value.strip()
+
+
+def _message_in(body: object) -> str:
+    if isinstance(body, list) and body:
+        return _message_in(body[0])
+    if isinstance(body, Mapping):
+        return _message_in(body.get("error") or body.get("message") or body.get("detail") or str(body))
+    return str(body or "")

@@ -1,0 +1,206 @@
+"""Models behind OpenAI's chat completions protocol."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
+
+import attrs
+
+from saa_graph.ai.errors import ModelException
+from saa_graph.ai.models.chat_model import ToolCallingChatModel
+from saa_graph.ai.models.openai_api import OpenAiApi
+from saa_graph.ai.options import ChatOptions, ToolCallingChatOptions, ToolOptionsBuilder, checked_options, tools_of
+from saa_graph.ai.prompt import Prompt
+from saa_graph.ai.tools.callback import is_json
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphStateException, listed
+from saa_graph.observation.registry import ObservationRegistry
+from saa_graph.state.messages import Message, to_openai_messages
+
+_Options = TypeVar("_Options", covariant=True)
+
+EchoReasoning: TypeAlias = Literal["tool_calls", "all", "none"]
+
+# These go into the request under their own names.
+_PLAIN_SETTINGS = (
+    *("model", "temperature", "max_tokens", "top_p", "top_k", "frequency_penalty", "presence_penalty"),
+    *("max_completion_tokens", "seed", "user", "reasoning_effort", "response_format"),
+    *("enable_thinking", "thinking_budget", "enable_search"),
+)
+# Providers refuse these in a request without tools.
+_TOOL_SETTINGS = ("tool_choice", "parallel_tool_calls")
+
+
+def _known_echo(options: object, field: object, value: object) -> None:
+    if value is not None and value not in get_args(EchoReasoning):
+        raise GraphStateException(f"echo_reasoning is {value!r}. Choose from: {listed(get_args(EchoReasoning))}.")
+
+
+class OpenAiOptionsBuilder(ToolOptionsBuilder[_Options]):
+    """The setters of the options of every model that speaks OpenAI's protocol."""
+
+    max_completion_tokens = maxCompletionTokens = Setter[int]()
+    seed = Setter[int]()
+    user = Setter[str]()
+    reasoning_effort = reasoningEffort = Setter[str]()
+    response_format = responseFormat = Setter[Mapping[str, Any]]()
+    tool_choice = toolChoice = Setter[str | Mapping[str, Any]]()
+    parallel_tool_calls = parallelToolCalls = Setter[bool]()
+    stream_usage = streamUsage = Setter[bool]()
+    echo_reasoning = echoReasoning = Setter[EchoReasoning]()
+    extra_body = extraBody = Setter[Mapping[str, Any]]()
+
+
+@attrs.frozen(kw_only=True, slots=False, repr=False)
+class OpenAiChatOptions(ToolCallingChatOptions):
+    """`ToolCallingChatOptions` with the settings of OpenAI's protocol.
+
+    Args:
+        max_completion_tokens: What OpenAI's reasoning models take in place of `max_tokens`.
+        seed: Asks for repeatable sampling.
+        user: Identifies the end user to the provider.
+        reasoning_effort: How long a reasoning model thinks, such as "low".
+        response_format: Such as `{"type": "json_object"}`.
+        tool_choice: "auto", "none", "required", or a dict that names a tool.
+        parallel_tool_calls: Whether a reply may hold several calls.
+        stream_usage: Whether a stream is asked for its usage. Defaults to True.
+        echo_reasoning: Which earlier replies are sent back with their reasoning: those with `"tool_calls"` (the
+            default), `"all"` or `"none"`. Providers differ on what they demand and what they refuse.
+        extra_body: Further entries of the request, for a provider's own settings.
+    """
+
+    max_completion_tokens: int | None = None
+    seed: int | None = None
+    user: str | None = None
+    reasoning_effort: str | None = None
+    response_format: Mapping[str, Any] | None = None
+    tool_choice: str | Mapping[str, Any] | None = None
+    parallel_tool_calls: bool | None = None
+    stream_usage: bool | None = None
+    echo_reasoning: EchoReasoning | None = attrs.field(default=None, validator=_known_echo)
+    extra_body: Mapping[str, Any] | None = attrs.field(default=None, repr=False)
+
+    class Builder(OpenAiOptionsBuilder["OpenAiChatOptions"]):
+        """Builds `OpenAiChatOptions`."""
+
+    builder = builder_method(Builder)  # type: ignore[assignment]
+
+
+class CompatibleChatModel(ToolCallingChatModel):
+    """What the models that speak OpenAI's protocol share. It is no public name."""
+
+    def __init__(self, api: OpenAiApi, options: ChatOptions, registry: ObservationRegistry | None) -> None:
+        super().__init__(options, registry)
+        self._api = api
+
+    def span_attributes(self) -> dict[str, Any]:
+        """What this model's spans and metrics say about its provider."""
+        api = self._api
+        return {"gen_ai.provider.name": api.provider, "server.address": api.host, "server.port": api.port}
+
+    async def _generate(self, driver: Driver, prompt: Prompt) -> Any:
+        reply = await self._api.post(driver, self._api.completions_path, request_body(prompt, is_stream=False))
+        if not reply.get("choices"):
+            raise ModelException(f"{self._api!r} sent a reply with no choices. Check base_url.", is_transient=True)
+        return reply
+
+    async def _generate_chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[Any, None]:
+        is_complete, body = False, request_body(prompt, is_stream=True)
+        async with aclosing(self._api.events(driver, self._api.completions_path, body)) as events:
+            async for event in events:
+                choices = event.get("choices") if isinstance(event, dict) else None
+                if choices or (isinstance(event, dict) and event.get("usage")):
+                    is_complete = is_complete or not choices or bool(choices[0].get("finish_reason"))
+                    yield event
+        if not is_complete:
+            raise ModelException(f"The stream from {self._api!r} ended before the reply did.", is_transient=True)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._api!r}, {self._default_options!r})"
+
+
+def api_for(kind: type[OpenAiApi], api: OpenAiApi | None, api_key: str | None, base_url: str | None) -> OpenAiApi:
+    """The connection that a model was given, or one made from its key and URL."""
+    if api is None:
+        return kind(api_key, base_url)
+    if not isinstance(api, OpenAiApi):
+        raise GraphStateException(f"A model's api is of type {type(api).__name__}. Pass {kind.__name__}(...).")
+    if api_key is not None or base_url is not None:
+        raise GraphStateException(f"A model got an api and also a key or a URL. Give those to the {kind.__name__}.")
+    return api
+
+
+class OpenAiChatModel(CompatibleChatModel):
+    """A model of OpenAI's, or of any compatible server: Ollama, vLLM, llama.cpp, DeepSeek.
+
+        OpenAiChatModel(model="gpt-4o-mini")
+        OpenAiChatModel(model="qwen3", base_url="http://localhost:11434", temperature=0)
+
+    Args:
+        model: The provider's name for the model. It may instead come in the options.
+        api_key: As for `OpenAiApi`.
+        base_url: As for `OpenAiApi`.
+        open_ai_api: The connection, in place of `api_key` and `base_url`.
+        default_options: The options that a prompt's own are laid over.
+        observation_registry: Records this model's calls. Defaults to that of the graph which the call runs in.
+        options: Settings of `OpenAiChatOptions`, laid over `default_options`.
+    """
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        open_ai_api: OpenAiApi | None = None,
+        default_options: ChatOptions | None = None,
+        observation_registry: ObservationRegistry | None = None,
+        **options: Any,
+    ) -> None:
+        given = OpenAiChatOptions(model=model, **options)
+        defaults = (checked_options(default_options) or given).merged_with(given)
+        super().__init__(api_for(OpenAiApi, open_ai_api, api_key, base_url), defaults, observation_registry)
+
+    class Builder(BuilderOf["OpenAiChatModel"]):
+        """Builds an `OpenAiChatModel`."""
+
+        open_ai_api = openAiApi = Setter[OpenAiApi]()
+        default_options = defaultOptions = Setter[ChatOptions]()
+        observation_registry = observationRegistry = Setter[ObservationRegistry]()
+
+    builder = builder_method(Builder)
+
+
+def request_body(prompt: Prompt, is_stream: bool) -> dict[str, Any]:
+    settings = {} if prompt.options is None else prompt.options.settings()
+    if "model" not in settings:
+        raise GraphStateException("No model is named. Pass model=... to the ChatModel, or set it in the options.")
+    body = {name: settings[name] for name in _PLAIN_SETTINGS if name in settings}
+    body["messages"] = _wire_messages(prompt.messages, settings.get("echo_reasoning", "tool_calls"))
+    if settings.get("stop_sequences"):
+        body["stop"] = settings["stop_sequences"]
+    if tools := tools_of(prompt.options):
+        body["tools"] = [tool.get_tool_definition().to_openai() for tool in tools]
+        body |= {name: settings[name] for name in _TOOL_SETTINGS if name in settings}
+    if is_stream:
+        body["stream"] = True
+        if settings.get("stream_usage", True):
+            body["stream_options"] = {"include_usage": True}
+    return {**body, **settings.get("extra_body", {})}
+
+
+def _wire_messages(messages: list[Message], echo: EchoReasoning) -> list[dict[str, Any]]:
+    wire = to_openai_messages(messages, reasoning=echo)
+    for message in wire:
+        for call in message.get("tool_calls") or ():
+            # Many servers parse the arguments of earlier calls, and would refuse the history for good.
+            if (function := call.get("function")) and not _is_object(function["arguments"]):
+                function["arguments"] = "{}"
+    return wire
+
+
+def _is_object(arguments: str) -> bool:
+    return arguments.lstrip().startswith("{") and is_json(arguments)

@@ -1,0 +1,81 @@
+"""Makes whatever a model returns into a reply that is safe to act on and to send back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from copy import copy
+from typing import Any
+
+import attrs
+
+from saa_graph.ai.errors import ModelException
+from saa_graph.state.chat_response import ChatResponse, ReplyCollector
+from saa_graph.state.messages import AssistantMessage, ToolCall
+
+_ORDINARY_ENDS = frozenset({"", "stop", "end_turn", "eos", "stop_sequence"})
+
+
+def as_response(result: Any, model: object) -> ChatResponse:
+    """What a model's `call` returned, as a `ChatResponse`."""
+    if isinstance(result, ChatResponse):
+        return result
+    if isinstance(result, (str, AssistantMessage)):
+        return ChatResponse(result)
+    if isinstance(result, Mapping) or hasattr(result, "choices"):
+        collector = ReplyCollector()
+        collector.add(result)
+        return whole_reply(collector)
+    raise ModelException(
+        f"{type(model).__name__}.call returned a value of type {type(result).__name__}. "
+        "Return a ChatResponse, an AssistantMessage, a string or an OpenAI-style response."
+    )
+
+
+def whole_reply(collector: ReplyCollector) -> ChatResponse:
+    reply = collector.reply()
+    if reply is None:
+        raise ModelException("The model sent no reply at all. Check its server's log.", is_transient=True)
+    return reply
+
+
+def checked(reply: ChatResponse) -> ChatResponse:
+    """The reply with an id and arguments for each tool call. Raises ModelException if it is a failure in disguise."""
+    if not reply and not reply.message.tool_calls and not reply.message.media:
+        _require_ordinary_end(reply)
+    return with_whole_calls(reply)
+
+
+def with_whole_calls(reply: ChatResponse) -> ChatResponse:
+    calls = reply.message.tool_calls
+    ids = {call.id for call in calls if call.arguments.strip()}
+    if len(ids) == len(calls) and "" not in ids:
+        return reply
+    taken = {""}
+    return with_tool_calls(reply, [_completed(call, taken) for call in calls])
+
+
+def _completed(call: ToolCall, taken: set[str]) -> ToolCall:
+    """Results, approvals and saved work are matched by id, so each call needs one of its own."""
+    call_id = f"call_{os.urandom(12).hex()}" if call.id in taken else call.id
+    taken.add(call_id)
+    return attrs.evolve(call, id=call_id, arguments=call.arguments.strip() or "{}")
+
+
+def _require_ordinary_end(reply: ChatResponse) -> None:
+    if refusal := reply.message.extra.get("refusal"):
+        raise ModelException(f"The model refused: {refusal}")
+    reason = str(reply.metadata.get("finish_reason") or "")
+    if reason.lower() == "length":
+        raise ModelException("The model reached its token limit before it said anything. Raise max_tokens.")
+    if reason.lower() not in _ORDINARY_ENDS:
+        raise ModelException(
+            f"The model ended with the reason {reason!r}, and gave neither text nor a tool call.",
+            is_transient=reason.lower() != "content_filter",
+        )
+
+
+def with_tool_calls(reply: ChatResponse, calls: list[ToolCall]) -> ChatResponse:
+    message = copy(reply.message)
+    message.tool_calls = calls
+    return ChatResponse(message, reply.metadata)

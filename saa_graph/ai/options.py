@@ -1,0 +1,223 @@
+"""The settings of a model call. A setting that is None is not set, so that a default shows through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from typing import Any, Self, TypeVar
+
+import attrs
+
+from saa_graph.ai.tools.callback import ToolCallback
+from saa_graph.ai.tools.execution import ToolExecutionExceptionProcessor
+from saa_graph.ai.tools.providers import ToolCallbackResolver, ToolCallbacks, resolve_tools, tools_by_name
+from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
+from saa_graph.errors import GraphStateException, require_positive
+from saa_graph.naming import JavaNamed
+
+_Options = TypeVar("_Options", covariant=True)
+
+
+def _strings(given: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    return None if given is None else (given,) if isinstance(given, str) else tuple(given)
+
+
+def _tools(given: object) -> tuple[ToolCallback, ...] | None:
+    return None if given is None else tuple(ToolCallbacks.from_(given))
+
+
+def _positive(options: object, field: attrs.Attribute[Any], value: int | None) -> None:
+    if value is not None:
+        require_positive(field.name, value)
+
+
+class OptionsBuilder(BuilderOf[_Options]):
+    """The setters that the builders of all options have."""
+
+    model = Setter[str]()
+    temperature = Setter[float]()
+    max_tokens = maxTokens = Setter[int]()
+    top_p = topP = Setter[float]()
+    top_k = topK = Setter[int]()
+    frequency_penalty = frequencyPenalty = Setter[float]()
+    presence_penalty = presencePenalty = Setter[float]()
+    stop_sequences = stopSequences = Setter[Sequence[str]]()
+
+
+@attrs.frozen(kw_only=True, slots=False, repr=False)
+class ChatOptions(JavaNamed):
+    """The settings that most models take. Each is an attribute, and options never change.
+
+    Args:
+        model: The provider's name for the model.
+        temperature: How random the reply is.
+        max_tokens: The most tokens that the reply may have.
+        top_p: Samples from the likeliest tokens that add up to this probability.
+        top_k: Samples from this many of the likeliest tokens.
+        frequency_penalty: Discourages a token by how often it has occurred.
+        presence_penalty: Discourages a token that has occurred.
+        stop_sequences: Texts that end the reply.
+    """
+
+    model: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = attrs.field(default=None, validator=_positive)
+    top_p: float | None = None
+    top_k: int | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
+    stop_sequences: tuple[str, ...] | None = attrs.field(default=None, converter=_strings)
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        values = ((field.name, getattr(self, field.name)) for field in attrs.fields(type(self)))
+        return {name: value for name, value in values if value is not None}
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that are set, by name."""
+        return self._settings.copy()
+
+    def merged_with(self, overrides: ChatOptions | None) -> ChatOptions:
+        """Lay other options over these, field by field.
+
+        Args:
+            overrides: Whatever is set here wins. Dicts, such as `tool_context`, are merged by key.
+
+        Returns:
+            Options of the more specific of the two classes.
+        """
+        if overrides is None or overrides is self:
+            return self
+        kind = type(self) if isinstance(self, type(overrides)) else type(overrides)
+        if not self._settings and kind is type(overrides):
+            return overrides
+        above = overrides.settings()
+        for name in ("tool_context", "extra_body"):
+            if name in above and name in self._settings:
+                above[name] = {**self._settings[name], **above[name]}
+        settings = self._settings | above
+        # Both were checked when they were made, and an agent merges options in every round.
+        merged = object.__new__(kind)
+        vars(merged).update(_unset(kind), **settings, _settings=settings)  # type: ignore[arg-type]
+        return merged
+
+    def copy(self) -> Self:
+        """Equal options."""
+        return attrs.evolve(self)
+
+    def get_model(self) -> str | None:
+        """The same as `model`."""
+        return self.model
+
+    def get_temperature(self) -> float | None:
+        """The same as `temperature`."""
+        return self.temperature
+
+    def get_max_tokens(self) -> int | None:
+        """The same as `max_tokens`."""
+        return self.max_tokens
+
+    def get_top_p(self) -> float | None:
+        """The same as `top_p`."""
+        return self.top_p
+
+    def __repr__(self) -> str:
+        shown = {field.name for field in attrs.fields(type(self)) if field.repr}
+        settings = (f"{name}={value!r}" if name in shown else f"{name}=..." for name, value in self._settings.items())
+        return f"{type(self).__name__}({', '.join(settings)})"
+
+    class Builder(OptionsBuilder["ChatOptions"]):
+        """Builds `ChatOptions`."""
+
+    builder = builder_method(Builder)
+    mergedWith = merged_with
+    getModel = get_model
+    getTemperature = get_temperature
+    getMaxTokens = get_max_tokens
+    getTopP = get_top_p
+
+
+@cache
+def _unset(kind: type[ChatOptions]) -> dict[str, None]:
+    return dict.fromkeys(field.name for field in attrs.fields(kind))
+
+
+class ToolOptionsBuilder(OptionsBuilder[_Options]):
+    """The setters that the builders of all options with tools have."""
+
+    tool_callbacks = toolCallbacks = Adder[object]()
+    tool_names = toolNames = Adder[str]()
+    tool_callback_resolver = toolCallbackResolver = Setter[ToolCallbackResolver]()
+    tool_execution_exception_processor = toolExecutionExceptionProcessor = Setter[ToolExecutionExceptionProcessor]()
+    internal_tool_execution_enabled = internalToolExecutionEnabled = Setter[bool]()
+    max_tool_rounds = maxToolRounds = Setter[int]()
+
+    def tool_context(self, context: Mapping[str, Any] | str, value: Any = None, /) -> Self:
+        """Adds a dict, or a key and its value, to `tool_context`, and returns this builder."""
+        return self._put("tool_context", {context: value} if isinstance(context, str) else context)
+
+    toolContext = tool_context
+
+
+@attrs.frozen(kw_only=True, slots=False, repr=False)
+class ToolCallingChatOptions(ChatOptions):
+    """`ChatOptions` with tools.
+
+    Args:
+        tool_callbacks: The tools to offer: anything that `ToolCallbacks.from_` takes.
+        tool_names: The names of more tools, which `tool_callback_resolver` finds.
+        tool_callback_resolver: Finds the tools in `tool_names`.
+        tool_context: What the tools get as their `ToolContext`. The model does not see it.
+        tool_execution_exception_processor: Decides what a tool's exception leads to. By default the model gets it.
+        internal_tool_execution_enabled: If False, a reply's tool calls are returned and not run.
+        max_tool_rounds: How often one call may run tools and ask the model again. Defaults to 500.
+    """
+
+    tool_callbacks: tuple[ToolCallback, ...] | None = attrs.field(default=None, converter=_tools)
+    tool_names: tuple[str, ...] | None = attrs.field(default=None, converter=_strings)
+    tool_callback_resolver: ToolCallbackResolver | None = None
+    tool_context: Mapping[str, Any] | None = attrs.field(default=None, repr=False)
+    tool_execution_exception_processor: ToolExecutionExceptionProcessor | None = None
+    internal_tool_execution_enabled: bool | None = None
+    max_tool_rounds: int | None = attrs.field(default=None, validator=_positive)
+
+    def get_tool_callbacks(self) -> list[ToolCallback]:
+        """The tools to offer: those in `tool_callbacks`, and then those in `tool_names`.
+
+        Raises:
+            GraphStateException: No resolver knows one of the names.
+        """
+        tools = list(self.tool_callbacks or ())
+        if self.tool_names:
+            given = tools_by_name(tools)
+            names = dict.fromkeys(name for name in self.tool_names if name not in given)
+            tools += resolve_tools(names, self.tool_callback_resolver)
+        return tools
+
+    def get_internal_tool_execution_enabled(self) -> bool | None:
+        """The same as `internal_tool_execution_enabled`."""
+        return self.internal_tool_execution_enabled
+
+    class Builder(ToolOptionsBuilder["ToolCallingChatOptions"]):
+        """Builds `ToolCallingChatOptions`."""
+
+    builder = builder_method(Builder)  # type: ignore[assignment]
+    getToolCallbacks = get_tool_callbacks
+    getInternalToolExecutionEnabled = get_internal_tool_execution_enabled
+
+
+NO_OPTIONS = ChatOptions()
+ONE_TURN = ToolCallingChatOptions(internal_tool_execution_enabled=False)
+
+
+def tools_of(options: ChatOptions | None) -> list[ToolCallback]:
+    """The tools that any options offer."""
+    return options.get_tool_callbacks() if isinstance(options, ToolCallingChatOptions) else []
+
+
+def checked_options(options: ChatOptions | None) -> ChatOptions | None:
+    if options is not None and not isinstance(options, ChatOptions):
+        raise GraphStateException(
+            f"The options are of type {type(options).__name__}. Pass ChatOptions(...), or call build() on a builder."
+        )
+    return options

@@ -1,0 +1,93 @@
+"""What is sent to a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+from saa_graph.ai.options import ChatOptions, checked_options
+from saa_graph.naming import JavaNamed
+from saa_graph.state.messages import Message, SystemMessage, UserMessage, as_message
+
+MessageLike: TypeAlias = str | Message | Mapping[str, Any]
+
+
+class Prompt(JavaNamed):
+    """The messages and the options of one call of a model.
+
+        Prompt("Hello")
+        Prompt([SystemMessage("Be brief."), UserMessage("Hello")], ChatOptions(temperature=0))
+
+    Args:
+        messages: A user's text, a message, an OpenAI-style dict, or a list of these.
+        options: Override the model's default options, field by field.
+
+    Raises:
+        GraphRunnerException: An item is not a message.
+        GraphStateException: The options have the wrong type.
+    """
+
+    __slots__ = ("messages", "options")
+
+    def __init__(self, messages: MessageLike | Iterable[MessageLike], options: ChatOptions | None = None) -> None:
+        self.messages: list[Message] = as_messages(messages)
+        self.options: ChatOptions | None = checked_options(options)
+
+    def get_instructions(self) -> list[Message]:
+        """The same as `messages`."""
+        return self.messages
+
+    def get_options(self) -> ChatOptions | None:
+        """The same as `options`."""
+        return self.options
+
+    def get_contents(self) -> str:
+        """The texts of all messages, with nothing between them."""
+        return "".join(message.text for message in self.messages)
+
+    def get_system_message(self) -> SystemMessage:
+        """The first system message, or an empty one."""
+        return next((each for each in self.messages if isinstance(each, SystemMessage)), SystemMessage(""))
+
+    def get_user_message(self) -> UserMessage:
+        """The last user message, or an empty one."""
+        return next((each for each in reversed(self.messages) if isinstance(each, UserMessage)), UserMessage(""))
+
+    def with_options(self, options: ChatOptions | None) -> Prompt:
+        """A prompt with other options, which shares this one's list of messages."""
+        twin = object.__new__(Prompt)
+        twin.messages, twin.options = self.messages, options
+        return twin
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prompt) and (self.messages, self.options) == (other.messages, other.options)
+
+    def __repr__(self) -> str:
+        return f"Prompt({self.messages!r}, {self.options!r})"
+
+    getInstructions = get_instructions
+    getOptions = get_options
+    getContents = get_contents
+    getSystemMessage = get_system_message
+    getUserMessage = get_user_message
+    withOptions = with_options
+
+
+PromptLike: TypeAlias = Prompt | MessageLike | Iterable[MessageLike]
+
+
+def as_prompt(given: PromptLike, *more: MessageLike) -> Prompt:
+    """A prompt of what Java's overloads take: a prompt, a text, or messages."""
+    if isinstance(given, Prompt):
+        return Prompt([*given.messages, *more], given.options) if more else given
+    return Prompt([*as_messages(given), *more] if more else given)
+
+
+def as_messages(given: MessageLike | Iterable[MessageLike]) -> list[Message]:
+    """A new list of messages. A history that holds only messages is not walked in Python."""
+    is_one = type(given) is not list and (isinstance(given, (str, Mapping)) or not isinstance(given, Iterable))
+    items: list[Any] = [given] if is_one else list(given)  # type: ignore[arg-type]
+    for kind in set(map(type, items)):
+        if not issubclass(kind, Message):
+            return list(map(as_message, items))
+    return items

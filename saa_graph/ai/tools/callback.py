@@ -1,0 +1,229 @@
+"""What a tool is: its definition, its metadata, the context of a call, and the call itself."""
+
+from __future__ import annotations
+
+import json
+import re
+from abc import ABC
+from collections.abc import Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import attrs
+
+from saa_graph.ai.errors import require_package
+from saa_graph.ai.functions import call_function, positional_count
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import run_async, run_blocking
+from saa_graph.errors import GraphStateException, quoted
+from saa_graph.naming import JavaNamed, abstract_at_run_time, snake_case
+
+_JSON_START = re.compile(r'\s*[{\["\-0-9tfn]')
+
+
+class ToolDefinition(JavaNamed):
+    """What a model is told about a tool.
+
+    Args:
+        name: The name that the model calls it by.
+        description: Tells the model when to call it. Defaults to the name, in words.
+        input_schema: The JSON Schema of the arguments, as text or as a dict. Defaults to no arguments.
+
+    Raises:
+        GraphStateException: The name is blank, or the schema is not a JSON object.
+    """
+
+    def __init__(
+        self, name: str, description: str | None = None, input_schema: str | Mapping[str, Any] | None = None
+    ) -> None:
+        if not isinstance(name, str) or not name.strip():
+            raise GraphStateException(f"A tool's name is {quoted(name)}. Give it a name that is not blank.")
+        self._name = name
+        self._description = description or snake_case(name).replace("_", " ")
+        self._schema = input_schema if isinstance(input_schema, str) else json_of(dict(input_schema or {}))
+        try:
+            parameters = {"type": "object", "properties": {}} | json.loads(self._schema)
+        except (ValueError, TypeError):
+            raise GraphStateException(
+                f"The input schema of the tool {name!r} is not a JSON object. Pass a JSON Schema, as text or a dict."
+            ) from None
+        function = {"name": name, "description": self._description, "parameters": parameters}
+        self._openai = {"type": "function", "function": function}
+
+    def name(self) -> str:
+        """The name that the model calls the tool by."""
+        return self._name
+
+    def description(self) -> str:
+        """Tells the model when to call the tool."""
+        return self._description
+
+    def input_schema(self) -> str:
+        """The JSON Schema of the arguments, as text."""
+        return self._schema
+
+    def to_openai(self) -> Mapping[str, Any]:
+        """The entry of an OpenAI-style `tools`. Every request shares it, so do not change it."""
+        return self._openai
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ToolDefinition) and self._openai == other.to_openai()
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def __repr__(self) -> str:
+        return f"ToolDefinition(name={self._name!r}, description={self._description!r})"
+
+    class Builder(BuilderOf["ToolDefinition"]):
+        """Builds a `ToolDefinition`."""
+
+        name = Setter[str]()
+        description = Setter[str]()
+        input_schema = inputSchema = Setter[str | Mapping[str, Any]]()
+
+    builder = builder_method(Builder)
+    inputSchema = input_schema
+    toOpenai = to_openai
+
+
+@attrs.frozen(slots=False)
+class ToolMetadata(JavaNamed):
+    """How a tool's result is used.
+
+    Args:
+        return_direct: Whether the result is the final answer, with no further call of the model.
+    """
+
+    _return_direct: bool = attrs.field(default=False, alias="return_direct")
+
+    def return_direct(self) -> bool:
+        """Whether the result is the final answer."""
+        return self._return_direct
+
+    class Builder(BuilderOf["ToolMetadata"]):
+        """Builds a `ToolMetadata`."""
+
+        return_direct = returnDirect = Setter[bool]()
+
+    returnDirect = return_direct
+    builder = builder_method(Builder)
+
+
+# Java has an interface and a default class for each. Here one class is both.
+DefaultToolDefinition = ToolDefinition
+DefaultToolMetadata = ToolMetadata
+
+_NO_METADATA = ToolMetadata()
+
+
+class ToolContext(JavaNamed):
+    """What a tool gets from the application, unseen by the model. A parameter of this type is filled in.
+
+    Args:
+        context: The application's entries.
+        tool_call_id: The id of the call that is running.
+    """
+
+    __slots__ = ("_context", "tool_call_id")
+
+    def __init__(self, context: Mapping[str, Any] | None = None, tool_call_id: str | None = None) -> None:
+        self._context = {} if context is None else context
+        self.tool_call_id = tool_call_id
+        """The id of the call. A call that runs again after a crash has the same one, so it is an idempotency key."""
+
+    def get_context(self) -> Mapping[str, Any]:
+        """The application's entries, read-only."""
+        return MappingProxyType(self._context)
+
+    def get_tool_call_id(self) -> str | None:
+        """The same as `tool_call_id`."""
+        return self.tool_call_id
+
+    def __repr__(self) -> str:
+        return f"ToolContext(keys={list(self._context)}, tool_call_id={self.tool_call_id!r})"
+
+    getContext = get_context
+    getToolCallId = get_tool_call_id
+
+
+class ToolCallback(JavaNamed, ABC):
+    """A tool that takes and returns JSON text.
+
+    Most tools are plain functions. To write one by hand, implement `get_tool_definition` and `call`, which may be async
+    and may leave out `tool_context`.
+    """
+
+    @abstract_at_run_time
+    def get_tool_definition(self) -> ToolDefinition:
+        """What the model is told about this tool."""
+        raise NotImplementedError
+
+    def get_tool_metadata(self) -> ToolMetadata:
+        """How the result is used. By default it goes to the model."""
+        return _NO_METADATA
+
+    def call(self, tool_input: str, tool_context: ToolContext | None = None, /) -> Any:
+        """Run the tool.
+
+        Args:
+            tool_input: The arguments, as JSON text.
+            tool_context: The application's data for the tool.
+
+        Returns:
+            The result, as the text that the model will read.
+
+        Raises:
+            ToolArgumentsException: The arguments do not fit. The tool's own exceptions propagate unchanged.
+        """
+        return run_blocking(lambda driver: self.call_with(driver, tool_input, tool_context or ToolContext()))
+
+    async def acall(self, tool_input: str, tool_context: ToolContext | None = None, /) -> str:
+        """`call`, for async code."""
+        return await run_async(lambda driver: self.call_with(driver, tool_input, tool_context or ToolContext()))
+
+    async def call_with(self, driver: Driver, tool_input: str, tool_context: ToolContext) -> str:
+        """`call` as a job. A subclass that overrides this needs neither `call` nor `acall`."""
+        function, count = self._implementations[-1 if driver.is_async else 0]
+        result = await call_function(driver, function, *(tool_input, tool_context)[:count])
+        return result if isinstance(result, str) else result_text(result)
+
+    @cached_property
+    def _implementations(self) -> list[tuple[Any, int]]:
+        inherited = (ToolCallback.call, ToolCallback.acall)
+        own = [each for each in (self.call, self.acall) if getattr(each, "__func__", None) not in inherited]
+        if not own:
+            raise GraphStateException(f"{type(self).__name__} is a ToolCallback, so implement call(tool_input).")
+        return [(each, positional_count(each, 2)) for each in own]
+
+    getToolDefinition = get_tool_definition
+    getToolMetadata = get_tool_metadata
+    callWith = call_with
+
+
+def json_of(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def is_json(text: str) -> bool:
+    if not _JSON_START.match(text):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def result_text(result: object) -> str:
+    """A tool's result as JSON text. As in Java, a string that is JSON already stays as it is."""
+    if isinstance(result, str):
+        # A lone surrogate, as in an undecodable file name, would make every later request fail.
+        text = result.encode(errors="replace").decode()
+        return text if is_json(text) else json_of(text)
+    require_package("pydantic", "A tool")
+    from saa_graph.ai.json_types import json_text
+
+    return json_text(result)

@@ -1,0 +1,119 @@
+"""A function as a tool."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from types import NoneType
+from typing import Any, Self, final
+
+from saa_graph.ai.errors import ToolArgumentsException, require_package
+from saa_graph.ai.functions import is_async
+from saa_graph.ai.tools.annotations import Tool, mark_of
+from saa_graph.ai.tools.callback import ToolCallback, ToolContext, ToolDefinition, ToolMetadata, result_text
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphStateException
+
+
+@final
+class FunctionToolCallback(ToolCallback):
+    """A plain or async function as a tool. A function that is passed as a tool is wrapped in one of these.
+
+        FunctionToolCallback(refund, name="refund_order")
+        FunctionToolCallback.builder("weather", WeatherService()).description("...").input_type(Request).build()
+
+    Args:
+        function: A function, a method, or an object with an `apply` method.
+        name: Defaults to the name in its `@Tool`, or else its own.
+        description: Defaults to the description in its `@Tool`, or else its docstring.
+        input_type: Java's form: the arguments are one value of this type, and the function takes `()`, `(input)` or
+            `(input, tool_context)`. Without it, each of the function's parameters is an argument.
+        input_schema: Shown to the model in place of the schema that the types give.
+        tool_metadata: Defaults to what its `@Tool` says.
+
+    Raises:
+        GraphStateException: The function has no name, or has a type that JSON cannot describe.
+    """
+
+    def __init__(
+        self,
+        function: Any,
+        name: str | None = None,
+        description: str | None = None,
+        *,
+        input_type: Any = None,
+        input_schema: str | Mapping[str, Any] | None = None,
+        tool_metadata: ToolMetadata | None = None,
+    ) -> None:
+        require_package("pydantic", "A tool")
+        require_package("docstring_parser", "A tool")
+        from saa_graph.ai.tools import signatures
+
+        self._function = target = _callable_in(function)
+        declaration = signatures.declaration_of(target)
+        mark = mark_of(target) or mark_of(declaration) or Tool()
+        if name is None:
+            name = mark.name or _name_of(function, declaration)
+        owner = f"The tool {name!r}"
+        self._signature: signatures.Signature = (
+            signatures.parameters_of(target, owner)
+            if input_type is None
+            else signatures.OneInput(target, input_type, input_schema is not None, owner)
+        )
+        description = description or mark.description or signatures.description_of(target)
+        self._definition = ToolDefinition(name, description, input_schema or self._signature.schema)
+        self._metadata = tool_metadata or ToolMetadata(mark.return_direct)
+        self._is_async, self._is_void = is_async(target), signatures.is_void(target)
+
+    def get_tool_definition(self) -> ToolDefinition:
+        """What the model is told about this tool."""
+        return self._definition
+
+    def get_tool_metadata(self) -> ToolMetadata:
+        """How the result is used."""
+        return self._metadata
+
+    async def call_with(self, driver: Driver, tool_input: str, tool_context: ToolContext) -> str:
+        """`call` as a job."""
+        bound = self._signature.bind(self._function, tool_input.strip() or "{}", tool_context, self._bad_arguments)
+        result = await driver.call(bound, self._is_async)
+        return result_text("Done" if result is None and self._is_void else result)
+
+    def _bad_arguments(self, problems: str) -> Exception:
+        return ToolArgumentsException(f"The arguments for {self._definition.name()!r} are not valid. {problems}.")
+
+    def __repr__(self) -> str:
+        return f"FunctionToolCallback({self._definition.name()!r})"
+
+    class Builder(BuilderOf["FunctionToolCallback"]):
+        """Builds a `FunctionToolCallback`."""
+
+        def __init__(self, name: str, function: Any) -> None:
+            super().__init__(name=name, function=function)
+
+        def input_type(self, input_type: Any) -> Self:
+            """Sets `input_type`, and returns this builder. None stands for Java's `Void`."""
+            return self._set("input_type", NoneType if input_type is None else input_type)
+
+        description = Setter[str]()
+        input_schema = inputSchema = Setter[str | Mapping[str, Any]]()
+        tool_metadata = toolMetadata = Setter[ToolMetadata]()
+        inputType = input_type
+
+    builder = builder_method(Builder)
+
+
+def _callable_in(given: Any) -> Callable[..., Any]:
+    if isinstance(given, type):
+        raise GraphStateException(f"A tool is the class {given.__name__}. Pass an instance of it.")
+    function: Callable[..., Any] = given if callable(given) else getattr(given, "apply", given)
+    if not callable(function):
+        raise GraphStateException(f"A tool's function is of type {type(given).__name__}. Pass something callable.")
+    return function
+
+
+def _name_of(given: Any, declaration: Any) -> str:
+    name: str = getattr(given, "__name__", None) or declaration.__name__
+    if name == "<lambda>":
+        raise GraphStateException("A lambda has no name to be called by. Use FunctionToolCallback(function, name=...).")
+    return type(given).__name__ if name in ("__call__", "apply") else name

@@ -1,0 +1,145 @@
+"""Finds the tools in what users pass: functions, objects with `@Tool` methods, providers, and names."""
+
+from __future__ import annotations
+
+import inspect
+from abc import ABC
+from collections.abc import Iterable, Iterator, Sequence, Set
+from typing import Any
+
+from saa_graph.ai.tools.annotations import mark_of
+from saa_graph.ai.tools.callback import ToolCallback
+from saa_graph.ai.tools.function_callback import FunctionToolCallback
+from saa_graph.builders import Adder, BuilderOf, builder_method
+from saa_graph.errors import GraphStateException
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+
+
+class ToolCallbackProvider(JavaNamed, ABC):
+    """A source of tools. Implement `get_tool_callbacks`."""
+
+    @abstract_at_run_time
+    def get_tool_callbacks(self) -> Sequence[ToolCallback]:
+        """The tools."""
+        raise NotImplementedError
+
+    getToolCallbacks = get_tool_callbacks
+
+
+class MethodToolCallbackProvider(ToolCallbackProvider):
+    """Provides the `@Tool` methods of some objects.
+
+    Args:
+        tool_objects: The objects.
+
+    Raises:
+        GraphStateException: An object has no such method, or two tools have one name.
+    """
+
+    def __init__(self, tool_objects: Iterable[object]) -> None:
+        self._tools = ToolCallbacks.from_(*tool_objects)
+
+    def get_tool_callbacks(self) -> list[ToolCallback]:
+        """The tools, in the order of their objects and methods."""
+        return list(self._tools)
+
+    class Builder(BuilderOf["MethodToolCallbackProvider"]):
+        """Builds a `MethodToolCallbackProvider`."""
+
+        tool_objects = toolObjects = Adder[object]()
+
+    builder = builder_method(Builder)
+
+
+class ToolCallbackResolver(JavaNamed, ABC):
+    """Finds a tool by its name. Implement `resolve`."""
+
+    @abstract_at_run_time
+    def resolve(self, tool_name: str, /) -> ToolCallback | None:
+        """The tool of that name, or None."""
+        raise NotImplementedError
+
+
+class StaticToolCallbackResolver(ToolCallbackResolver):
+    """Finds a tool among those that it was given.
+
+    Args:
+        tools: Anything that `ToolCallbacks.from_` takes.
+    """
+
+    def __init__(self, *tools: object) -> None:
+        self._tools = tools_by_name(_tools_in(tools))
+
+    def resolve(self, tool_name: str, /) -> ToolCallback | None:
+        """The tool of that name, or None."""
+        return self._tools.get(tool_name)
+
+
+class ToolCallbacks:
+    """Makes `ToolCallback`s."""
+
+    @staticmethod
+    def from_(*sources: object) -> list[ToolCallback]:
+        """Make tools of whatever stands for them.
+
+        Args:
+            sources: Functions, `ToolCallback`s, `ToolCallbackProvider`s, objects with `@Tool` methods, or lists.
+
+        Returns:
+            The tools, in order.
+
+        Raises:
+            GraphStateException: A source is none of these, or two tools have one name.
+        """
+        return list(tools_by_name(_tools_in(sources)).values())
+
+
+def tools_by_name(tools: Iterable[ToolCallback]) -> dict[str, ToolCallback]:
+    """Tools under their names. Raises GraphStateException if two different ones share a name."""
+    named: dict[str, ToolCallback] = {}
+    for tool in tools:
+        name = tool.get_tool_definition().name()
+        if named.setdefault(name, tool) is not tool:
+            raise GraphStateException(f"Two tools are named {name!r}. Leave one out, or use @Tool(name=...).")
+    return named
+
+
+def resolve_tools(names: Iterable[str], resolver: ToolCallbackResolver | None) -> list[ToolCallback]:
+    """The tools with these names. Raises GraphStateException if one is not found."""
+    tools: list[ToolCallback] = []
+    for name in names:
+        if resolver is None or (tool := resolver.resolve(name)) is None:
+            raise GraphStateException(
+                f"The tool {name!r} is given by name, and no resolver knows it. "
+                "Pass the tool itself, or a resolver such as StaticToolCallbackResolver(tools)."
+            )
+        tools += _tools_in([tool])
+    return tools
+
+
+def _tools_in(sources: Iterable[Any]) -> Iterator[ToolCallback]:
+    for source in sources:
+        if isinstance(source, ToolCallback):
+            yield source
+        elif isinstance(source, ToolCallbackProvider):
+            yield from _tools_in(source.get_tool_callbacks())
+        elif isinstance(source, (list, tuple, Set, Iterator)):
+            yield from _tools_in(source)
+        elif methods := _marked_methods(source):
+            yield from map(FunctionToolCallback, methods)
+        elif callable(source):
+            yield FunctionToolCallback(source)
+        else:
+            raise GraphStateException(
+                f"A value of type {type(source).__name__} is not a tool, and has no method marked with @Tool. "
+                "Pass a function, a ToolCallback, or an object with such methods. Names go to tool_names."
+            )
+
+
+def _marked_methods(source: object) -> list[Any]:
+    if inspect.isroutine(source):
+        return []
+    # An override keeps its place, and the mark of the method that it overrides does not pass to it.
+    members = {name: member for base in reversed(type(source).__mro__) for name, member in vars(base).items()}
+    names = {id(member): name for name, member in members.items() if mark_of(member)}
+    return [getattr(source, name) for name in names.values()]

@@ -1,0 +1,99 @@
+"""A model for tests and demos. It needs no network, no key and no pytest."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
+from copy import copy
+from typing import Any, TypeAlias
+
+from saa_graph.ai.functions import call_function
+from saa_graph.ai.models.chat_model import ToolCallingChatModel
+from saa_graph.ai.models.replies import with_whole_calls
+from saa_graph.ai.options import ChatOptions
+from saa_graph.ai.prompt import Prompt
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphRunnerException, GraphStateException
+from saa_graph.observation.registry import ObservationRegistry
+from saa_graph.state.chat_response import ChatResponse
+from saa_graph.state.messages import AssistantMessage, ToolCall
+
+Reply: TypeAlias = str | AssistantMessage | ToolCall | list[ToolCall] | Exception
+
+_WORD = re.compile(r"\s*\S+|\s+")
+
+
+class ScriptedChatModel(ToolCallingChatModel):
+    """A model that gives the replies that it is told to. It streams them word by word.
+
+        model = ScriptedChatModel([ToolCall("1", "refund", {"order": 7}), "Refunded."])
+        model = ScriptedChatModel(lambda prompt: prompt.get_user_message().text.upper())
+
+    Args:
+        replies: A list with a reply for each call, or a plain or async function of the `Prompt` that returns one. A
+            reply is a string, a `ToolCall` or a list of them, an `AssistantMessage`, a `ChatResponse` (which may carry
+            usage), or an exception to raise. A call after the list's end raises `GraphRunnerException`.
+        default_options: The options that a prompt's own are laid over.
+        observation_registry: Records this model's calls. Defaults to that of the graph which the call runs in.
+
+    Raises:
+        GraphStateException: `replies` is neither a list nor a function, or holds something else than replies.
+    """
+
+    def __init__(
+        self,
+        replies: Iterable[Reply] | Callable[[Prompt], Any],
+        *,
+        default_options: ChatOptions | None = None,
+        observation_registry: ObservationRegistry | None = None,
+    ) -> None:
+        super().__init__(default_options, observation_registry)
+        self._function = replies if callable(replies) else None
+        if not callable(replies) and (isinstance(replies, (str, Mapping)) or not isinstance(replies, Iterable)):
+            raise GraphStateException("ScriptedChatModel takes a list of replies, or a function of the prompt.")
+        self._replies = deque(() if callable(replies) else map(_as_response, replies))
+        self.prompts: list[Prompt] = []
+        """Every prompt that the model was given, in order."""
+
+    def span_attributes(self) -> dict[str, Any]:
+        """What this model's spans and metrics say about its provider."""
+        return {"gen_ai.provider.name": "scripted"}
+
+    async def _generate(self, driver: Driver, prompt: Prompt) -> ChatResponse:
+        self.prompts.append(prompt)
+        if self._function is not None:
+            reply = _as_response(await call_function(driver, self._function, prompt))
+        else:
+            try:
+                reply = self._replies.popleft()
+            except IndexError:
+                raise GraphRunnerException(
+                    f"The ScriptedChatModel has no reply left for call {len(self.prompts)}. Add one to its list."
+                ) from None
+        if isinstance(reply, Exception):
+            raise reply
+        return with_whole_calls(reply)
+
+    async def _generate_chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[ChatResponse, None]:
+        reply = await self._generate(driver, prompt)
+        *words, last_word = _WORD.findall(reply) or [""]
+        for word in words:
+            yield ChatResponse(word)
+        last = copy(reply.message)
+        last.text = last_word
+        yield ChatResponse(last, reply.metadata)
+
+
+def _as_response(reply: object) -> ChatResponse | Exception:
+    if isinstance(reply, (ChatResponse, Exception)):
+        return reply
+    if isinstance(reply, (str, AssistantMessage)):
+        return ChatResponse(reply)
+    calls: list[Any] = list(reply) if isinstance(reply, (list, tuple)) else [reply]
+    if not all(isinstance(call, ToolCall) for call in calls):
+        raise GraphStateException(
+            f"A scripted reply is of type {type(reply).__name__}. "
+            "Give a string, a ToolCall or a list of them, an AssistantMessage, a ChatResponse or an exception."
+        )
+    return ChatResponse(AssistantMessage("", tool_calls=calls))
