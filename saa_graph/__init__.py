@@ -67,7 +67,7 @@ if TYPE_CHECKING:
     from saa_graph.checkpoint.savers.files import FileSystemSaver
     from saa_graph.checkpoint.savers.locate import saver_from_url
     from saa_graph.checkpoint.savers.mongo import MongoSaver
-    from saa_graph.checkpoint.savers.mysql import MysqlSaver
+    from saa_graph.checkpoint.savers.mysql import CreateOption, MysqlSaver
     from saa_graph.checkpoint.savers.postgres import PostgresSaver
     from saa_graph.checkpoint.savers.redis import RedisSaver
     from saa_graph.checkpoint.savers.sqlite import SqliteSaver
@@ -116,7 +116,7 @@ else:
             ".checkpoint.savers.files": ("FileSystemSaver",),
             ".checkpoint.savers.locate": ("saver_from_url",),
             ".checkpoint.savers.mongo": ("MongoSaver",),
-            ".checkpoint.savers.mysql": ("MysqlSaver",),
+            ".checkpoint.savers.mysql": ("CreateOption", "MysqlSaver"),
             ".checkpoint.savers.postgres": ("PostgresSaver",),
             ".checkpoint.savers.redis": ("RedisSaver",),
             ".checkpoint.savers.sqlite": ("SqliteSaver",),
@@ -188,6 +188,7 @@ __all__ = [
     "EdgeCondition",
     "EdgeMappings",
     "EdgeValue",
+    "CreateOption",
     "FileSystemSaver",
     "FluxConverter",
     "Generation",

@@ -45,6 +45,12 @@ def mysql_url():
 
 
 @pytest.fixture(scope="session")
+def mysql8_url():
+    with servers.mysql8() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
 def mongo_url():
     with servers.mongo() as url:
         yield url

@@ -20,6 +20,8 @@ _LOGIN = f"tester:{quote(PASSWORD, safe='')}"
 _IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 _UNPRIVILEGED = {"user": "nobody", "extra_groups": []} if _IS_ROOT else {}  # PostgreSQL refuses to run as root.
 _STARTUP_SECONDS = 90
+_TOOLS = Path(__file__).parent.parent / ".tools"
+_MYSQL_SETUP = f"CREATE DATABASE runs;\nCREATE USER tester IDENTIFIED BY '{PASSWORD}';\nGRANT ALL ON *.* TO tester;\n"
 
 
 def unavailable(what):
@@ -40,7 +42,7 @@ def program(name):
     folders = [
         os.environ.get("PATH", ""),
         "/usr/sbin",
-        str(Path(__file__).parent.parent / ".tools/mongodb/bin"),
+        str(_TOOLS / "mongodb/bin"),
         *sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True),
     ]
     return shutil.which(name, path=os.pathsep.join(folders)) or unavailable(name)
@@ -137,26 +139,62 @@ def redis(*options):
 
 
 @contextmanager
-def mysql():
+def mysql(*options):
     pymysql, server, port = driver("pymysql"), program("mariadbd"), free_port()
     with _folder() as folder:
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=16M", "--skip-name-resolve"]
         common += ["--user=root"] if _IS_ROOT else []
         _run([program("mariadb-install-db"), *common, "--skip-test-db"], folder)
-        (folder / "init.sql").write_text(
-            f"CREATE DATABASE runs;\nCREATE USER tester IDENTIFIED BY '{PASSWORD}';\nGRANT ALL ON *.* TO tester;\n"
-        )
+        (folder / "init.sql").write_text(_MYSQL_SETUP)
         listen = [f"--bind-address={HOST}", f"--port={port}", f"--socket={folder}/socket"]
 
         def connect():
             pymysql.connect(host=HOST, port=port, user="tester", password=PASSWORD).close()
 
-        with _serving([server, *common, *listen, f"--init-file={folder}/init.sql"], folder, connect):
+        with _serving([server, *common, *listen, f"--init-file={folder}/init.sql", *options], folder, connect):
             yield f"mysql://{_LOGIN}@{HOST}:{port}/runs"
 
 
 @contextmanager
-def mongo():
+def mysql8():
+    """MySQL itself, where `mysql` starts MariaDB. No one has logged in yet, so the first login is a full one."""
+    server, port = _TOOLS / "mysql/bin/mysqld", free_port()  # Debian's mysqld is MariaDB.
+    if not server.exists():
+        unavailable("MySQL 8")
+    with _folder() as folder:
+        common = [server, "--no-defaults", f"--datadir={folder}/data", "--innodb-redo-log-capacity=8M"]
+        common += ["--performance-schema=off", "--skip-log-bin", *(["--user=root"] if _IS_ROOT else [])]
+        _run([*common, "--initialize-insecure"], folder)
+        (folder / "init.sql").write_text(_MYSQL_SETUP)
+        listen = [f"--bind-address={HOST}", f"--port={port}", f"--socket={folder}/socket", "--mysqlx=off"]
+
+        def greeted():
+            with socket.create_connection((HOST, port)) as probe:
+                assert probe.recv(1)
+
+        with _serving([*common, *listen, "--skip-name-resolve", f"--init-file={folder}/init.sql"], folder, greeted):
+            yield f"mysql://{_LOGIN}@{HOST}:{port}/runs"
+
+
+def certificate(folder, name, *, signed_by=None, host=HOST):
+    """Writes NAME.pem and NAME.key: a CA's, or else a server's that the named CA has signed."""
+    command = [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
+    if signed_by:
+        command += ["-CA", f"{signed_by}.pem", "-CAkey", f"{signed_by}.key", "-addext", "basicConstraints=CA:FALSE"]
+        command += ["-addext", f"subjectAltName={'IP' if host == HOST else 'DNS'}:{host}"]
+    _run([*command, "-keyout", f"{name}.key", "-out", f"{name}.pem"], folder)
+
+
+def wait_until(condition):
+    """Polls a server for something of which it sends no notice."""
+    deadline = time.monotonic() + _STARTUP_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@contextmanager
+def mongo(*options):
     pymongo, port = driver("pymongo"), free_port()
 
     def add_user():
@@ -164,6 +202,6 @@ def mongo():
             client.admin.command("createUser", "tester", pwd=PASSWORD, roles=["root"])
 
     listen = ["--bind_ip", HOST, "--port", str(port), "--nounixsocket", "--auth"]
-    command = [program("mongod"), *listen, "--dbpath", ".", "--wiredTigerCacheSizeGB", "0.25"]
+    command = [program("mongod"), *listen, "--dbpath", ".", "--wiredTigerCacheSizeGB", "0.25", *options]
     with _folder() as folder, _serving(command, folder, add_user):
         yield f"mongodb://{_LOGIN}@{HOST}:{port}/runs?authSource=admin"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from saa_graph.checkpoint.savers.locate import saver_from_url
     from saa_graph.checkpoint.savers.memory import HasVersions, MemorySaver, VersionedMemorySaver
     from saa_graph.checkpoint.savers.mongo import MongoSaver
-    from saa_graph.checkpoint.savers.mysql import MysqlSaver
+    from saa_graph.checkpoint.savers.mysql import CreateOption, MysqlSaver
     from saa_graph.checkpoint.savers.postgres import PostgresSaver
     from saa_graph.checkpoint.savers.redis import RedisSaver
     from saa_graph.checkpoint.savers.sqlite import SqliteSaver
@@ -29,7 +29,7 @@ else:
             ".savers.files": ("FileSystemSaver",),
             ".savers.locate": ("saver_from_url",),
             ".savers.mongo": ("MongoSaver",),
-            ".savers.mysql": ("MysqlSaver",),
+            ".savers.mysql": ("CreateOption", "MysqlSaver"),
             ".savers.postgres": ("PostgresSaver",),
             ".savers.redis": ("RedisSaver",),
             ".savers.sqlite": ("SqliteSaver",),
@@ -39,6 +39,7 @@ else:
 __all__ = [
     "BaseCheckpointSaver",
     "Checkpoint",
+    "CreateOption",
     "FileSystemSaver",
     "HasVersions",
     "MemorySaver",

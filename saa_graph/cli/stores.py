@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,23 +10,18 @@ from typing import Any
 
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.savers.locate import saver_from_url
-from saa_graph.cli.exits import Failure
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.runtime.saved.reader import ThreadReader
 from saa_graph.serializer.jackson import JacksonStateSerializer
 from saa_graph.state_graph import StateGraph
 
-_ALMOST_A_URL = re.compile(r"(?![\w+]+://)[\w+:-]{2,}:/")
 _PAUSES_KEY = ENGINE_KEY + "pauses"
 
 
 def open_saver(
     options: Namespace, *, create: bool, serializer: JacksonStateSerializer | None = None
 ) -> BaseCheckpointSaver:
-    if _ALMOST_A_URL.match(options.saver):
-        # It would become a folder, with the password in its name.
-        raise Failure("The saver is neither a path nor a URL. Write it as postgresql://user@host/name, without jdbc:.")
     return saver_from_url(options.saver, serializer, prefix=options.prefix, create=create)
 
 

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from saa_graph.checkpoint.savers.files import FileSystemSaver
     from saa_graph.checkpoint.savers.locate import saver_from_url
     from saa_graph.checkpoint.savers.mongo import MongoSaver
-    from saa_graph.checkpoint.savers.mysql import MysqlSaver
+    from saa_graph.checkpoint.savers.mysql import CreateOption, MysqlSaver
     from saa_graph.checkpoint.savers.postgres import PostgresSaver
     from saa_graph.checkpoint.savers.redis import RedisSaver
     from saa_graph.checkpoint.savers.sqlite import SqliteSaver
@@ -19,7 +19,7 @@ else:
             ".files": ("FileSystemSaver",),
             ".locate": ("saver_from_url",),
             ".mongo": ("MongoSaver",),
-            ".mysql": ("MysqlSaver",),
+            ".mysql": ("CreateOption", "MysqlSaver"),
             ".postgres": ("PostgresSaver",),
             ".redis": ("RedisSaver",),
             ".sqlite": ("SqliteSaver",),
@@ -27,6 +27,7 @@ else:
     )
 
 __all__ = [
+    "CreateOption",
     "FileSystemSaver",
     "SqliteSaver",
     "PostgresSaver",

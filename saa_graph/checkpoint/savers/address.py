@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import unquote, unquote_plus
 
 from saa_graph.errors import GraphStateException, listed
 
-_URL = re.compile(r"(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/?#]*)(?::(?P<password>[^@/?#]*))?@)?(?P<rest>[^@]*)")
+_URL = re.compile(
+    r"(?P<scheme>[\w+]+)://(?:(?P<user>[^:@/?#]*)(?::(?P<password>[^@/?#]*))?@)?"
+    r"(?P<place>[^@?]*)(?:\?(?P<query>.*))?"
+)
 
 
 class Address(NamedTuple):
@@ -27,11 +30,14 @@ class Address(NamedTuple):
         match = _URL.fullmatch(url)
         if match is None:
             raise bad_url(saver)
-        place, _, query = match["rest"].partition("?")
+        place, query = match["place"], match["query"] or ""
+        if "@" in query and ("/" not in place or re.search(r"(^|&)[^&=]*@", query)):  # Only a value may hold one.
+            raise bad_url(saver)
         if re.search(r":[^,/]*[^\d,/]", re.sub(r"\[.*?]", "", place.partition("/")[0])):
             raise bad_url(saver)
         password = match["password"] or ""
-        options = [value for name, value in parse_qsl(query) if re.search("pass|secret|token", name, re.IGNORECASE)]
+        written = re.findall(r"(?:pass|secret|token)[^&=]*=([^&]*)", query, re.IGNORECASE)
+        options = [*written, *map(unquote, written), *map(unquote_plus, written)]
         user = f"{match['user']}@" if match["user"] and password else ""
         return Address(f"{scheme}://{user}{place}", (password, unquote(password), *options))
 

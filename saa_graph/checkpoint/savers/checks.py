@@ -1,10 +1,8 @@
 """What every durable saver checks: its settings, its driver and the version of its data."""
 
 import math
-import os
 import re
 from importlib import import_module
-from pathlib import Path
 
 from saa_graph.checkpoint.log.store import FORMAT_VERSION
 from saa_graph.errors import CheckpointStoreException, GraphStateException
@@ -44,25 +42,13 @@ def checked_timeout(timeout: float) -> float:
     return min(timeout, 86_400)  # Drivers overflow on very long waits.
 
 
-def checked_path(saver: str, path: str | os.PathLike[str]) -> Path:
-    """The path made absolute, so that a change of working folder does not move the store."""
-    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
-    if not isinstance(text, str):
-        raise GraphStateException(f"{saver} takes a path, not a {type(path).__name__}. Pass a str or a Path.")
-    if not text or "\0" in text or "://" in text:
-        raise GraphStateException(
-            f"{saver} got an empty path, a path with a NUL in it, or a URL. Pass a path, or use saver_from_url()."
-        )
-    return Path(os.path.expanduser(text)).absolute()
-
-
-def check_version(where: object, version: object) -> None:
-    if version == FORMAT_VERSION:
+def check_version(where: object, version: object, known: int = FORMAT_VERSION) -> None:
+    if version == known:
         return
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if isinstance(version, int) and version > known:
         raise CheckpointStoreException(
             f"{where} is in stored format version {version}, which is newer than this release reads "
-            f"(version {FORMAT_VERSION}). Upgrade saa_graph."
+            f"(version {known}). Upgrade saa_graph."
         )
     raise damaged(where, "its format version is unreadable")
 
@@ -71,12 +57,12 @@ def damaged(where: object, what: str) -> CheckpointStoreException:
     return CheckpointStoreException(f"{where} is damaged: {what}. Restore it from a backup.")
 
 
-def missing_tables(where: object, prefix: str) -> CheckpointStoreException:
-    return CheckpointStoreException(
-        f"{where} has no checkpoint tables with the prefix {prefix!r}. Check the location and the prefix, or use a "
+def missing_tables(prefix: str) -> str:
+    return (
+        f"has no checkpoint tables with the prefix {prefix!r}. Check the location and the prefix, or use a "
         "saver with create_tables=True once."
     )
 
 
 def closed(where: object) -> CheckpointStoreException:
-    return CheckpointStoreException(f"The saver for {where} is closed. Make a new one.")
+    return CheckpointStoreException(f"The saver or store for {where} is closed. Make a new one.")

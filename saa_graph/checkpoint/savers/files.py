@@ -10,21 +10,24 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
+from saa_graph.builders import Setter, builder_method
 from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
 from saa_graph.checkpoint.record_saver import RecordSaver
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
+from saa_graph.checkpoint.savers.building import SaverBuilder
 from saa_graph.checkpoint.savers.checks import (
     DEFAULT_PREFIX,
     DEFAULT_TIMEOUT,
-    checked_path,
     checked_prefix,
     checked_timeout,
     damaged,
 )
+from saa_graph.checkpoint.savers.disk import make_folder, remove, write_whole
 from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest
 from saa_graph.checkpoint.savers.file_lock import locked
+from saa_graph.checkpoint.savers.paths import checked_path
 from saa_graph.checkpoint.savers.thread_file import ThreadFile
 from saa_graph.errors import CheckpointStoreException
 
@@ -94,6 +97,11 @@ class FileSystemSaver(RecordSaver):
         with self._files.copied(journal.thread_id):
             return super()._release(journal)
 
+    class Builder(SaverBuilder["FileSystemSaver"]):
+        _required: ClassVar = {"target_folder": "folder"}
+        target_folder = targetFolder = Setter[str | os.PathLike[str]]("folder")
+
+    builder = builder_method(Builder)
     deleteFile = delete_file
 
 
@@ -103,7 +111,7 @@ class FileStore(CheckpointStore):
         self._prefix = checked_prefix(prefix)
         self._timeout = checked_timeout(timeout)
         try:
-            os.makedirs(self._folder, exist_ok=True)
+            make_folder(self._folder)
         except OSError as error:
             raise CheckpointStoreException(
                 f"FileSystemSaver cannot make the folder {self} ({error.strerror}). Choose another path."
@@ -130,15 +138,15 @@ class FileStore(CheckpointStore):
                 if (thread.head() if thread else None) != expected:
                     return False
             if contents is None:
-                _remove(self._path(name))
+                remove(self._path(name))
             else:
-                _write_whole(self._path(name), contents)
+                write_whole(self._path(name), contents)
         return True
 
     def delete(self, thread_id: str) -> bool:
         name = self._name(thread_id)
         with self._locked(name):
-            return _remove(self._path(name))
+            return remove(self._path(name))
 
     @contextmanager
     def copied(self, thread_id: str) -> Iterator[None]:
@@ -147,8 +155,8 @@ class FileStore(CheckpointStore):
         with self._locked(name):
             if os.path.exists(self._path(name)):
                 copy = self._copy_path(name, max(self._versions(name), default=0) + 1)
-                os.makedirs(os.path.dirname(copy), exist_ok=True)
-                _write_whole(copy, Path(self._path(name)).read_bytes())
+                make_folder(os.path.dirname(copy))
+                write_whole(copy, Path(self._path(name)).read_bytes())
         try:
             yield
         except BaseException:
@@ -160,7 +168,7 @@ class FileStore(CheckpointStore):
     def delete_copies(self, thread_id: str) -> bool:
         name = self._name(thread_id)
         with self._locked(name):
-            removed = [_remove(self._copy_path(name, version)) for version in self._versions(name)]
+            removed = [remove(self._copy_path(name, version)) for version in self._versions(name)]
         return any(removed)
 
     def _versions(self, name: str) -> list[int]:
@@ -242,41 +250,6 @@ class FileStore(CheckpointStore):
             if self._name(thread.thread_id) != name:
                 raise damaged(path, "it holds another thread than its name says")
             yield thread
-
-
-def _write_whole(path: str, contents: bytes) -> None:
-    draft = f"{path}.new"
-    try:
-        with open(draft, "wb") as file:
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    except BaseException:
-        with suppress(OSError):
-            os.remove(draft)
-        raise
-    _sync_folder_of(path)
-
-
-def _remove(path: str) -> bool:
-    with suppress(FileNotFoundError):
-        os.remove(f"{path}.new")  # A crash may have left one.
-    try:
-        os.remove(path)
-    except FileNotFoundError:
-        return False
-    _sync_folder_of(path)
-    return True
-
-
-def _sync_folder_of(path: str) -> None:
-    if sys.platform != "win32":  # Windows cannot open a folder.
-        descriptor = os.open(os.path.dirname(path), os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _unusable(path: str, error: OSError) -> CheckpointStoreException:

@@ -7,10 +7,12 @@ import re
 from typing import TYPE_CHECKING
 
 from saa_graph.checkpoint.record_saver import RecordSaver
-from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX, checked_path
+from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX, DEFAULT_TIMEOUT
 from saa_graph.checkpoint.savers.files import FileSystemSaver
+from saa_graph.checkpoint.savers.jdbc import without_jdbc
 from saa_graph.checkpoint.savers.mongo import MongoSaver
 from saa_graph.checkpoint.savers.mysql import MysqlSaver
+from saa_graph.checkpoint.savers.paths import SQLITE_URL, checked_path, sqlite_location
 from saa_graph.checkpoint.savers.postgres import PostgresSaver
 from saa_graph.checkpoint.savers.redis import RedisSaver
 from saa_graph.checkpoint.savers.sqlite import SqliteSaver
@@ -26,10 +28,10 @@ _SERVERS: dict[str, type[PostgresSaver | MysqlSaver | RedisSaver | MongoSaver]] 
     "mariadb": MysqlSaver,
     "redis": RedisSaver,
     "rediss": RedisSaver,
+    "unix": RedisSaver,
     "mongodb": MongoSaver,
     "mongodb+srv": MongoSaver,
 }
-_SQLITE_URL = "sqlite:///"
 _SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 
@@ -46,8 +48,9 @@ def saver_from_url(
         saver_from_url("runs.db")
 
     Args:
-        location: A PostgreSQL, MySQL, Redis or MongoDB URL, `sqlite:///path`, an SQLite file or a folder. A path
-            that does not exist yet is an SQLite file if it ends in `.db`, `.sqlite` or `.sqlite3`, and else a folder.
+        location: A PostgreSQL, MySQL, Redis or MongoDB URL, a JDBC URL, `sqlite:///path`, an SQLite file or a
+            folder. A path that does not exist yet is an SQLite file if it ends in `.db`, `.sqlite` or `.sqlite3`, and
+            else a folder.
         serializer: Turns values into text. Defaults to the serializer of the graph that writes the checkpoint.
         prefix: Starts the names of the saver's tables, collections, keys or files.
         create: Whether to create a missing file, folder or table.
@@ -56,23 +59,26 @@ def saver_from_url(
         The saver. Call its `close()`, or use it in a `with` block.
 
     Raises:
-        GraphStateException: No saver takes the URL's scheme, an argument is invalid, or the driver is not installed.
+        GraphStateException: No saver takes the URL's scheme or one of its options, a new path looks like connection
+            settings, an argument is invalid, or the driver is not installed.
         CheckpointStoreException: The path does not exist and `create` is False, or the folder cannot be created.
             Missing tables are reported at the saver's first use.
     """
-    is_sqlite = False
-    if isinstance(location, str) and location.startswith(_SQLITE_URL):
-        location, is_sqlite = location.removeprefix(_SQLITE_URL), True
-    elif isinstance(location, str) and (url := re.match(r"([\w+]+)://", location)):
-        if url[1] not in _SERVERS:
-            advice = suggestion(url[1], _SERVERS) if url[1] != "sqlite" else f"Write {_SQLITE_URL}path."
-            raise GraphStateException(f"No saver takes this {url[0]} URL. {advice}")
-        return _SERVERS[url[1]](location, serializer, prefix=prefix, create_tables=create)
+    is_sqlite, timeout = False, DEFAULT_TIMEOUT
+    if isinstance(location, str):
+        location = without_jdbc("saver_from_url", location)
+        if location.startswith(SQLITE_URL):
+            is_sqlite, (location, timeout) = True, sqlite_location("saver_from_url", location, timeout)
+        elif url := re.match(r"([\w+]+)://", location):
+            if url[1] not in _SERVERS:
+                advice = suggestion(url[1], _SERVERS) if url[1] != "sqlite" else f"Write {SQLITE_URL}path."
+                raise GraphStateException(f"No saver takes this {url[0]} URL. {advice}")
+            return _SERVERS[url[1]](location, serializer, prefix=prefix, create_tables=create)
     if location == ":memory:":
         return SqliteSaver(location, serializer, prefix=prefix, create_tables=create)
     path = checked_path("saver_from_url", location)
     if not create and not os.path.exists(path):
         raise CheckpointStoreException(f"There is no checkpoint store at {path}. Check the path.")
     if is_sqlite or os.path.isfile(path) or (path.suffix.lower() in _SQLITE_SUFFIXES and not os.path.isdir(path)):
-        return SqliteSaver(path, serializer, prefix=prefix, create_tables=create)
+        return SqliteSaver(path, serializer, prefix=prefix, create_tables=create, timeout=timeout)
     return FileSystemSaver(path, serializer, prefix=prefix)

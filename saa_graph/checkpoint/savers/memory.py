@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from threading import Lock
 
+from saa_graph.builders import BuilderOf, builder_method
 from saa_graph.checkpoint.log.record_journal import RecordJournal
 from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
 from saa_graph.checkpoint.record_saver import RecordSaver
@@ -83,6 +84,11 @@ class MemorySaver(RecordSaver):
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
+    class Builder(BuilderOf["MemorySaver"]):
+        """Java's builder, which has no settings."""
+
+    builder = builder_method(Builder)
+
 
 class HasVersions(JavaNamed, ABC):
     """A saver that keeps each released thread as a numbered version."""
@@ -130,4 +136,8 @@ class VersionedMemorySaver(MemorySaver, HasVersions):
         self._versions.setdefault(journal.thread_id, []).append(tag)
         return tag
 
+    class Builder(BuilderOf["VersionedMemorySaver"]):
+        """Java's builder, which has no settings."""
+
+    builder = builder_method(Builder)  # type: ignore[assignment]
     tagByVersion = tag_by_version

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from saa_graph.builders import Setter, builder_method
 from saa_graph.checkpoint.record_saver import RecordSaver
+from saa_graph.checkpoint.savers.building import SaverBuilder
 from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX, DEFAULT_TIMEOUT, require_driver
 
 if TYPE_CHECKING:
@@ -45,3 +47,9 @@ class MongoSaver(RecordSaver):
         from saa_graph.checkpoint.savers.mongo_store import MongoStore
 
         super().__init__(MongoStore(source, prefix, create_tables, timeout), serializer)
+
+    class Builder(SaverBuilder["MongoSaver"]):
+        _required: ClassVar = {"client": "source"}
+        client = Setter["str | MongoClient[Any] | Database[Any]"]("source")
+
+    builder = builder_method(Builder)

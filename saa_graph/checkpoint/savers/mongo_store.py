@@ -9,27 +9,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import Any
 
-from bson.codec_options import CodecOptions
-from pymongo import MongoClient, ReadPreference, ReplaceOne, WriteConcern
+from pymongo import ReplaceOne
 from pymongo.collection import Collection
-from pymongo.database import Database
-from pymongo.errors import AutoReconnect, DuplicateKeyError, OperationFailure, PyMongoError
+from pymongo.errors import DuplicateKeyError
 
-from saa_graph.checkpoint.log.store import FORMAT_VERSION, Head, Record
-from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
-from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, checked_timeout, missing_tables
+from saa_graph.checkpoint.log.store import Head, Record
 from saa_graph.checkpoint.savers.encoding import digest, to_bytes, to_text
+from saa_graph.checkpoint.savers.mongo_server import Document, MongoServer
 from saa_graph.checkpoint.savers.server_store import ServerStore
 from saa_graph.errors import CheckpointStoreException
 
-SCHEMES = ("mongodb", "mongodb+srv")
-
-Document = dict[str, Any]
-
-_DEFAULT_DATABASE = "saa_graph"
 _MAX_RECORD = 15 * 2**20  # A document holds 16 MiB, and a record shares one with the rest of the tail.
 _FULL_TAIL = 64 * 2**10
 _ENTRY_OVERHEAD = 512  # Overestimated, so that a tail of small records stays short too.
@@ -37,40 +27,17 @@ _MAX_SEQ = 2**63 - 1
 _MAX_LIMIT = 2**31 - 1
 
 
-class MongoStore(ServerStore):
+class MongoStore(ServerStore[MongoServer]):
     def __init__(self, source: object, prefix: str, create_tables: bool, timeout: float) -> None:
-        self._prefix = checked_prefix(prefix)
-        self._create = create_tables
-        self._owns_client = isinstance(source, str)
-        timeout = checked_timeout(timeout)
-        address = Address.of_object(source)
-        if isinstance(source, str):
-            address = Address.of_url("MongoSaver", source, SCHEMES)
-            source = _client(source, timeout)
-        if isinstance(source, MongoClient):
-            source = source.get_default_database(_DEFAULT_DATABASE)
-        if not isinstance(source, Database):
-            raise bad_source("MongoSaver", source, "or a sync MongoClient or Database")
-        super().__init__(address)
-        database: Database[Document] = source.with_options(
-            codec_options=CodecOptions(),
-            read_preference=ReadPreference.PRIMARY,
-            write_concern=WriteConcern(w=source.write_concern.document.get("w") or "majority", j=True),
-        )
-        self._threads: Collection[Document] = database[f"{prefix}threads"]
-        self._records: Collection[Document] = database[f"{prefix}records"]
-        self._format: Collection[Document] = database[f"{prefix}format"]
+        super().__init__(MongoServer(source, prefix, create_tables, timeout))
 
-    def _prepare(self) -> None:
-        if (marker := self._format.find_one()) is not None:
-            check_version(self, marker.get("version"))
-        elif self._create:
-            self._records.create_index([("thread", 1), ("generation", 1), ("seq", 1)])
-            self._records.create_index([("lane", 1), ("seq", 1)])
-            with suppress(DuplicateKeyError):
-                self._format.insert_one({"_id": "format", "version": FORMAT_VERSION})
-        else:
-            raise missing_tables(self, self._prefix)
+    @property
+    def _threads(self) -> Collection[Document]:
+        return self._server.collections.threads
+
+    @property
+    def _records(self) -> Collection[Document]:
+        return self._server.collections.records
 
     def _head(self, thread_id: str) -> Head | None:
         thread = self._threads.find_one({"_id": digest(thread_id)}, {"seq": 1, "id": 1})
@@ -191,26 +158,6 @@ class MongoStore(ServerStore):
 
     def _thread_ids(self) -> list[str]:
         return [to_text(thread["thread_id"]) for thread in self._threads.find({}, {"thread_id": 1})]
-
-    def _is_transient(self, error: Exception) -> bool:
-        return isinstance(error, AutoReconnect) and not error.timeout
-
-    def _reason(self, error: Exception) -> str:
-        if isinstance(error, OperationFailure) and error.details:
-            return str((error.details.get("writeErrors") or [error.details])[0].get("errmsg"))
-        return str(error).partition(", Topology Description")[0]
-
-    def _disconnect(self) -> None:
-        if self._owns_client:
-            self._threads.database.client.close()
-
-
-def _client(url: str, timeout: float) -> MongoClient[Document]:
-    names = ("serverSelectionTimeoutMS", "connectTimeoutMS", "socketTimeoutMS")
-    timeouts: dict[str, Any] = {name: timeout * 1000 for name in names if name.lower() not in url.lower()}
-    with suppress(PyMongoError, ValueError):
-        return MongoClient(url, connect=False, **timeouts)
-    raise bad_url("MongoSaver")
 
 
 def _at(thread_id: str, head: Head) -> Document:

@@ -3,15 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from saa_graph.builders import Setter, builder_method
 from saa_graph.checkpoint.record_saver import RecordSaver
+from saa_graph.checkpoint.savers.building import SaverBuilder
 from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX, DEFAULT_TIMEOUT, require_driver
+from saa_graph.checkpoint.savers.sql_store import MYSQL_SCHEMA, SqlStore, checkpoint_tables
+from saa_graph.errors import GraphStateException
 
 if TYPE_CHECKING:
     from pymysql.connections import Connection
 
     from saa_graph.serializer.base import PlainTextStateSerializer
+
+
+class CreateOption(Enum):
+    """What a `MysqlSaver` does about its tables."""
+
+    CREATE_NONE = auto()
+    """The tables must exist."""
+    CREATE_IF_NOT_EXISTS = auto()
+    """Missing tables are created."""
+    CREATE_OR_REPLACE = auto()
+    """The tables are dropped, with all their threads, and created anew."""
 
 
 class MysqlSaver(RecordSaver):
@@ -20,12 +36,13 @@ class MysqlSaver(RecordSaver):
     The saver connects on first use. Any call raises `CheckpointStoreException` if the server cannot be reached.
 
     Args:
-        source: A `mysql://` URL, your own connection, or a function that opens one. `close()` leaves your own
-            connection open, and closes those that the function opened.
+        source: A `mysql://` or `jdbc:mysql://` URL, your own connection, or a function that opens one. `close()`
+            leaves your own connection open, and closes those that the function opened.
         serializer: Turns values into text. Defaults to the serializer of the graph that writes the checkpoint.
         prefix: Starts the names of the tables. Up to 40 of `a-z`, `0-9` and `_`, beginning with a letter.
         create_tables: Whether to create missing tables on first use. If False, they must exist.
         timeout: Seconds to wait for a connection or a reply. A client of your own keeps its own timeouts.
+        create_option: Java's setting, which overrides `create_tables`. `CREATE_OR_REPLACE` takes effect at once.
 
     Raises:
         GraphStateException: An argument is invalid, or the `mysql` extra is not installed. A missing driver's
@@ -40,8 +57,28 @@ class MysqlSaver(RecordSaver):
         prefix: str = DEFAULT_PREFIX,
         create_tables: bool = True,
         timeout: float = DEFAULT_TIMEOUT,
+        create_option: CreateOption | None = None,
     ) -> None:
-        require_driver("MysqlSaver", "pymysql", package="PyMySQL", extra="mysql")
-        from saa_graph.checkpoint.savers.mysql_store import MysqlStore
+        require_mysql_driver("MysqlSaver")
+        from saa_graph.checkpoint.savers.mysql_server import MysqlServer
 
-        super().__init__(MysqlStore(source, prefix, create_tables, timeout), serializer)
+        if create_option is not None:
+            if not isinstance(create_option, CreateOption):
+                raise GraphStateException("create_option must be a CreateOption, such as CreateOption.CREATE_NONE.")
+            create_tables = create_option is not CreateOption.CREATE_NONE
+        server = MysqlServer(source, checkpoint_tables("MysqlSaver", MYSQL_SCHEMA, prefix, create_tables), timeout)
+        drop_first = create_option is CreateOption.CREATE_OR_REPLACE
+        super().__init__(SqlStore(server, prefix, drop_first=drop_first), serializer)
+
+    class Builder(SaverBuilder["MysqlSaver"]):
+        """`data_source` takes what stands for Java's `DataSource` here: a URL, a connection or a connection factory."""
+
+        _required: ClassVar = {"data_source": "source"}
+        data_source = dataSource = Setter["str | Connection[Any] | Callable[[], Any]"]("source")
+        create_option = createOption = Setter[CreateOption]()
+
+    builder = builder_method(Builder)
+
+
+def require_mysql_driver(owner: str) -> None:
+    require_driver(owner, "pymysql", package="PyMySQL[rsa]", extra="mysql")

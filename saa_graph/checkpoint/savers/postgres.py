@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from saa_graph.builders import Setter, builder_method
 from saa_graph.checkpoint.record_saver import RecordSaver
+from saa_graph.checkpoint.savers.building import SaverBuilder
 from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX, DEFAULT_TIMEOUT, require_driver
+from saa_graph.checkpoint.savers.sql_store import POSTGRES_SCHEMA, SqlStore, checkpoint_tables
+from saa_graph.errors import GraphStateException, listed
 
 if TYPE_CHECKING:
     from psycopg import Connection
@@ -21,12 +25,14 @@ class PostgresSaver(RecordSaver):
     The saver connects on first use. Any call raises `CheckpointStoreException` if the server cannot be reached.
 
     Args:
-        source: A `postgresql://` URL, a libpq connection string, your own pool or connection, or a function that
-            opens a connection. `close()` leaves your own pool or connection open.
+        source: A `postgresql://` or `jdbc:postgresql://` URL, a libpq connection string, your own pool or
+            connection, or a function that opens a connection. `close()` leaves your own pool or connection open.
         serializer: Turns values into text. Defaults to the serializer of the graph that writes the checkpoint.
         prefix: Starts the names of the tables. Up to 40 of `a-z`, `0-9` and `_`, beginning with a letter.
         create_tables: Whether to create missing tables on first use. If False, they must exist.
         timeout: Seconds to wait for a connection or a reply. A client of your own keeps its own timeouts.
+        drop_tables_first: Whether to drop the saver's tables at once, with all their threads, and create them anew.
+        host, port, user, password, database: The server and the login, in place of `source`.
 
     Raises:
         GraphStateException: An argument is invalid, or the `postgres` extra is not installed. A missing driver's
@@ -35,14 +41,62 @@ class PostgresSaver(RecordSaver):
 
     def __init__(
         self,
-        source: str | ConnectionPool[Any] | Connection[Any] | Callable[[], Connection[Any]],
+        source: str | ConnectionPool[Any] | Connection[Any] | Callable[[], Connection[Any]] | None = None,
         serializer: PlainTextStateSerializer | None = None,
         *,
         prefix: str = DEFAULT_PREFIX,
         create_tables: bool = True,
         timeout: float = DEFAULT_TIMEOUT,
+        drop_tables_first: bool = False,
+        host: str | None = None,
+        port: int | None = None,
+        user: str | None = None,
+        password: str | None = None,
+        database: str | None = None,
     ) -> None:
-        require_driver("PostgresSaver", "psycopg", "psycopg_pool", package="psycopg[binary,pool]", extra="postgres")
-        from saa_graph.checkpoint.savers.postgres_store import PostgresStore
+        require_postgres_driver("PostgresSaver")
+        from saa_graph.checkpoint.savers.postgres_server import PostgresServer
 
-        super().__init__(PostgresStore(source, prefix, create_tables, timeout), serializer)
+        source = _with_settings(source, host=host, port=port, user=user, password=password, database=database)
+        tables = checkpoint_tables("PostgresSaver", POSTGRES_SCHEMA, prefix, create_tables or drop_tables_first)
+        server = PostgresServer(source, tables, timeout)
+        super().__init__(SqlStore(server, prefix, drop_first=drop_tables_first), serializer)
+
+    class Builder(SaverBuilder["PostgresSaver"]):
+        """As in Java, the saver creates its tables only after `create_tables(True)` or `drop_tables_first(True)`."""
+
+        _required: ClassVar = {name: name for name in ("host", "user", "password", "database")}
+        host = Setter[str]()
+        port = Setter[int]()
+        user = Setter[str]()
+        password = Setter[str]()
+        database = Setter[str]()
+        create_tables = createTables = Setter[bool]()
+        drop_tables_first = dropTablesFirst = Setter[bool]()
+
+        def __init__(self) -> None:
+            super().__init__(create_tables=False)
+
+    builder = builder_method(Builder)
+
+
+def require_postgres_driver(owner: str) -> None:
+    require_driver(owner, "psycopg", "psycopg_pool", package="psycopg[binary,pool]", extra="postgres")
+
+
+def _with_settings(source: Any, **settings: Any) -> Any:
+    """The source, or a connection string made of the settings."""
+    from psycopg.conninfo import make_conninfo
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    if not given:
+        return source
+    if source is not None:
+        raise GraphStateException(f"PostgresSaver got a source and also {listed(given)}. Pass one or the other.")
+    for name, value in given.items():
+        if name == "port":
+            if not str(value).isdecimal() or not 0 < int(value) < 2**16:
+                raise GraphStateException("PostgresSaver's port must be a number from 1 to 65535.")
+        elif not isinstance(value, str) or "\0" in value or (name != "password" and not value.strip()):
+            raise GraphStateException(f"PostgresSaver's {name} must be a string that is not blank and has no NUL.")
+    return make_conninfo(dbname=given.pop("database", None), **given)

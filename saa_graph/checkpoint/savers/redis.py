@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
+from saa_graph.builders import Setter, builder_method
 from saa_graph.checkpoint.record_saver import RecordSaver
+from saa_graph.checkpoint.savers.building import SaverBuilder
 from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX, DEFAULT_TIMEOUT, require_driver
 
 if TYPE_CHECKING:
@@ -19,7 +21,8 @@ class RedisSaver(RecordSaver):
     The saver connects on first use. Any call raises `CheckpointStoreException` if the server cannot be reached.
 
     Args:
-        source: A `redis://` URL, or your own `Redis`, `RedisCluster` or `ConnectionPool`, which `close()` leaves open.
+        source: A `redis://`, `rediss://` or `unix://` URL, or your own `Redis`, `RedisCluster` or `ConnectionPool`,
+            which `close()` leaves open.
         serializer: Turns values into text. Defaults to the serializer of the graph that writes the checkpoint.
         prefix: Starts the names of the keys. Up to 40 of `a-z`, `0-9` and `_:.-`, beginning with a letter.
         create_tables: Whether to write the key that holds the format version on first use. Redis needs no other setup.
@@ -43,3 +46,11 @@ class RedisSaver(RecordSaver):
         from saa_graph.checkpoint.savers.redis_store import RedisStore
 
         super().__init__(RedisStore(source, prefix, create_tables, timeout), serializer)
+
+    class Builder(SaverBuilder["RedisSaver"]):
+        """`redisson` takes what stands for Java's client here: a URL, or a client or pool of redis-py."""
+
+        _required: ClassVar = {"redisson": "source"}
+        redisson = Setter["str | Redis | RedisCluster | ConnectionPool"]("source")
+
+    builder = builder_method(Builder)

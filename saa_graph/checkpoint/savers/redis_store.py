@@ -13,23 +13,12 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from hashlib import sha1
-from typing import Any
 
-import redis
-from redis.backoff import NoBackoff
-from redis.client import NEVER_DECODE
-from redis.exceptions import AuthenticationError, NoScriptError
-from redis.retry import Retry
-
-from saa_graph.checkpoint.log.store import FORMAT_VERSION, Head, Record
-from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
-from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, checked_timeout
+from saa_graph.checkpoint.log.store import Head, Record
+from saa_graph.checkpoint.savers.checks import checked_prefix
 from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_text
+from saa_graph.checkpoint.savers.redis_server import RedisServer, Script
 from saa_graph.checkpoint.savers.server_store import ServerStore
-
-SCHEMES = ("redis", "rediss", "unix")
 
 _STAMP = struct.Struct(">QI")
 _MAX_SEQ = 2**63 - 1
@@ -37,51 +26,31 @@ _PAGE = 500
 
 # ARGV: how the head's member must start ('' in a new thread), whether to drop the old members, then the new ones.
 # A client may resend a write whose reply was lost, so finding the last two members in place is a success.
-_WRITE = """
+# The ZREM removes nothing. It makes a demoted server, whose head may be stale, refuse and not report a conflict.
+_WRITE = Script.of("""
 local head = redis.call('ZREVRANGEBYLEX', KEYS[1], '(t', '[s', 'LIMIT', 0, 1)[1] or ''
 if head ~= ARGV[1] and (ARGV[1] == '' or head:sub(1, #ARGV[1]) ~= ARGV[1]) then
+    redis.call('ZREM', KEYS[1], '')
     return #ARGV > 2 and head == ARGV[#ARGV] and redis.call('ZSCORE', KEYS[1], ARGV[#ARGV - 1]) and 1 or 0
 end
 if ARGV[2] == '1' then redis.call('DEL', KEYS[1]) end
 for i = 3, #ARGV do redis.call('ZADD', KEYS[1], 0, ARGV[i]) end
 return 1
-"""
-_WRITE_SHA = sha1(_WRITE.encode(), usedforsecurity=False).hexdigest()
+""")
 
 
-class RedisStore(ServerStore):
+class RedisStore(ServerStore[RedisServer]):
     def __init__(self, source: object, prefix: str, create_tables: bool, timeout: float) -> None:
         self._prefix = checked_prefix(prefix, "_:.-")
-        self._create = create_tables
-        self._owns_client = isinstance(source, str)
-        self._client: Any
-        timeout = checked_timeout(timeout)
-        address = Address.of_object(source)
-        if isinstance(source, str):
-            address = Address.of_url("RedisSaver", source, SCHEMES)
-            self._client = _client(source, timeout)
-        elif isinstance(source, redis.Redis | redis.RedisCluster):
-            self._client = source
-        elif isinstance(source, redis.ConnectionPool):
-            self._client = redis.Redis(connection_pool=source)
-        else:
-            raise bad_source("RedisSaver", source, "or a sync Redis, RedisCluster or ConnectionPool")
-        super().__init__(address)
-
-    def _prepare(self) -> None:
-        key = f"{self._prefix}format"
-        if self._create and not self._client.exists(key):
-            self._client.setnx(key, FORMAT_VERSION)
-        if (version := self._client.get(key)) is not None:
-            check_version(self, int(version) if version.isdigit() else None)
+        super().__init__(RedisServer(source, f"{prefix}format", create_tables, timeout))
 
     def _key(self, thread_id: str) -> str:
         return f"{self._prefix}thread:{digest(thread_id).hex()}"
 
     def _members(self, key: str | bytes, start: bytes, stop: bytes, limit: int | None = None) -> list[bytes]:
         """The members from `start` up to but not including `stop`, last first."""
-        members: list[bytes] = self._client.execute_command(
-            "ZREVRANGEBYLEX", key, b"(" + stop, b"[" + start, "LIMIT", 0, limit or -1, **{NEVER_DECODE: True}
+        members: list[bytes] = self._server.read(
+            "ZREVRANGEBYLEX", key, b"(" + stop, b"[" + start, "LIMIT", 0, limit or -1
         )
         return members
 
@@ -102,11 +71,8 @@ class RedisStore(ServerStore):
             members += b"r" + digest(namespace) + stamp + body, b"s" + stamp + to_bytes(namespace)
         # Only a replace deletes: once a script has written, Redis no longer holds it to the memory limit.
         drop = int(afresh and expected is not None)
-        arguments = self._key(thread_id), b"s" + _stamp(*expected) if expected else b"", drop, *members
-        try:
-            return bool(self._client.evalsha(_WRITE_SHA, 1, *arguments))
-        except NoScriptError:
-            return bool(self._client.eval(_WRITE, 1, *arguments))
+        head = b"s" + _stamp(*expected) if expected else b""
+        return bool(self._server.run(_WRITE, self._key(thread_id), head, drop, *members))
 
     def _fetch(self, thread_id: str, namespace: str, first: int, last: int, limit: int | None) -> list[Record]:
         prefix = b"r" + digest(namespace)
@@ -136,26 +102,8 @@ class RedisStore(ServerStore):
 
     def _thread_ids(self) -> list[str]:
         pattern = f"{self._prefix}thread:" + "[0-9a-f]" * (2 * DIGEST_SIZE)
-        keys = set(self._client.scan_iter(match=pattern, count=1000))
+        keys = self._server.keys(pattern)
         return [to_text(member[1:]) for key in keys for member in self._members(key, b"t", b"u")]
-
-    def _is_transient(self, error: Exception) -> bool:
-        # A client of the user's has already been through its own retries, which may be slow.
-        retried = not self._owns_client and isinstance(error.__context__, ConnectionRefusedError)
-        return isinstance(error, redis.ConnectionError) and not isinstance(error, AuthenticationError) and not retried
-
-    def _disconnect(self) -> None:
-        if self._owns_client:
-            self._client.connection_pool.disconnect()
-
-
-def _client(url: str, timeout: float) -> redis.Redis:
-    with suppress(ValueError, TypeError):
-        pool = redis.BlockingConnectionPool.from_url(
-            url, timeout=timeout, socket_timeout=timeout, socket_connect_timeout=timeout, retry=Retry(NoBackoff(), 0)
-        )
-        return redis.Redis(connection_pool=pool)
-    raise bad_url("RedisSaver")
 
 
 def _stamp(seq: int, record_id: str) -> bytes:

@@ -9,91 +9,67 @@ The column `lane` is the digest of a thread id and a namespace. It indexes the r
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from typing import Any
 
-from saa_graph.checkpoint.log.store import Head, Record
-from saa_graph.checkpoint.savers.address import Address
-from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, missing_tables
+from saa_graph.checkpoint.log.store import FORMAT_VERSION, Head, Record
+from saa_graph.checkpoint.savers.checks import checked_prefix, missing_tables
 from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_records, to_text
 from saa_graph.checkpoint.savers.server_store import ServerStore
-from saa_graph.errors import CheckpointStoreException
+from saa_graph.checkpoint.savers.sql_server import Row, Session, SqlServer
+from saa_graph.checkpoint.savers.tables import Tables
 
-Row = tuple[Any, ...]
-
+POSTGRES_SCHEMA = """
+CREATE TABLE IF NOT EXISTS {prefix}records (
+    thread bytea NOT NULL,
+    seq bigint NOT NULL,
+    lane bytea NOT NULL,
+    superseded boolean NOT NULL,
+    namespace bytea NOT NULL,
+    id bytea NOT NULL,
+    body bytea NOT NULL,
+    PRIMARY KEY (thread, seq)
+);
+CREATE INDEX IF NOT EXISTS {prefix}records_by_lane ON {prefix}records (lane, seq)
+"""
+MYSQL_SCHEMA = """
+CREATE TABLE IF NOT EXISTS {prefix}records (
+    thread BINARY(16) NOT NULL,
+    seq BIGINT NOT NULL,
+    lane BINARY(16) NOT NULL,
+    superseded BOOLEAN NOT NULL,
+    namespace LONGBLOB NOT NULL,
+    id LONGBLOB NOT NULL,
+    body LONGBLOB NOT NULL,
+    PRIMARY KEY (thread, seq),
+    KEY by_lane (lane, seq)
+) ENGINE = InnoDB
+"""
 _THREADS_LANE = bytes(DIGEST_SIZE)
 _NO_LIMIT = 2**63 - 1
 _ROW = "%s, %s, %s, %s, %s, %s, %s"
 
 
-class Session(ABC):
-    """A borrowed connection. Without `begin`, each write is committed by the time the connection is returned."""
-
-    @abstractmethod
-    def query(self, statement: str, *values: object) -> Sequence[Row]: ...
-
-    @abstractmethod
-    def insert(self, statement: str, *values: object) -> bool:
-        """Whether the statement added rows. It adds none if a key is taken."""
-
-    @abstractmethod
-    def insert_many(self, statement: str, rows: Sequence[Row]) -> None: ...
-
-    @abstractmethod
-    def begin(self) -> None:
-        """Starts a transaction that lasts until the connection is returned."""
+def checkpoint_tables(saver: str, schema: str, prefix: str, create: bool) -> Tables:
+    statements = schema.format(prefix=checked_prefix(prefix))
+    return Tables(saver, f"{prefix}format", FORMAT_VERSION, statements, create, missing_tables(prefix))
 
 
-class SqlStore(ServerStore):
-    def __init__(self, address: Address, prefix: str, create_tables: bool) -> None:
-        super().__init__(address)
-        self._prefix = checked_prefix(prefix)
-        self._create = create_tables
+class SqlStore(ServerStore[SqlServer]):
+    def __init__(self, server: SqlServer, prefix: str, *, drop_first: bool) -> None:
+        super().__init__(server)
         self._table = f"{prefix}records"
         self._insert = f"INSERT INTO {self._table} (thread, seq, lane, superseded, namespace, id, body)"
-
-    @abstractmethod
-    def _session(self) -> AbstractContextManager[Session]: ...
-
-    @abstractmethod
-    def _create_tables(self, session: Session) -> None:
-        """Makes the tables and, last, the row that names their version. Safe when processes race."""
-
-    @abstractmethod
-    def _is_missing_table(self, error: Exception) -> bool: ...
-
-    def _prepare(self) -> None:
-        version = self._version()
-        if version is None:
-            if not self._create:
-                raise missing_tables(self, self._prefix)
-            with self._session() as session:
-                self._create_tables(session)
-            version = self._version()
-        check_version(self, version)
-
-    def _version(self) -> object:
-        try:
-            return self._query(f"SELECT max(version) FROM {self._prefix}format")[0][0]
-        except Exception as error:
-            if self._is_missing_table(error):
-                return None
-            raise
-
-    def _query(self, statement: str, *values: object) -> Sequence[Row]:
-        with self._session() as session:
-            return session.query(statement, *values)
+        if drop_first:  # Now and not at first use, or each forked worker would drop what the others had saved.
+            server.recreate(self._table)
 
     def _head(self, thread_id: str) -> Head | None:
-        rows = self._query(
+        rows = self._server.query(
             f"SELECT seq, id FROM {self._table} WHERE thread = %s ORDER BY seq DESC LIMIT 1", digest(thread_id)
         )
         return Head(rows[0][0], to_text(rows[0][1])) if rows else None
 
     def _append(self, thread_id: str, expected: Head | None, record: Record) -> bool:
-        with self._session() as session:
+        with self._server.session() as session:
             return self._add(session, thread_id, expected, record)
 
     def _add(self, session: Session, thread_id: str, expected: Head | None, record: Record) -> bool:
@@ -112,7 +88,7 @@ class SqlStore(ServerStore):
 
     def _replace(self, thread_id: str, expected: Head | None, records: Sequence[Record]) -> bool:
         rows = [_row(thread_id, record, superseded=record.seq < records[-1].seq) for record in records]
-        with self._session() as session:
+        with self._server.session() as session:
             session.begin()
             # Appending a placeholder checks the head and keeps other writers out until the commit.
             if not self._add(session, thread_id, expected, Record(expected.seq + 1 if expected else 1, "", "", b"")):
@@ -121,11 +97,12 @@ class SqlStore(ServerStore):
             session.query(
                 f"DELETE FROM {self._table} WHERE thread = %s AND seq >= %s", digest(thread_id), first_deleted
             )
-            session.insert_many(f"{self._insert} VALUES ({_ROW})", rows)
+            for row in rows:
+                session.change(f"{self._insert} VALUES ({_ROW})", *row)
         return True
 
     def _fetch(self, thread_id: str, namespace: str, first: int, last: int, limit: int | None) -> list[Record]:
-        rows = self._query(
+        rows = self._server.query(
             f"SELECT seq, id, body FROM {self._table} WHERE lane = %s AND seq BETWEEN %s AND %s "
             "ORDER BY seq DESC LIMIT %s",
             digest(thread_id, namespace),
@@ -136,7 +113,7 @@ class SqlStore(ServerStore):
         return to_records(namespace, rows)
 
     def _find(self, thread_id: str, namespace: str, record_id: str) -> Record | None:
-        rows = self._query(
+        rows = self._server.query(
             f"SELECT seq, body FROM {self._table} WHERE lane = %s AND id = %s ORDER BY seq DESC LIMIT 1",
             digest(thread_id, namespace),
             to_bytes(record_id),
@@ -145,7 +122,7 @@ class SqlStore(ServerStore):
 
     def _namespaces(self, thread_id: str, after: int) -> list[str]:
         # Grouped by lane because MySQL compares only the start of a long value.
-        rows = self._query(
+        rows = self._server.query(
             f"SELECT namespace FROM {self._table} WHERE thread = %s AND seq IN "
             f"(SELECT max(seq) FROM {self._table} WHERE thread = %s AND seq > %s GROUP BY lane)",
             digest(thread_id),
@@ -155,15 +132,8 @@ class SqlStore(ServerStore):
         return [to_text(namespace) for (namespace,) in rows]
 
     def _thread_ids(self) -> list[str]:
-        rows = self._query(f"SELECT body FROM {self._table} WHERE lane = %s", _THREADS_LANE)
+        rows = self._server.query(f"SELECT body FROM {self._table} WHERE lane = %s", _THREADS_LANE)
         return [to_text(thread_id) for (thread_id,) in rows]
-
-
-def open_transaction(saver: str) -> CheckpointStoreException:
-    return CheckpointStoreException(
-        f"The connection given to {saver} has a transaction open, which a checkpoint would commit or be lost with. "
-        "Commit it first, or give the saver a connection of its own."
-    )
 
 
 def _row(thread_id: str, record: Record, *, superseded: bool) -> Row:

@@ -4,26 +4,15 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import threading
-import time
-import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from saa_graph.checkpoint.log.store import FORMAT_VERSION, CheckpointStore, Head, Record
+from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
 from saa_graph.checkpoint.record_saver import RecordSaver
-from saa_graph.checkpoint.savers.checks import (
-    DEFAULT_PREFIX,
-    DEFAULT_TIMEOUT,
-    check_version,
-    checked_path,
-    checked_prefix,
-    checked_timeout,
-    closed,
-    damaged,
-    missing_tables,
-)
+from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX, DEFAULT_TIMEOUT
 from saa_graph.checkpoint.savers.encoding import to_bytes, to_records, to_text
+from saa_graph.checkpoint.savers.sql_store import checkpoint_tables
+from saa_graph.checkpoint.savers.sqlite_database import SqliteDatabase
 from saa_graph.errors import CheckpointStoreException
 
 if TYPE_CHECKING:
@@ -42,13 +31,8 @@ CREATE TABLE IF NOT EXISTS {prefix}records (
     id BLOB NOT NULL,
     body BLOB NOT NULL
 );
-CREATE INDEX IF NOT EXISTS {prefix}records_by_namespace ON {prefix}records (namespace);
-CREATE TABLE IF NOT EXISTS {prefix}format (version INTEGER PRIMARY KEY);
-INSERT OR IGNORE INTO {prefix}format VALUES ({version})
+CREATE INDEX IF NOT EXISTS {prefix}records_by_namespace ON {prefix}records (namespace)
 """
-_WAL_PAGES = 200  # SQLite's default lets the log grow to 4 MB, and a sync costs more while it grows.
-_WAL_BYTES = 2**20
-_RETRY_SECONDS = 0.001
 
 
 class SqliteSaver(RecordSaver):
@@ -81,13 +65,7 @@ class SqliteSaver(RecordSaver):
 
 class SqliteStore(CheckpointStore):
     def __init__(self, path: str | os.PathLike[str], prefix: str, create_tables: bool, timeout: float) -> None:
-        self._path = None if path == ":memory:" else checked_path("SqliteSaver", path)
-        self._prefix = checked_prefix(prefix)
-        self._create = create_tables
-        self._timeout = checked_timeout(timeout)
-        self._lock = threading.Lock()
-        self._connection: sqlite3.Connection | None = None
-        self._closed = self._is_in_wal = False
+        self._database = SqliteDatabase(path, checkpoint_tables("SqliteSaver", _SCHEMA, prefix, create_tables), timeout)
         self._threads, self._records = f"{prefix}threads", f"{prefix}records"
         # Named parameters, because Python 3.12.0 to 3.12.3 warn about numbered ones.
         start = f"(SELECT number << 32 FROM {self._threads} WHERE id = :thread)"
@@ -103,11 +81,9 @@ class SqliteStore(CheckpointStore):
             f"(SELECT CASE WHEN {self._seq} = :head_seq AND id = :head_id THEN :namespace END FROM {self._records} "
             f"WHERE position BETWEEN {start} AND {start} + {_MAX_SEQ} ORDER BY position DESC LIMIT 1), :id, :body)"
         )
-        with _registry_lock:
-            _stores.add(self)
 
     def head(self, thread_id: str) -> Head | None:
-        return self._use(self._head, thread_id)
+        return self._database.read(self._head, thread_id)
 
     def _head(self, connection: sqlite3.Connection, thread_id: str) -> Head | None:
         rows = connection.execute(self._select_head, _span(thread_id)).fetchall()
@@ -117,10 +93,9 @@ class SqliteStore(CheckpointStore):
         if expected is None:
             return self.replace(thread_id, None, [record])
         self._check_seq(record)
-        return self._use(self._append, thread_id, expected, record)
+        return self._database.write(self._append, thread_id, expected, record)
 
     def _append(self, connection: sqlite3.Connection, thread_id: str, expected: Head, record: Record) -> bool:
-        self._switch_to_wal(connection)
         values = {
             "thread": to_bytes(thread_id),
             "head_seq": expected.seq,
@@ -134,12 +109,11 @@ class SqliteStore(CheckpointStore):
     def replace(self, thread_id: str, expected: Head | None, records: Sequence[Record]) -> bool:
         if records:
             self._check_seq(records[-1])
-        return self._use(self._replace, thread_id, expected, records)
+        return self._database.write(self._replace, thread_id, expected, records)
 
     def _replace(
         self, connection: sqlite3.Connection, thread_id: str, expected: Head | None, records: Sequence[Record]
     ) -> bool:
-        self._switch_to_wal(connection)
         thread = to_bytes(thread_id)
         with connection:
             connection.execute("BEGIN IMMEDIATE")
@@ -186,96 +160,13 @@ class SqliteStore(CheckpointStore):
         return self._select(f"SELECT id FROM {self._threads}", {}, _texts)
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            self._disconnect()
-
-    def __del__(self) -> None:
-        if getattr(self, "_connection", None) is not None:
-            self._disconnect()
+        self._database.close()
 
     def __repr__(self) -> str:
-        return str(self._path or ":memory:")
+        return repr(self._database)
 
     def _select(self, statement: str, values: dict[str, object], convert: Callable[[list[Any]], T]) -> T:
-        return self._use(lambda connection: convert(connection.execute(statement, values).fetchall()))
-
-    def _use(self, work: Callable[..., T], *arguments: object) -> T:
-        with self._lock:
-            try:
-                return self._when_unlocked(work, arguments)
-            except (sqlite3.Error, OSError, OverflowError) as error:
-                raise CheckpointStoreException(
-                    f"The SQLite file {self} cannot be used ({error}). Check its path, permissions and disk space and "
-                    "that no program keeps it locked; if it is damaged, restore it from a backup."
-                ) from error
-            except (UnicodeDecodeError, TypeError):
-                raise damaged(self, "an id is unreadable") from None
-
-    def _when_unlocked(self, work: Callable[..., T], arguments: tuple[object, ...]) -> T:
-        """Retries while the file is locked. SQLite's own wait starves under busy writers, and skips the WAL switch."""
-        deadline = time.monotonic() + self._timeout
-        while True:
-            try:
-                return work(self._connection or self._connect(), *arguments)
-            except sqlite3.OperationalError as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-            time.sleep(_RETRY_SECONDS * (1 + os.urandom(1)[0] / 255))  # Jitter keeps two waiters apart.
-
-    def _connect(self) -> sqlite3.Connection:
-        if self._closed:
-            raise closed(self)
-        if self._path is not None and not self._path.exists():
-            if not self._create:
-                raise missing_tables(self, self._prefix)
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(repr(self), timeout=0, isolation_level=None, check_same_thread=False)
-        try:
-            connection.text_factory = bytes  # Only damage turns a blob into text, and a decoding error would quote it.
-            self._prepare(connection)
-        except BaseException:
-            connection.close()
-            raise
-        self._connection = connection
-        return connection
-
-    def _prepare(self, connection: sqlite3.Connection) -> None:
-        # The file's tables and version are checked before anything in it is changed.
-        marker = f"{self._prefix}format"
-        has_tables = connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (marker,)).fetchall()
-        if has_tables:
-            check_version(self, connection.execute(f"SELECT max(version) FROM {marker}").fetchall()[0][0])
-        elif not self._create:
-            raise missing_tables(self, self._prefix)
-        self._is_in_wal = False
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
-        connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
-        if not has_tables:
-            self._switch_to_wal(connection)
-            schema = _SCHEMA.format(prefix=self._prefix, version=FORMAT_VERSION)
-            connection.executescript(f"BEGIN IMMEDIATE; {schema}; COMMIT")
-
-    def _switch_to_wal(self, connection: sqlite3.Connection) -> None:
-        """Turns WAL mode on. Called only before a write, so that reading a backup does not change its file."""
-        if not self._is_in_wal:
-            connection.execute("PRAGMA journal_mode = WAL").fetchall()
-            self._is_in_wal = True
-
-    def suspend(self) -> None:
-        """Closes the file and blocks every call until `resume`. An in-memory database stays open."""
-        self._lock.acquire()
-        if self._path is not None:
-            self._disconnect()
-
-    def resume(self) -> None:
-        self._lock.release()
-
-    def _disconnect(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            connection.close()
+        return self._database.read(lambda connection: convert(connection.execute(statement, values).fetchall()))
 
 
 def _span(thread_id: str, first: int = 0, last: int = _MAX_SEQ) -> dict[str, object]:
@@ -288,27 +179,3 @@ def _limit(limit: int | None) -> int:
 
 def _texts(rows: list[Any]) -> list[str]:
     return [to_text(text) for (text,) in rows]
-
-
-# A child that inherits an open connection believes that it holds the parent's file locks, even through new
-# connections, and can lose writes. So connections are closed before a fork, and both sides reopen them on demand.
-_stores: weakref.WeakSet[SqliteStore] = weakref.WeakSet()
-_registry_lock = threading.Lock()
-_held_for_fork: list[SqliteStore] = []
-
-
-def _before_fork() -> None:
-    _registry_lock.acquire()
-    for store in list(_stores):
-        _held_for_fork.append(store)
-        store.suspend()
-
-
-def _after_fork() -> None:
-    while _held_for_fork:
-        _held_for_fork.pop().resume()
-    _registry_lock.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

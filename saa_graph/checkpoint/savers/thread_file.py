@@ -21,6 +21,7 @@ from zlib import crc32
 
 from saa_graph.checkpoint.log.store import FORMAT_VERSION, Head, Record
 from saa_graph.checkpoint.savers.checks import check_version, damaged
+from saa_graph.checkpoint.savers.disk import sync
 from saa_graph.checkpoint.savers.encoding import DIGEST_SIZE, digest, to_bytes, to_text
 from saa_graph.errors import CheckpointStoreException
 
@@ -37,8 +38,6 @@ _NEWLINE = b"\n"
 _SECTOR = 512
 _READ_AHEAD = 4096
 _READ_BEHIND = 128 * 1024
-
-sync = getattr(os, "fdatasync", os.fsync)
 
 
 class Frame(NamedTuple):
@@ -163,7 +162,7 @@ class ThreadFile:
         try:
             self._add_frame(record)
             self._write(_START.size, _checked(_MARK.pack(offset, before, self._end)))
-            sync(self._file.fileno())
+            sync(self._file.fileno(), data_only=True)
         except OSError:
             with suppress(OSError):
                 self._cut_back(offset)
@@ -172,7 +171,7 @@ class ThreadFile:
     def _cut_back(self, end: int) -> None:
         self._write(_START.size, _checked(self._mark))
         self._size = self._file.truncate(end)
-        sync(self._file.fileno())
+        sync(self._file.fileno(), data_only=True)
 
     def _add_frame(self, record: Record) -> None:
         namespace, record_id, body = to_bytes(record.namespace), to_bytes(record.id), record.body

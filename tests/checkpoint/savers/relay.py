@@ -13,6 +13,7 @@ class Relay:
         self._target = HOST, urlsplit(url).port
         self._listener = socket.create_server((HOST, 0))
         self._sockets = []
+        self._forgotten = set()
         self.url = with_port(url, self._listener.getsockname()[1])
         self.requests = []
         self.is_silent = False
@@ -24,6 +25,14 @@ class Relay:
     def cut(self):
         sockets, self._sockets = self._sockets, []
         _close(*sockets)
+
+    def forget(self):
+        """Passes nothing more on the connections so far, and tells neither end, as a proxy does with idle ones."""
+        self._forgotten.update(self._sockets)
+
+    def lead_to(self, url):
+        """Sends new connections to another server."""
+        self._target = HOST, urlsplit(url).port
 
     def __enter__(self):
         return self
@@ -55,7 +64,7 @@ class Relay:
                         doomed.set()
                 elif doomed.is_set():
                     break
-                if not self.is_silent:
+                if not self.is_silent and source not in self._forgotten:
                     sink.sendall(data)
         _close(source, sink)
 

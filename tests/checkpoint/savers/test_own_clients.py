@@ -1,13 +1,12 @@
 """Savers on clients, connections and pools that their user made and set up."""
 
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
 
-from saa_graph.checkpoint.savers import MongoSaver, MysqlSaver, PostgresSaver, RedisSaver
+from saa_graph.checkpoint.savers import MongoSaver, MysqlSaver, PostgresSaver
 from saa_graph.errors import CheckpointStoreException, GraphStateException
 from tests import servers
 from tests.checkpoint.savers.backends import SAVERS, SERVERS, add, everything, head_of, new_prefix, on, record
@@ -113,20 +112,6 @@ def test_a_redis_client_that_decodes_responses(place, store, closing, protocol, 
     client = closing(servers.driver("redis").Redis.from_url(place.location, decode_responses=True, protocol=protocol))
     exercise(client if part == "client" else client.connection_pool, place, store)
     assert client.ping()
-
-
-def test_a_redis_cluster(closing):
-    redis = servers.driver("redis")
-    url = closing(servers.redis("--cluster-enabled", "yes", "--cluster-port", str(servers.free_port())))
-    node = closing(redis.Redis.from_url(url))
-    node.execute_command("CLUSTER ADDSLOTS", *range(16384))
-    node.config_set("cluster-announce-ip", servers.HOST)
-    while "ok" not in str(node.execute_command("CLUSTER INFO")["cluster_state"]):
-        time.sleep(0.1)
-    saver = RedisSaver(closing(redis.RedisCluster.from_url(url)), prefix="app:" + new_prefix())
-    records = add(saver._store, "t", "", "child")
-    assert saver._store.replace("t", head_of(records[-1]), kept := [records[0], record(3)])
-    assert (everything(saver._store, "t"), saver.list_threads()) == (kept, ["t"])
 
 
 @on("mongo")

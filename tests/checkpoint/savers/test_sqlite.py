@@ -23,9 +23,10 @@ def other_program(place, closing):
 
 def test_an_append_is_one_statement_that_is_synced(store):
     (first,) = add(store, "t", "")
-    connection, statements = store._connection, []
+    connection, statements = store._database._connection, []
     assert connection.execute("PRAGMA journal_mode").fetchall() == [(b"wal",)]
     assert connection.execute("PRAGMA synchronous").fetchall() == [(2,)]
+    assert connection.execute("PRAGMA fullfsync").fetchall() == [(1,)]
     connection.set_trace_callback(statements.append)
     assert store.append("t", head_of(first), record(2))
     assert len(statements) == 1
@@ -35,11 +36,11 @@ def test_the_work_of_a_step_does_not_grow_with_history_or_namespaces(store):
     def instructions(thread_id, count):
         assert store.replace(thread_id, None, [record(1), *(record(seq, f"/{seq % 5000}") for seq in range(2, count))])
         steps = []
-        store._connection.set_progress_handler(lambda: steps.append(1), 1)
+        store._database._connection.set_progress_handler(lambda: steps.append(1), 1)
         assert len(store.fetch(thread_id, "", 0, count, 1)) == 1
         assert store.fetch(thread_id, "/absent", 0, count, 1) == []
         add(store, thread_id, "")
-        store._connection.set_progress_handler(None, 1)
+        store._database._connection.set_progress_handler(None, 1)
         return len(steps)
 
     assert instructions("short", 10) * 1.2 > instructions("long", 10_000)
@@ -105,3 +106,26 @@ def test_what_is_no_path_is_refused(path):
     with pytest.raises(GraphStateException, match="path") as caught:
         SqliteSaver(path)
     assert "hunter2" not in str(caught.value)
+
+
+def test_no_one_can_commit_while_the_log_is_copied(place, store, other_program):
+    """A commit at the start of a checkpoint can lose pages in SQLite up to 3.51.2."""
+    add(store, "t", "")
+    connection, refusals = store._database._connection, []
+    other_program.execute("PRAGMA busy_timeout = 0")
+
+    def try_to_commit(statement):
+        if "wal_checkpoint" in statement:
+            try:
+                other_program.execute("CREATE TABLE IF NOT EXISTS mine (x)")
+            except sqlite3.OperationalError as error:
+                refusals.append(str(error))
+            else:
+                refusals.append(None)
+
+    assert connection.execute("PRAGMA wal_autocheckpoint").fetchall() == [(0,)]
+    connection.set_trace_callback(try_to_commit)
+    records = add(store, "big", *[""] * 60, body=b"x" * 100_000)
+    assert len(refusals) >= 3 and set(refusals) == {"database is locked"}
+    assert Path(f"{place.location}-wal").stat().st_size < 1.2 * 2**20
+    assert everything(store, "big") == records

@@ -1,0 +1,127 @@
+"""The client of MongoDB, and the collections that the saver uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Lock, Thread
+from typing import Any, NamedTuple, TypeVar
+
+from bson.codec_options import CodecOptions
+from pymongo import MongoClient, ReadPreference, WriteConcern
+from pymongo.collection import Collection
+from pymongo.database import Database
+from pymongo.errors import (
+    AutoReconnect,
+    DuplicateKeyError,
+    InvalidOperation,
+    NetworkTimeout,
+    OperationFailure,
+    PyMongoError,
+)
+
+from saa_graph.checkpoint.log.store import FORMAT_VERSION
+from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
+from saa_graph.checkpoint.savers.checks import check_version, checked_prefix, checked_timeout, missing_tables
+from saa_graph.checkpoint.savers.connections import MAX_IDLE_SECONDS
+from saa_graph.checkpoint.savers.server import Server
+from saa_graph.errors import CheckpointStoreException
+
+SCHEMES = ("mongodb", "mongodb+srv")
+
+T = TypeVar("T")
+Document = dict[str, Any]
+
+_DEFAULT_DATABASE = "saa_graph"
+
+
+class Collections(NamedTuple):
+    threads: Collection[Document]
+    records: Collection[Document]
+    format: Collection[Document]
+
+
+class MongoServer(Server):
+    def __init__(self, source: object, prefix: str, create: bool, timeout: float) -> None:
+        self._prefix = checked_prefix(prefix)
+        self._create = create
+        self._timeout = checked_timeout(timeout)
+        self._url = source if isinstance(source, str) else None
+        self._renewing = Lock()
+        super().__init__(
+            Address.of_object(source) if self._url is None else Address.of_url("MongoSaver", self._url, SCHEMES)
+        )
+        self.collections = self._open(source)
+
+    def call(self, attempt: Callable[[], T]) -> T:
+        def watched() -> T:
+            collections = self.collections
+            try:
+                return attempt()
+            except NetworkTimeout:
+                self._renew(collections)
+                raise
+
+        return super().call(watched)
+
+    def _renew(self, used: Collections) -> None:
+        """Replaces our own client. After a timeout pymongo keeps its other idle connections, which may be dead too."""
+        with self._renewing:
+            if self._url is not None and used is self.collections and not self._is_closed:
+                self.collections = self._open(self._url)
+                # Closing talks to the server, over those connections.
+                Thread(target=used.threads.database.client.close, name="saa_graph closing", daemon=True).start()
+
+    def _open(self, source: object) -> Collections:
+        if isinstance(source, str):
+            source = _client(source, self._timeout)
+        if isinstance(source, MongoClient):
+            source = source.get_default_database(_DEFAULT_DATABASE)
+        if not isinstance(source, Database):
+            raise bad_source("MongoSaver", source, "or a sync MongoClient or Database")
+        concern = source.write_concern.document
+        database: Database[Document] = source.with_options(
+            codec_options=CodecOptions(),
+            read_preference=ReadPreference.PRIMARY,
+            write_concern=WriteConcern(w=concern.get("w") or "majority", wtimeout=concern.get("wtimeout"), j=True),
+        )
+        return Collections(*(database[self._prefix + name] for name in Collections._fields))
+
+    def _prepare(self) -> None:
+        _, records, markers = self.collections
+        if (marker := markers.find_one()) is not None:
+            check_version(self, marker.get("version"))
+        elif self._create:
+            records.create_index([("thread", 1), ("generation", 1), ("seq", 1)])
+            records.create_index([("lane", 1), ("seq", 1)])
+            with suppress(DuplicateKeyError):
+                markers.insert_one({"_id": "format", "version": FORMAT_VERSION})
+        else:
+            raise CheckpointStoreException(f"{self} {missing_tables(self._prefix)}")
+
+    def _is_timeout(self, error: Exception) -> bool:
+        return isinstance(error, NetworkTimeout)
+
+    def _is_transient(self, error: Exception) -> bool:
+        if isinstance(error, InvalidOperation):  # Another thread has replaced the client, and closed this one.
+            return self._url is not None
+        return isinstance(error, AutoReconnect) and not error.timeout
+
+    def _reason(self, error: Exception) -> str:
+        if isinstance(error, OperationFailure) and error.details:
+            details = error.details
+            return str((details.get("writeErrors") or details.get("writeConcernErrors") or [details])[0].get("errmsg"))
+        return str(error).partition(", Topology Description")[0]
+
+    def _disconnect(self) -> None:
+        if self._url is not None:
+            self.collections.threads.database.client.close()
+
+
+def _client(url: str, timeout: float) -> MongoClient[Document]:
+    seconds = dict.fromkeys(("serverSelectionTimeoutMS", "connectTimeoutMS", "socketTimeoutMS"), timeout)
+    seconds["maxIdleTimeMS"] = MAX_IDLE_SECONDS
+    defaults: dict[str, Any] = {name: each * 1000 for name, each in seconds.items() if name.lower() not in url.lower()}
+    with suppress(PyMongoError, ValueError):
+        return MongoClient(url, connect=False, **defaults)
+    raise bad_url("MongoSaver")

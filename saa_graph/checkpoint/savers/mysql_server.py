@@ -1,0 +1,125 @@
+"""Connections to MySQL and MariaDB."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pymysql
+from pymysql.constants import CR, ER
+from pymysql.constants.SERVER_STATUS import SERVER_STATUS_AUTOCOMMIT, SERVER_STATUS_IN_TRANS
+from pymysql.cursors import Cursor
+
+from saa_graph.checkpoint.savers.address import Address, bad_source
+from saa_graph.checkpoint.savers.checks import checked_timeout
+from saa_graph.checkpoint.savers.connections import FactoryConnections, SingleConnection
+from saa_graph.checkpoint.savers.jdbc import without_jdbc
+from saa_graph.checkpoint.savers.mysql_url import SCHEMES, MysqlUrl
+from saa_graph.checkpoint.savers.sql_server import Row, Session, SqlServer
+from saa_graph.checkpoint.savers.tables import Tables
+from saa_graph.errors import CheckpointStoreException
+
+_KILLED, _IDLE_TOO_LONG = 1927, 4031
+_TRANSIENT = (CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST, ER.LOCK_DEADLOCK, ER.CHECKREAD, _KILLED, _IDLE_TOO_LONG)
+_READ_ONLY = (ER.OPTION_PREVENTS_STATEMENT, 1792, 1836)  # The address may lead to a new primary by now.
+_SURELY_FITS = 512 * 1024
+
+
+class MysqlServer(SqlServer):
+    def __init__(self, source: object, tables: Tables, timeout: float) -> None:
+        timeout = checked_timeout(timeout)
+        self._connections: SingleConnection | FactoryConnections
+        address = Address.of_object(source)
+        if isinstance(source, str):
+            source = without_jdbc(tables.owner, source)
+            address = Address.of_url(tables.owner, source, SCHEMES)
+            self._connections = FactoryConnections(MysqlUrl(tables.owner, source, timeout).connect, timeout)
+        elif isinstance(source, pymysql.Connection):
+            self._connections = SingleConnection(source)
+        elif callable(source):
+            self._connections = FactoryConnections(source, timeout)
+        else:
+            raise bad_source(tables.owner, source, "a PyMySQL connection, or a function that returns one")
+        super().__init__(address, tables)
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        with self._connections.connection() as connection:
+            if not getattr(connection, "open", True):
+                connection.connect()
+            status = getattr(connection, "server_status", 0)  # A pool's wrapper may not pass it on.
+            if status & SERVER_STATUS_IN_TRANS:
+                raise self._open_transaction()
+            session = _Session(connection, in_transaction=not status & SERVER_STATUS_AUTOCOMMIT)
+            try:
+                yield session
+                if session.in_transaction:
+                    connection.commit()
+            except BaseException:
+                if session.in_transaction:
+                    with suppress(pymysql.Error):
+                        connection.rollback()
+                raise
+
+    def _create_tables(self, session: Session) -> None:
+        for statement in self._tables.statements.split(";"):
+            session.query(statement)
+        session.query(f"CREATE TABLE IF NOT EXISTS {self._tables.marker} (version INT PRIMARY KEY) ENGINE = InnoDB")
+        session.query(f"INSERT IGNORE INTO {self._tables.marker} VALUES ({self._tables.version})")
+
+    def _is_missing_table(self, error: Exception) -> bool:
+        return _code(error) == ER.NO_SUCH_TABLE
+
+    def _is_timeout(self, error: Exception) -> bool:
+        return isinstance(error.__context__ if _code(error) in _TRANSIENT else error, TimeoutError)
+
+    def _is_transient(self, error: Exception) -> bool:
+        return _code(error) in _TRANSIENT + _READ_ONLY
+
+    def _disconnect(self) -> None:
+        self._connections.close()
+
+
+class _Session(Session):
+    def __init__(self, connection: Any, *, in_transaction: bool) -> None:
+        self._cursor: Cursor = connection.cursor(Cursor)
+        self.in_transaction = in_transaction
+
+    def query(self, statement: str, *values: object) -> Sequence[Row]:
+        self._execute(statement, values)
+        return self._cursor.fetchall()
+
+    def insert(self, statement: str, *values: object) -> bool:
+        try:
+            return self._execute(statement, values) > 0
+        except pymysql.IntegrityError as error:
+            if _code(error) == ER.DUP_ENTRY:
+                return False
+            raise
+
+    def change(self, statement: str, *values: object) -> int:
+        return self._execute(statement, values)
+
+    def begin(self) -> None:
+        self.in_transaction = True
+        self._cursor.execute("BEGIN")
+
+    def _execute(self, statement: str, values: Row) -> int:
+        text = self._cursor.mogrify(statement, values)
+        if len(text) > _SURELY_FITS:
+            self._check_size(len(text.encode("utf-8", "surrogateescape")))
+        return self._cursor.execute(text)
+
+    def _check_size(self, size: int) -> None:
+        """Refuses a statement that exceeds `max_allowed_packet`. The server would hang up without saying why."""
+        ((limit,),) = self.query("SELECT @@max_allowed_packet")
+        if size + 1 >= limit:
+            raise CheckpointStoreException(
+                f"This write needs a statement of {size:,} bytes, and the server's max_allowed_packet is {limit:,}. "
+                "Raise that setting, or store smaller values."
+            )
+
+
+def _code(error: Exception) -> object:
+    return error.args[0] if isinstance(error, pymysql.Error) and error.args else None

@@ -1,0 +1,188 @@
+"""Connections to Redis. Commands go to a primary, and their replies come back as bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from hashlib import sha1
+from operator import methodcaller
+from typing import Any, NamedTuple
+
+import redis
+from redis.backoff import NoBackoff
+from redis.client import NEVER_DECODE
+from redis.exceptions import AuthenticationError, MovedError, NoScriptError, ReadOnlyError
+from redis.retry import Retry
+
+from saa_graph.checkpoint.log.store import FORMAT_VERSION
+from saa_graph.checkpoint.savers.address import Address, bad_source, bad_url
+from saa_graph.checkpoint.savers.checks import check_version, checked_timeout
+from saa_graph.checkpoint.savers.connections import FactoryConnections
+from saa_graph.checkpoint.savers.server import Server
+from saa_graph.errors import CheckpointStoreException
+
+SCHEMES = ("redis", "rediss", "unix")
+
+Execute = Callable[..., Any]
+
+
+class Script(NamedTuple):
+    text: str
+    sha: str
+
+    @staticmethod
+    def of(text: str) -> Script:
+        return Script(text, sha1(text.encode(), usedforsecurity=False).hexdigest())
+
+
+# A cluster's client may send a read to a replica, but sends a script to the primary.
+_READ = Script.of("return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))")
+
+
+class RedisServer(Server):
+    def __init__(self, source: object, format_key: str, create: bool, timeout: float) -> None:
+        self._format_key, self._create = format_key, create
+        self._is_cluster = isinstance(source, redis.RedisCluster)
+        self._client: _OwnClient | _UserClient
+        timeout = checked_timeout(timeout)
+        address = Address.of_object(source)
+        if isinstance(source, str):
+            address = Address.of_url("RedisSaver", source, SCHEMES)
+            self._client = _OwnClient(source, timeout)
+        elif isinstance(source, redis.Redis | redis.RedisCluster):
+            self._client = _UserClient(source)
+        elif isinstance(source, redis.ConnectionPool):
+            self._client = _UserClient(redis.Redis(connection_pool=source))
+        else:
+            raise bad_source("RedisSaver", source, "or a sync Redis, RedisCluster or ConnectionPool")
+        super().__init__(address)
+
+    def read(self, command: str, key: str | bytes, *arguments: object) -> Any:
+        if self._is_cluster:
+            return self.run(_READ, key, command, *arguments)
+        with self._commands() as execute:
+            return execute(command, key, *arguments)
+
+    def run(self, script: Script, key: str | bytes, *arguments: object) -> Any:
+        with self._commands() as execute:
+            try:
+                return execute("EVALSHA", script.sha, 1, key, *arguments)
+            except NoScriptError:
+                return execute("EVAL", script.text, 1, key, *arguments)
+
+    def keys(self, pattern: str) -> set[str | bytes]:
+        return set(self._client.scan(pattern))
+
+    @contextmanager
+    def _commands(self) -> Iterator[Execute]:
+        try:
+            with self._client.commands() as execute:
+                yield execute
+            return
+        except MovedError:
+            pass
+        raise CheckpointStoreException(
+            f"{self} is one node of a Redis cluster. Pass a RedisCluster: RedisSaver(redis.RedisCluster.from_url(url))."
+        )
+
+    def _prepare(self) -> None:
+        if (version := self.read("GET", self._format_key)) is None and self._create:
+            with self._commands() as execute:
+                execute("SETNX", self._format_key, FORMAT_VERSION)
+            version = self.read("GET", self._format_key)
+        if version is not None:
+            check_version(self, int(version) if version.isdigit() else None)
+
+    def _is_timeout(self, error: Exception) -> bool:
+        return isinstance(error, redis.TimeoutError | TimeoutError)
+
+    def _is_transient(self, error: Exception) -> bool:
+        # A client of the user's has already been through its own retries, which may be slow.
+        if isinstance(self._client, _UserClient) and isinstance(error.__context__, ConnectionRefusedError):
+            return False
+        is_dropped = isinstance(error, redis.ConnectionError) and not isinstance(error, AuthenticationError)
+        return is_dropped or _is_from_replica(error)
+
+    def _disconnect(self) -> None:
+        self._client.close()
+
+
+class _OwnClient:
+    """Connections made from a URL. redis-py's pools would lend again one that was interrupted before its reply."""
+
+    def __init__(self, url: str, timeout: float) -> None:
+        pool = _pool_for(url, timeout)
+        connect = partial(pool.connection_class, **pool.connection_kwargs)
+        disconnect = methodcaller("disconnect")
+        self._connections = FactoryConnections(connect, pool.timeout, size=pool.max_connections, disconnect=disconnect)
+
+    @contextmanager
+    def commands(self) -> Iterator[Execute]:
+        with self._connections.connection() as connection:
+
+            def execute(*command: object) -> Any:
+                connection.send_command(*command)
+                return connection.read_response(disable_decoding=True)
+
+            yield execute
+
+    def scan(self, pattern: str) -> Iterator[bytes]:
+        cursor = None
+        while cursor != b"0":
+            with self.commands() as execute:
+                cursor, keys = execute("SCAN", cursor or 0, "MATCH", pattern, "COUNT", 1000)
+            yield from keys
+
+    def close(self) -> None:
+        self._connections.close()
+
+
+class _UserClient:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    @contextmanager
+    def commands(self) -> Iterator[Execute]:
+        try:
+            yield partial(self._client.execute_command, **{NEVER_DECODE: True})
+        except BaseException as error:
+            if not isinstance(error, Exception) or isinstance(error, redis.TimeoutError) or _is_from_replica(error):
+                self._drop_idle_connections()
+            raise
+
+    def scan(self, pattern: str) -> list[str | bytes]:
+        with self.commands():
+            return list(self._client.scan_iter(match=pattern, count=1000))
+
+    def _drop_idle_connections(self) -> None:
+        """One may have a reply unread, or all may lead to a demoted server. The client reopens them on demand."""
+        nodes = self._client.get_nodes() if hasattr(self._client, "get_nodes") else []
+        clients = [node.redis_connection for node in nodes if node.redis_connection] or [self._client]
+        for client in clients:
+            with suppress(Exception):
+                if client.connection is not None:
+                    client.connection.disconnect()
+                try:
+                    client.connection_pool.disconnect(inuse_connections=False)
+                except TypeError:  # An older BlockingConnectionPool cannot spare those in use.
+                    client.connection_pool.disconnect()
+
+    def close(self) -> None:
+        pass
+
+
+def _is_from_replica(error: Exception) -> bool:
+    # Before Redis 7, a script wraps the errors of its commands.
+    return isinstance(error, ReadOnlyError) or (isinstance(error, redis.ResponseError) and "READONLY" in str(error))
+
+
+def _pool_for(url: str, timeout: float) -> Any:
+    """An unused pool, which holds the URL's settings."""
+    with suppress(ValueError, TypeError):
+        pool = redis.BlockingConnectionPool.from_url(
+            url, timeout=timeout, socket_timeout=timeout, socket_connect_timeout=timeout, retry=Retry(NoBackoff(), 0)
+        )
+        pool.connection_class(**pool.connection_kwargs)  # Refuses an unknown option, and does not connect.
+        return pool
+    raise bad_url("RedisSaver")
