@@ -33,6 +33,7 @@ from saa_graph.state.schema.instances import ModelInstance
 
 if TYPE_CHECKING:
     from saa_graph.diagram import GraphRepresentation
+    from saa_graph.scheduling import ScheduleConfig, ScheduledAgentTask
     from saa_graph.state_graph import StateGraph
 
 Inputs: TypeAlias = Mapping[str, Any] | ModelInstance | Command[Any] | None
@@ -293,6 +294,16 @@ class CompiledGraph(JavaNamed):
         """`update_state`, without blocking the event loop."""
         writes = self.runner.program.definition.by_state_key(values)
         return await editing.update_state(self._session(config), AsyncDriver(CancelScope()), writes, as_node)
+
+    def schedule(self, config: ScheduleConfig) -> ScheduledAgentTask:
+        """Run the graph in the background, at the times that `config` gives.
+
+        Returns:
+            The started task. `stop()` ends it, and `join()` waits for it.
+        """
+        from saa_graph.scheduling import ScheduledAgentTask
+
+        return ScheduledAgentTask(self, config).start()
 
     def get_graph(
         self,

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import atexit
 import os
-import threading
 from collections.abc import Callable
-from functools import cache
 from time import sleep
 
 from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
 from saa_graph.concurrency.drivers import AsyncDriver, Driver, Job, SyncDriver, TaskGroup, complete
+from saa_graph.concurrency.exiting import before_exit
 from saa_graph.errors import log_problem
 from saa_graph.naming import JavaNamed
 from saa_graph.reactor.source import Source, Subscription, advance, detach, resolve, running_loop
@@ -113,7 +111,7 @@ def subscribe(
             _on_loops.discard(background)
 
     if loop is None:
-        _wait_at_exit()
+        before_exit(_wait_for_subscriptions)
     else:
         _on_loops.add(background)
     complete(background.start(run))
@@ -146,14 +144,5 @@ def _wait_for_subscriptions() -> None:
         sleep(_EXIT_POLL_SECONDS)
 
 
-@cache
-def _wait_at_exit() -> None:
-    # By the time of `atexit`, executors refuse work and Python 3.12 starts no threads, which would fail the nodes.
-    # threading's hooks run earlier, newest first, so this one is registered after the executors' own.
-    import concurrent.futures.thread  # noqa: F401
-
-    atexit.register(_wait_for_subscriptions)
-    if threading.main_thread().is_alive():
-        threading._register_atexit(_wait_for_subscriptions)  # type: ignore[attr-defined]  # noqa: SLF001
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=_on_threads.inner.clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_on_threads.inner.clear)

@@ -1,0 +1,238 @@
+"""When a scheduled task fires, with what, and who hears of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from typing import Any, TypeAlias
+
+from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
+from saa_graph.errors import GraphStateException, quoted
+from saa_graph.naming import JavaNamed
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.scheduling.clock import Clock
+from saa_graph.scheduling.cron import CronTrigger
+from saa_graph.scheduling.triggers import Periodic, Trigger, TriggerContext
+
+
+class ScheduleLifecycleListener(JavaNamed):
+    """Hears what a task does. A function of `(event, data)` serves as well."""
+
+    class ScheduleEvent(Enum):
+        """The data is the final state for `EXECUTION_COMPLETED`, the exception for `EXECUTION_FAILED`, else None."""
+
+        STARTED = auto()
+        STOPPED = auto()
+        EXECUTION_STARTED = auto()
+        EXECUTION_COMPLETED = auto()
+        EXECUTION_FAILED = auto()
+
+    def on_event(self, event: ScheduleLifecycleListener.ScheduleEvent, data: Any) -> object:
+        """Is called for each event, and may be async. What it raises is logged, and changes nothing."""
+        return None
+
+    onEvent = on_event
+
+
+Listener: TypeAlias = ScheduleLifecycleListener | Callable[[ScheduleLifecycleListener.ScheduleEvent, Any], object]
+TriggerLike: TypeAlias = Trigger | Callable[[TriggerContext], datetime | None]
+Millis: TypeAlias = float | timedelta
+
+
+class ScheduleConfig(JavaNamed):
+    """The settings of `graph.schedule`."""
+
+    class ScheduleMode(Enum):
+        """Which setting decides the times."""
+
+        CRON = auto()
+        FIXED_DELAY = auto()
+        FIXED_RATE = auto()
+        ONE_TIME = auto()
+        TRIGGER = auto()
+
+    class Builder(BuilderOf["ScheduleConfig"]):
+        cron_expression = cronExpression = Setter[str]()
+        fixed_delay = fixedDelay = Setter[Millis]()
+        fixed_rate = fixedRate = Setter[Millis]()
+        initial_delay = initialDelay = Setter[Millis]()
+        trigger = Setter[TriggerLike]()
+        inputs = Setter[Mapping[str, Any] | None]()
+        runnable_config = runnableConfig = Setter[RunnableConfig | None]()
+        max_retries = maxRetries = Setter[int]()
+        retry_delay = retryDelay = Setter[Millis]()
+        retry_predicate = retryPredicate = Setter[Callable[[Exception], object]]()
+        add_listener = addListener = Adder[Listener]("listeners")
+        clock = Setter[Clock]()
+
+    builder = builder_method(Builder)
+
+    def __init__(
+        self,
+        *,
+        cron_expression: str | None = None,
+        fixed_delay: Millis | None = None,
+        fixed_rate: Millis | None = None,
+        initial_delay: Millis | None = None,
+        trigger: TriggerLike | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        runnable_config: RunnableConfig | None = None,
+        max_retries: int = 0,
+        retry_delay: Millis = 30_000,
+        retry_predicate: Callable[[Exception], object] = lambda error: True,
+        listeners: Iterable[Listener] = (),
+        clock: Clock | None = None,
+    ) -> None:
+        """The first of the five timing settings that is given decides. A delay is milliseconds or a timedelta.
+
+        Args:
+            cron_expression: Spring's six fields, in the machine's time zone. See `CronTrigger`.
+            fixed_delay: The pause between the end of one firing and the start of the next.
+            fixed_rate: The time from the start of one firing to the start of the next.
+            initial_delay: The wait before the first firing of those two modes. Alone, it fires once.
+            trigger: Computes each firing's time.
+            inputs: What each run starts with.
+            runnable_config: The config of every run. Without it, each run has a new thread.
+            max_retries: How often a firing starts its run again after a failure.
+            retry_delay: The wait before each retry.
+            retry_predicate: Says whether an error is worth a retry.
+            listeners: Hear each `ScheduleEvent`.
+            clock: Stands in for the system's time, in tests.
+
+        Raises:
+            GraphStateException: No timing is given, or a setting is invalid.
+        """
+        self._cron_expression, self._trigger = cron_expression, trigger
+        self._fixed_delay = None if fixed_delay is None else _duration("fixed_delay", fixed_delay, least=1)
+        self._fixed_rate = None if fixed_rate is None else _duration("fixed_rate", fixed_rate, least=1)
+        self._initial_delay = None if initial_delay is None else _duration("initial_delay", initial_delay)
+        self._retry_delay = _duration("retry_delay", retry_delay)
+        _require(isinstance(inputs, Mapping | None), "inputs", "a dict", inputs)
+        _require(isinstance(runnable_config, RunnableConfig | None), "runnable_config", "a config", runnable_config)
+        _require(type(max_retries) is int and max_retries >= 0, "max_retries", "0 or a greater integer", max_retries)
+        _require(callable(retry_predicate), "retry_predicate", "a function", retry_predicate)
+        _require(isinstance(clock, Clock | None), "clock", "a Clock", clock)
+        self._inputs, self._runnable_config = dict(inputs or {}), runnable_config
+        self._max_retries, self._retry_predicate = max_retries, retry_predicate
+        self._listeners, self._clock = list(listeners), clock or Clock()
+        for listener in self._listeners:
+            is_listener = isinstance(listener, ScheduleLifecycleListener) or callable(listener)
+            _require(is_listener, "A listener", "a ScheduleLifecycleListener or a function", listener)
+        self._mode, self._timing = self._chosen_timing()
+
+    def _chosen_timing(self) -> tuple[ScheduleConfig.ScheduleMode, TriggerLike]:
+        modes, first = ScheduleConfig.ScheduleMode, self._initial_delay or timedelta()
+        if self._cron_expression is not None:
+            return modes.CRON, CronTrigger(self._cron_expression)
+        if self._fixed_delay is not None:
+            return modes.FIXED_DELAY, Periodic(first, self._fixed_delay)
+        if self._fixed_rate is not None:
+            return modes.FIXED_RATE, Periodic(first, self._fixed_rate, is_fixed_rate=True)
+        if self._initial_delay is not None:
+            return modes.ONE_TIME, Periodic(first)
+        if self._trigger is None:
+            raise GraphStateException(
+                "A schedule needs a timing. Set cron_expression, fixed_delay, fixed_rate, initial_delay or trigger."
+            )
+        is_trigger = isinstance(self._trigger, Trigger) or callable(self._trigger)
+        _require(is_trigger, "trigger", "a Trigger or a function", self._trigger)
+        return modes.TRIGGER, self._trigger
+
+    def next_execution(self, context: TriggerContext) -> datetime | None:
+        """When the next firing is due, or None if there is none."""
+        return (self._timing.next_execution if isinstance(self._timing, Trigger) else self._timing)(context)
+
+    def get_mode(self) -> ScheduleConfig.ScheduleMode:
+        """Which setting decides the times."""
+        return self._mode
+
+    def get_cron_expression(self) -> str | None:
+        """The cron expression, if one was given."""
+        return self._cron_expression
+
+    def get_fixed_delay(self) -> int | None:
+        """The fixed delay in milliseconds, if one was given."""
+        return _millis(self._fixed_delay)
+
+    def get_fixed_rate(self) -> int | None:
+        """The fixed rate in milliseconds, if one was given."""
+        return _millis(self._fixed_rate)
+
+    def get_initial_delay(self) -> int | None:
+        """The initial delay in milliseconds, if one was given."""
+        return _millis(self._initial_delay)
+
+    def get_trigger(self) -> TriggerLike | None:
+        """The trigger, if one was given."""
+        return self._trigger
+
+    def get_inputs(self) -> dict[str, Any]:
+        """The inputs. Their dicts, lists and sets are copies, so that no run sees what an earlier one did to them."""
+        return {key: _copied(value) for key, value in self._inputs.items()}
+
+    def get_runnable_config(self) -> RunnableConfig | None:
+        """The config of every run, if one was given."""
+        return self._runnable_config
+
+    def get_max_retries(self) -> int:
+        """How often a firing starts its run again after a failure."""
+        return self._max_retries
+
+    def get_retry_delay(self) -> timedelta:
+        """The wait before each retry."""
+        return self._retry_delay
+
+    def get_retry_predicate(self) -> Callable[[Exception], object]:
+        """The test of whether an error is worth a retry."""
+        return self._retry_predicate
+
+    def get_listeners(self) -> list[Listener]:
+        """The listeners."""
+        return self._listeners.copy()
+
+    def get_clock(self) -> Clock:
+        """The clock that the schedule follows."""
+        return self._clock
+
+    nextExecution = next_execution
+    getMode = get_mode
+    getCronExpression = get_cron_expression
+    getFixedDelay = get_fixed_delay
+    getFixedRate = get_fixed_rate
+    getInitialDelay = get_initial_delay
+    getTrigger = get_trigger
+    getInputs = get_inputs
+    getRunnableConfig = get_runnable_config
+    getMaxRetries = get_max_retries
+    getRetryDelay = get_retry_delay
+    getRetryPredicate = get_retry_predicate
+    getListeners = get_listeners
+    getClock = get_clock
+
+
+_MILLISECOND = timedelta(milliseconds=1)
+_LONGEST = timedelta(days=36_500) / _MILLISECOND
+
+
+def _require(is_valid: bool, name: str, expected: str, value: object) -> None:
+    if not is_valid:
+        shown = repr(value) if isinstance(value, (float, timedelta)) else quoted(value)
+        raise GraphStateException(f"{name} must be {expected}, not {shown}.")
+
+
+def _duration(name: str, value: Millis, least: int = 0) -> timedelta:
+    millis = value / _MILLISECOND if isinstance(value, timedelta) else value
+    is_valid = type(millis) in (int, float) and least <= millis <= _LONGEST
+    _require(is_valid, name, f"milliseconds or a timedelta, from {least} ms to 100 years", value)
+    return millis * _MILLISECOND
+
+
+def _millis(duration: timedelta | None) -> int | None:
+    return None if duration is None else duration // _MILLISECOND
+
+
+def _copied(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return type(value)(map(_copied, value)) if type(value) in (list, set) else value

@@ -1,0 +1,262 @@
+"""A scheduled task, and the register of those that are active."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from contextvars import Context
+from datetime import UTC, datetime
+from functools import partial
+from itertools import count
+from threading import Event, Lock, RLock, Thread
+from typing import Any, Protocol, Self
+
+from saa_graph.concurrency.exiting import before_exit
+from saa_graph.concurrency.jobs import run_async, run_blocking
+from saa_graph.errors import GraphStateException, log_problem
+from saa_graph.naming import JavaNamed
+from saa_graph.optional import Optional
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.scheduling.config import ScheduleConfig, ScheduleLifecycleListener
+from saa_graph.scheduling.triggers import TriggerContext
+
+ScheduleEvent = ScheduleLifecycleListener.ScheduleEvent
+
+_numbers = count(1)
+_active: dict[str, ScheduledAgentTask] = {}
+_threads: set[Thread] = set()
+
+
+class Invocable(Protocol):
+    """A graph or an agent."""
+
+    def invoke(self, inputs: Any, config: RunnableConfig, /) -> object: ...
+
+
+class ScheduledAgentTask(JavaNamed):
+    """Runs a graph or an agent on a schedule. It has a thread of its own, and its runs never overlap."""
+
+    def __init__(self, graph: Invocable, config: ScheduleConfig, name: str | None = None) -> None:
+        """Makes a task that has not started. `graph.schedule(config)` makes one and starts it.
+
+        Args:
+            graph: Anything with `invoke(inputs, config)`.
+            config: When it runs, and with what.
+            name: Defaults to the graph's or the agent's name.
+        """
+        if not isinstance(config, ScheduleConfig):
+            raise GraphStateException(
+                f"schedule takes a ScheduleConfig, not a {type(config).__name__}. Use ScheduleConfig.builder().build()."
+            )
+        self._graph, self._config, self._clock = graph, config, config.get_clock()
+        self._name = name or _name_of(graph)
+        self._task_id = f"agent-task-{self._name or 'graph'}-{next(_numbers)}"
+        self._lock, self._running = Lock(), RLock()
+        self._stopped = Event()
+        self._thread: Thread | None = None
+        self._last_millis = 0
+        _active[self._task_id] = self
+
+    def start(self) -> Self:
+        """Starts the schedule, and returns this task.
+
+        Raises:
+            GraphStateException: The task was started or stopped before.
+        """
+        first = self._next_due(TriggerContext(self._clock))
+        announced = Event()
+        with self._lock:
+            if self._thread is not None or self.is_stopped():
+                raise GraphStateException(f"{self._task_id} was started or stopped before. Schedule a new task.")
+            # An empty context, so that a task that a node schedules does not run as that node's child.
+            follow = partial(Context().run, self._follow_schedule, first, announced)
+            self._thread = Thread(target=follow, name=self._task_id, daemon=True)
+            self._thread.start()
+            _threads.add(self._thread)
+        before_exit(_finish_firings)
+        try:
+            self._notify(ScheduleEvent.STARTED)
+        finally:
+            announced.set()
+        return self
+
+    def stop(self) -> None:
+        """Ends the schedule without waiting. A run that is going on finishes, and is not retried."""
+        with self._lock:
+            if self.is_stopped():
+                return
+            self._stopped.set()
+        _active.pop(self._task_id, None)
+        self._notify(ScheduleEvent.STOPPED)
+
+    def join(self, timeout: float | None = None) -> bool:
+        """Waits until the schedule and its last firing have ended. Returns False after `timeout` seconds."""
+        if self._thread is not None:
+            self._thread.join(timeout)
+        return self._thread is None or not self._thread.is_alive()
+
+    async def ajoin(self, timeout: float | None = None) -> bool:
+        """`join`, for async code."""
+        return await run_async(lambda driver: driver.blocking(self.join, timeout))
+
+    def execute(self, runnable_config: RunnableConfig | None = None, inputs: Mapping[str, Any] | None = None) -> None:
+        """Runs once now, after any firing that is going on. The listeners get the result or the error.
+
+        Args:
+            runnable_config: Defaults to a new thread.
+            inputs: Defaults to the schedule's inputs.
+        """
+        with self._running:
+            Context().run(self._run, runnable_config, self._config.get_inputs() if inputs is None else inputs)
+
+    async def aexecute(
+        self, runnable_config: RunnableConfig | None = None, inputs: Mapping[str, Any] | None = None
+    ) -> None:
+        """`execute`, for async code."""
+        await run_async(lambda driver: driver.blocking(self.execute, runnable_config, inputs))
+
+    def is_started(self) -> bool:
+        """Whether the task has been started, even if it has stopped since."""
+        return self._thread is not None
+
+    def is_stopped(self) -> bool:
+        """Whether the task was stopped, or its schedule has no further firing."""
+        return self._stopped.is_set()
+
+    def get_task_id(self) -> str:
+        """`agent-task-<name>-<n>`."""
+        return self._task_id
+
+    def get_name(self) -> str | None:
+        """The graph's or the agent's name."""
+        return self._name
+
+    def _follow_schedule(self, due: datetime | None, announced: Event) -> None:
+        announced.wait()
+        try:
+            while due is not None and self._wait_until(due):
+                with self._running:
+                    started = self._clock.instant()
+                    self._fire()
+                due = self._next_due(TriggerContext(self._clock, due, started, self._clock.instant()))
+        except Exception:
+            log_problem("%s has stopped, because its trigger or its clock failed.", self._task_id, with_traceback=True)
+        finally:
+            self.stop()
+            _threads.discard(self._thread)
+
+    def _next_due(self, context: TriggerContext) -> datetime | None:
+        due = None if self.is_stopped() else _call(self._config.next_execution, context)
+        if not isinstance(due, datetime | None):
+            raise GraphStateException(f"A trigger returned a {type(due).__name__}. Return a datetime, or None to stop.")
+        return due and due.astimezone(UTC)
+
+    def _wait_until(self, due: datetime) -> bool:
+        """Returns False if the task was stopped."""
+        while not self.is_stopped() and (seconds := (due - self._clock.instant()).total_seconds()) > 0:
+            self._clock.sleep(seconds, self._stopped)
+        return not self.is_stopped()
+
+    def _fire(self) -> None:
+        config, due = self._config, self._clock.instant()
+        for retries_left in reversed(range(config.get_max_retries() + 1)):
+            if not self._wait_until(due):
+                return
+            error = self._run(config.get_runnable_config(), config.get_inputs())
+            if error is None or not retries_left or not self._call_safely(config.get_retry_predicate(), error):
+                return
+            due = self._clock.instant() + config.get_retry_delay()
+
+    def _run(self, config: RunnableConfig | None, inputs: Mapping[str, Any]) -> Exception | None:
+        # Two runs in one millisecond must not share a thread.
+        self._last_millis = max(self._last_millis + 1, int(self._clock.instant().timestamp() * 1000))
+        config = config or RunnableConfig.builder().thread_id(f"{self._task_id}-{self._last_millis}").build()
+        self._notify(ScheduleEvent.EXECUTION_STARTED)
+        try:
+            result = _call(self._graph.invoke, inputs, config)
+        except Exception as error:
+            log_problem("A run of %s failed.", self._task_id, with_traceback=True)
+            self._notify(ScheduleEvent.EXECUTION_FAILED, error)
+            return error
+        self._notify(ScheduleEvent.EXECUTION_COMPLETED, result.or_else(None) if type(result) is Optional else result)
+        return None
+
+    def _notify(self, event: ScheduleEvent, data: object = None) -> None:
+        for each in self._config.get_listeners():
+            self._call_safely(each.on_event if isinstance(each, ScheduleLifecycleListener) else each, event, data)
+
+    def _call_safely(self, callback: Callable[..., object], *args: object) -> object:
+        try:
+            return _call(callback, *args)
+        except Exception:
+            log_problem("A listener or the retry predicate of %s failed.", self._task_id, with_traceback=True)
+            return None
+
+    isStarted = is_started
+    isStopped = is_stopped
+    getTaskId = get_task_id
+    getName = get_name
+
+
+def _call(function: Callable[..., Any], *args: object) -> Any:
+    """Calls a user's plain or async function."""
+    result = function(*args)
+    return run_blocking(lambda driver: driver.resolve(result))
+
+
+def _name_of(graph: Any) -> str | None:
+    name = getattr(graph, "name", None) or getattr(getattr(graph, "state_graph", graph), "get_name", None)
+    return name() if callable(name) else name
+
+
+class ScheduledAgentManager(JavaNamed):
+    """Finds the tasks of this process that have not stopped."""
+
+    def get_task(self, task_id: str) -> Optional[ScheduledAgentTask]:
+        """The active task with this id."""
+        return Optional(_active.get(task_id))
+
+    def get_all_active_task_ids(self) -> set[str]:
+        """The ids of the active tasks."""
+        return set(_active)
+
+    def get_active_task_count(self) -> int:
+        """The number of active tasks."""
+        return len(_active)
+
+    def shutdown(self) -> None:
+        """Stops every task."""
+        for task in list(_active.values()):
+            task.stop()
+
+    getTask = get_task
+    getAllActiveTaskIds = get_all_active_task_ids
+    getActiveTaskCount = get_active_task_count
+
+
+class ScheduledAgentManagerFactory(JavaNamed):
+    """Java's way to the manager: `ScheduledAgentManagerFactory.get_instance().get_manager()`."""
+
+    @staticmethod
+    def get_instance() -> ScheduledAgentManagerFactory:
+        """The factory."""
+        return ScheduledAgentManagerFactory()
+
+    def get_manager(self) -> ScheduledAgentManager:
+        """The manager. All managers see the same tasks."""
+        return ScheduledAgentManager()
+
+    getInstance = get_instance
+    getManager = get_manager
+
+
+def _finish_firings() -> None:
+    for task_id in list(_active):
+        log_problem("%s ends with the program. Call its join() to keep it running, or stop() to end it.", task_id)
+    ScheduledAgentManager().shutdown()
+    for thread in _threads.copy():
+        thread.join()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_active.clear)

@@ -1,0 +1,73 @@
+"""When a task fires next."""
+
+from __future__ import annotations
+
+from abc import ABC
+from datetime import datetime, timedelta
+
+import attrs
+
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+from saa_graph.scheduling.clock import Clock
+
+
+@attrs.frozen
+class TriggerContext(JavaNamed):
+    """What a `Trigger` knows of the last firing. Before the first, each time is None."""
+
+    _clock: Clock
+    _scheduled: datetime | None = None
+    _started: datetime | None = None
+    _completed: datetime | None = None
+
+    def get_clock(self) -> Clock:
+        """The schedule's clock, whose `instant()` is the present."""
+        return self._clock
+
+    def last_scheduled_execution(self) -> datetime | None:
+        """When the last firing was due."""
+        return self._scheduled
+
+    def last_actual_execution(self) -> datetime | None:
+        """When the last firing started."""
+        return self._started
+
+    def last_completion(self) -> datetime | None:
+        """When the last firing ended, with its retries."""
+        return self._completed
+
+    getClock = get_clock
+    lastScheduledExecution = last_scheduled_execution
+    lastActualExecution = last_actual_execution
+    lastCompletion = last_completion
+
+
+class Trigger(JavaNamed, ABC):
+    """Decides when a task fires. A function of the context serves as well."""
+
+    @abstract_at_run_time
+    def next_execution(self, context: TriggerContext) -> datetime | None:
+        """The time of the next firing, or None to stop the task. A time without a zone is local time."""
+        raise NotImplementedError
+
+    nextExecution = next_execution
+
+
+@attrs.frozen
+class Periodic(Trigger):
+    """Fires after a delay, and then again for each period if it has one."""
+
+    initial_delay: timedelta
+    period: timedelta | None = None
+    is_fixed_rate: bool = False
+
+    def next_execution(self, context: TriggerContext) -> datetime | None:
+        now, due = context.get_clock().instant(), context.last_scheduled_execution()
+        if due is None:
+            return now + self.initial_delay
+        if self.period is None:
+            return None
+        if not self.is_fixed_rate:
+            return now + self.period
+        # Of the firings that an overrun has missed, only the last is made up for.
+        return due + self.period * max(1, (now - due) // self.period)
