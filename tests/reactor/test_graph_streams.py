@@ -31,7 +31,9 @@ def controller(graph):
     sink = Sinks.many().unicast().onBackpressureBuffer()
     disposable = (
         graph.stream({}, config)
-        .doOnNext(lambda output: sink.tryEmitNext(output.chunk() if isinstance(output, StreamingOutput) else output.node()))
+        .doOnNext(
+            lambda output: sink.tryEmitNext(output.chunk() if isinstance(output, StreamingOutput) else output.node())
+        )
         .doOnComplete(sink.tryEmitComplete)
         .doOnError(sink.tryEmitError)
         .subscribe()
@@ -94,7 +96,9 @@ def test_stopping_interrupts_a_waiting_node_and_is_neither_completion_nor_an_err
         await asyncio.sleep(WAIT * 2)
 
     def start():
-        return stream.map(node_of).do_finally(ended.set_result).subscribe(seen.append, seen.append, lambda: seen.append(1))
+        return (
+            stream.map(node_of).do_finally(ended.set_result).subscribe(seen.append, seen.append, lambda: seen.append(1))
+        )
 
     def stop(disposable):
         assert entered.wait(WAIT) and not disposable.is_disposed()
