@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX
-from saa_graph.cli import drawing, running, threads
+from saa_graph.cli import drawing, importing, running, threads
 from saa_graph.cli.console import Console
 from saa_graph.cli.exits import Exit, Failure
 
@@ -65,7 +65,7 @@ def parser() -> ArgumentParser:
     _saver(add("threads", threads.list_threads, "list a saver's threads and where each stands", "runs.db"))
     _history(add("history", threads.history, "list a thread's checkpoints, newest first", "runs.db 42 --limit 5"))
     _show(add("show", threads.show, "print a thread's state and its pending questions", "runs.db 42"))
-    _import(add("import-java", threads.import_java, "copy in a thread that Java saved", "thread-42.saver runs.db 42"))
+    _import(add("import-java", importing.import_java, "copy in a thread that Java saved", *importing.EXAMPLES))
     return root
 
 
@@ -122,9 +122,11 @@ def _show(command: ArgumentParser) -> None:
 
 
 def _import(command: ArgumentParser) -> None:
-    source = "a .saver file, a file with the JSON that Java's Redis or Mongo saver stored, or - for standard input"
-    command.add_argument("source", metavar="SOURCE", type=_text, help=source)
+    command.add_argument("source", metavar="SOURCE", type=_text, help=importing.SOURCE)
     _thread(command)
+    command.add_argument("--java-thread", type=_text, metavar="ID", help="its id in Java's store (default: THREAD)")
+    command.add_argument("--checkpoint", type=_text, metavar="ID", help="import only this checkpoint")
+    command.add_argument("--timeout", type=float, metavar="SECONDS", help="to wait for Java's server (default: 10)")
 
 
 def _text(given: str) -> str:

@@ -1,16 +1,13 @@
-"""`saa-graph threads`, `history`, `show` and `import-java`."""
+"""`saa-graph threads`, `history` and `show`."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 from typing import Any
 
-from saa_graph.checkpoint.java_import import import_java_thread
-from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.cli.console import Console
 from saa_graph.cli.exits import Exit, Failure
-from saa_graph.cli.inputs import content_of
-from saa_graph.cli.stores import StoredJson, open_reader, open_saver
+from saa_graph.cli.stores import StoredJson, open_reader
 from saa_graph.cli.wording import pause_line, state_lines
 from saa_graph.constants import END
 from saa_graph.errors import CheckpointStoreException, suggestion
@@ -83,21 +80,6 @@ def show(options: Namespace, console: Console) -> Exit:
 def _as_stored(snapshot: StateSnapshot) -> dict[str, Any]:
     """The snapshot as a dict, with its state as stored. `to_dict` would turn a Java long into text."""
     return snapshot.to_dict(state=False) | {"state": dict(snapshot.state())}
-
-
-def import_java(options: Namespace, console: Console) -> Exit:
-    source = content_of(options.source, "Pass its path, or -.")  # Read once, since it may be a pipe.
-    # A bad source is refused before a store is made for it.
-    trial = MemorySaver()
-    checkpoints = trial.list(import_java_thread(source, trial, options.thread))
-    with open_saver(options, create=True) as saver:
-        import_java_thread(source, saver, options.thread)
-    count, following = len(checkpoints), checkpoints[0].get_next_node_id()
-    if options.json:
-        console.json({"thread_id": options.thread, "checkpoints": count, "next": following})
-    else:
-        console.line(f"Imported thread {options.thread!r}. Checkpoints: {count}. Next: {following or END}.")
-    return Exit.DONE
 
 
 def _known(reader: ThreadReader, thread_id: str) -> RunnableConfig:

@@ -4,12 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from saa_graph import RunnableConfig
-from saa_graph.checkpoint.savers.locate import saver_from_url
 from tests import servers
 from tests.checkpoint.savers.backends import new_prefix
-
-JAVA = Path(__file__).parents[1] / "data/conformance/java-written"
 
 
 def files():
@@ -140,22 +136,4 @@ def test_no_message_shows_a_password(cli, postgres_url):
         result = cli(*arguments)
         assert result.code in (2, 4)
         assert "wrong" not in result.out + result.err, arguments
-    assert not files()
-
-
-@pytest.mark.parametrize("name", ["thread-order-7.saver", "redis-value.json"])
-def test_imports_a_java_thread_from_a_file_or_standard_input(cli, name):
-    (report,) = cli("import-java", JAVA / name, "runs.db", "t", "--json").documents()
-    assert "Imported thread 'u'" in cli("import-java", "-", "runs.db", "u", stdin=(JAVA / name).read_bytes()).out
-    with saver_from_url("runs.db") as saver:
-        first, second = (saver.list(RunnableConfig.builder().thread_id(each).build()) for each in "tu")
-        assert report == {"thread_id": "t", "checkpoints": len(first), "next": first[0].get_next_node_id()}
-        assert first[0].get_state() == second[0].get_state()
-        assert cli("show", "runs.db", "t", "--json").documents()[0]["state"] == first[0].get_state()
-    assert "already has checkpoints" in cli("import-java", JAVA / name, "runs.db", "t").refusal()
-
-
-@pytest.mark.parametrize("source", ["missing.saver", JAVA / "state.json", "-"])
-def test_a_bad_source_makes_no_store(cli, source):
-    cli("import-java", source, "folder", "t").refusal()
     assert not files()

@@ -7,7 +7,7 @@ import random
 from saa_graph.checkpoint.java_import import import_java_thread
 from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.errors import SerializationException
-from tests.serializer.test_java_import import REDIS_TEXT, SAVER_FILE, saver_file
+from tests.checkpoint.java_import.layouts import CHAT_FILE, REDIS_TEXT, SAVER_FILE, STORES, saver_file
 from tests.serializer.test_round_trips import SERIALIZER, STORED_FORMS
 
 ROUNDS = int(os.environ.get("SAA_GRAPH_FUZZ_ROUNDS", "3000"))
@@ -86,7 +86,8 @@ def test_read_on_swapped_parts():
 
 def test_import_on_damaged_bytes():
     rng = random.Random(3)
-    sources = [SAVER_FILE.read_bytes(), saver_file(), REDIS_TEXT.encode()]
+    sources = [SAVER_FILE.read_bytes(), saver_file(), REDIS_TEXT.encode(), CHAT_FILE.read_bytes()]
+    sources += [(STORES / name).read_bytes() for name in ("thread-values.saver", "chat.kryo")]
     assert_loads_or_refuses(import_, (with_damaged_bytes(rng, rng.choice(sources)) for _ in range(ROUNDS)))
 
 

@@ -1,0 +1,183 @@
+"""Reads a Java thread from whatever names it, and copies it into a saver."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from saa_graph.checkpoint.checkpoint import Checkpoint
+from saa_graph.checkpoint.java_import.content import is_base64_stream, thread_in
+from saa_graph.checkpoint.java_import.entries import BY_ITS_ID, JavaEntry, last_saved, untied
+from saa_graph.checkpoint.java_import.servers import is_url, java_server
+from saa_graph.checkpoint.java_import.stores import FindThread, in_file, in_folder
+from saa_graph.checkpoint.java_import.values import python_states
+from saa_graph.checkpoint.savers.checks import DEFAULT_TIMEOUT
+from saa_graph.constants import END
+from saa_graph.errors import GraphRunnerException, GraphStateException
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.serializer.errors import TOO_DEEP, EncodingError, quoted
+
+if TYPE_CHECKING:
+    from saa_graph.checkpoint.saver import BaseCheckpointSaver
+
+_LONGEST_PATH = 4096
+_FILE_NAME = re.compile(r"thread-(.+)\.saver")
+_NO_CHECKPOINTS = "it has no checkpoints. Check that it is the right thread, and that Java did not release it."
+
+
+def import_java_thread(
+    source: str | bytes | os.PathLike[str],
+    saver: BaseCheckpointSaver,
+    thread_id: str,
+    *,
+    java_thread_id: str | None = None,
+    checkpoint_id: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> RunnableConfig:
+    """Copy the checkpoints of a thread that Java saved, so that it can be resumed here.
+
+        config = import_java_thread("thread-42.saver", saver, "42")
+        config = import_java_thread("jdbc:mysql://host/app?user=me&password=secret", saver, "42")
+        graph.invoke(None, config)
+
+    The source is only read. If a step fails, nothing is imported.
+
+    Args:
+        source: The URL of Java's Redis, MongoDB, PostgreSQL or MySQL server, which may be a JDBC URL; the folder of
+            its `FileSystemSaver`; or one thread. That is a `.saver` file or the value that Redis or Mongo holds,
+            given as a path, text or bytes.
+        saver: The saver to copy the checkpoints into.
+        thread_id: The thread's id in `saver`. That thread must have no checkpoints yet.
+        java_thread_id: The thread's id in Java, if the source is a URL or a folder. Defaults to `thread_id`.
+        checkpoint_id: Import only this checkpoint, and not the thread's history.
+        timeout: The seconds to wait for a server to connect or to answer.
+
+    Returns:
+        The config that selects the imported thread.
+
+    Raises:
+        SerializationException: The source lacks the thread, is too large, or holds something that cannot be decoded.
+        GraphRunnerException: The thread already has checkpoints.
+        GraphStateException: An argument is invalid, or the server's driver is not installed.
+        CheckpointStoreException: Java's server cannot be read, or the saver cannot write.
+    """
+    if not all(callable(getattr(saver, name, None)) for name in ("get", "put", "clear")):
+        raise GraphStateException(f"saver is of type {type(saver).__name__}. Pass a saver, such as SqliteSaver(path).")
+    return copy_into(saver, thread_id, read_java_thread(source, thread_id, java_thread_id, checkpoint_id, timeout))
+
+
+def read_java_thread(
+    source: object, thread_id: str, java_thread_id: str | None, checkpoint_id: str | None, timeout: float
+) -> list[Checkpoint]:
+    """The source's checkpoints, newest first. The arguments are those of `import_java_thread`."""
+    if not isinstance(thread_id, str) or not thread_id:
+        raise GraphStateException("The thread to import into needs an id. Pass a str that is not empty.")
+    for name, given in (("java_thread_id", java_thread_id), ("checkpoint_id", checkpoint_id)):
+        if given is not None and (not isinstance(given, str) or not given):
+            raise GraphStateException(f"{name} must be a str that is not empty, or None.")
+    thread = java_thread_id or thread_id
+    if isinstance(source, str) and is_url(source):
+        server, find = java_server(source, timeout)
+        with closing(server), _importing(f"the Java thread {quoted(thread)} at {server}"):
+            return _checkpoints_of(find(thread), checkpoint_id, partial(_subgraph_of, find, thread))
+    path = _path_in(source)
+    if path is not None and os.path.isdir(path):
+        find = partial(in_folder, path)
+        with _importing(f"the Java thread {quoted(thread)} in {path!r}"):
+            return _checkpoints_of(find(thread), checkpoint_id, partial(_subgraph_of, find, thread))
+    if java_thread_id is not None:
+        raise GraphStateException("Java's thread id selects from a server or a folder, and this source is neither.")
+    with _importing("the Java thread" if path is None else f"the Java thread in {path!r}"):
+        if path is None:
+            return _checkpoints_of(thread_in(_as_content(source)), checkpoint_id, None)
+        folder, file = os.path.split(path)
+        named = _FILE_NAME.fullmatch(file)
+        beside = partial(_subgraph_of, partial(in_folder, folder), named[1]) if named else None
+        return _checkpoints_of(in_file(path), checkpoint_id, beside)
+
+
+def copy_into(saver: BaseCheckpointSaver, thread_id: str, checkpoints: Sequence[Checkpoint]) -> RunnableConfig:
+    """Write checkpoints, given newest first, to an unused thread: all of them or none."""
+    config = RunnableConfig.builder().thread_id(thread_id).build()
+    if saver.get(config).is_present():
+        raise GraphRunnerException(
+            f"Thread {thread_id!r} already has checkpoints. Import under another id, or delete that thread first."
+        )
+    try:
+        for checkpoint in reversed(checkpoints):
+            saver.put(config, checkpoint)
+    except BaseException as error:
+        try:
+            saver.clear(config)
+        except Exception:
+            error.add_note(f"Thread {thread_id!r} may be partly imported. Delete it before you import again.")
+        raise
+    return config
+
+
+@contextmanager
+def _importing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except EncodingError as error:
+        raise error.exception("import", name) from None
+    except RecursionError:
+        raise EncodingError(TOO_DEEP).exception("import", name) from None
+
+
+def _path_in(source: object) -> str | None:
+    if isinstance(source, os.PathLike):
+        return os.fsdecode(source)
+    if not isinstance(source, str) or len(source) > _LONGEST_PATH:
+        return None
+    # Errors quote a path and must not quote state, so text that could be a thread is a path only if that path exists.
+    is_content = not source.strip() or is_base64_stream(source) or any(mark in source for mark in '[{"\n')
+    return source if not is_content or os.path.exists(source) else None
+
+
+def _as_content(source: object) -> str | bytes:
+    if isinstance(source, (bytearray, memoryview)):
+        return bytes(source)
+    if not isinstance(source, (str, bytes)):
+        raise EncodingError(f"it is of type {type(source).__name__}. Pass a URL, a path, text or bytes.")
+    return source
+
+
+def _subgraph_of(find: FindThread, thread: str, node: str) -> list[JavaEntry]:
+    return find(f"{thread}_subgraph_{node}")
+
+
+def _checkpoints_of(
+    entries: list[JavaEntry], checkpoint_id: str | None, find_subgraph: FindThread | None
+) -> list[Checkpoint]:
+    if not entries:
+        raise EncodingError(_NO_CHECKPOINTS)
+    if checkpoint_id is None:
+        entries = untied(entries)
+        if find_subgraph is not None:
+            _refuse_paused_subgraph(entries[0], find_subgraph)
+    elif not (entries := [entry for entry in entries if entry.id == checkpoint_id][:1]):
+        raise EncodingError(f"it has no checkpoint {quoted(checkpoint_id)}. Check the id.")
+    checkpoints, ids = [], set()
+    for entry, state in zip(entries, python_states(entries), strict=True):
+        builder = Checkpoint.builder().node_id(entry.node).next_node_id(entry.next)
+        # Java's updateState repeats an id, and a lookup there finds the newest. The older ones get ids of their own.
+        if entry.id not in ids:
+            ids.add(entry.id)
+            builder.id(entry.id)
+        checkpoints.append(builder.state(state).build())
+    return checkpoints
+
+
+def _refuse_paused_subgraph(newest: JavaEntry, find_subgraph: FindThread) -> None:
+    """Java keeps a compiled subgraph's progress in a thread of its own. Without that, its nodes would run twice."""
+    inner = [] if newest.next is None else find_subgraph(newest.next)
+    if inner and all(entry.next != END for entry in last_saved(inner)):
+        raise EncodingError(
+            f"it stopped inside the compiled subgraph {quoted(newest.next)}, whose progress is not imported. Let Java "
+            f"finish that subgraph, or have it start again here from the checkpoint {newest.id}. {BY_ITS_ID}"
+        )

@@ -1,0 +1,104 @@
+"""Finds a thread in each of Java's stores. Nothing here writes, creates or locks anything."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from saa_graph.checkpoint.java_import.content import from_base64, require_size, thread_in
+from saa_graph.checkpoint.java_import.entries import COPY_AGAIN, JavaEntry, checked_entry
+from saa_graph.checkpoint.java_import.redisson import redisson_text
+from saa_graph.checkpoint.java_import.streams import state_in_stream
+from saa_graph.input_files import read_file
+from saa_graph.serializer.errors import MAX_SIZE, EncodingError, quoted
+
+FindThread = Callable[[str], list[JavaEntry]]
+"""Takes Java's thread id, and returns its checkpoints newest first, or none if it is missing or released."""
+Read = Callable[..., Any]
+"""Runs one command, lookup or query on a server."""
+
+_MONGO_DATABASE = "check_point_db"
+
+
+class JavaTables(NamedTuple):
+    """What Java's two SQL savers name differently."""
+
+    threads: str
+    checkpoints: str
+    payload: str
+
+
+POSTGRES_TABLES = JavaTables("graphthread", "graphcheckpoint", "c.state_data->>'binaryPayload'")
+MYSQL_TABLES = JavaTables(
+    "GRAPH_THREAD", "GRAPH_CHECKPOINT", "JSON_UNQUOTE(JSON_EXTRACT(c.state_data, '$.binaryPayload'))"
+)
+
+
+def in_file(path: str) -> list[JavaEntry]:
+    if os.path.isfile(path):
+        require_size(os.path.getsize(path))
+    return thread_in(read_file(path, _unreadable, limit=MAX_SIZE + 1))
+
+
+def _unreadable(cause: str) -> EncodingError:
+    return EncodingError(f"the file cannot be read ({cause}). Pass a .saver file's path, a folder or a URL.")
+
+
+def in_folder(folder: str, thread: str) -> list[JavaEntry]:
+    name = f"thread-{thread}.saver"
+    path = os.path.join(folder, name)
+    return in_file(path) if os.path.basename(name) == name and os.path.exists(path) else []
+
+
+def in_redis(read: Read, thread: str) -> list[JavaEntry]:
+    # The codec encodes a hash's field names too, so they cannot be asked for by name.
+    fields = read("HGETALL", f"graph:thread:meta:{thread}")
+    pairs = fields.items() if isinstance(fields, dict) else zip(fields[::2], fields[1::2], strict=True)
+    meta = {redisson_text(name): redisson_text(value) for name, value in pairs}
+    if meta.get("is_released") == "true":
+        return []
+    # Java 1.0 has no such hash, and keeps the content under the thread's own id.
+    key = f"graph:checkpoint:content:{meta.get('thread_id', thread)}"
+    require_size(read("STRLEN", key))
+    value = read("GET", key)
+    text = "" if value is None else redisson_text(value)
+    return thread_in(text) if text else []
+
+
+def in_mongo(find_one: Read, thread: str) -> list[JavaEntry]:
+    meta = find_one(_MONGO_DATABASE, "thread_meta", f"mongo:thread:meta:{thread}")
+    if meta is not None and meta.get("is_released"):
+        return []
+    key = f"document:{thread}" if meta is None else f"content:{meta.get('thread_id')}"
+    document = find_one(_MONGO_DATABASE, "checkpoint_collection", f"mongo:checkpoint:{key}")
+    if document is None:
+        return []
+    if not isinstance(content := document.get("checkpoint_content"), str):
+        raise EncodingError(f"its document has no 'checkpoint_content' that is text. {COPY_AGAIN}")
+    return thread_in(content)
+
+
+def in_tables(query: Read, tables: JavaTables, thread: str) -> list[JavaEntry]:
+    def select(columns: str) -> Any:
+        return query(
+            f"SELECT {columns} FROM {tables.checkpoints} c JOIN {tables.threads} t ON c.thread_id = t.thread_id "
+            "WHERE t.thread_name = %s AND NOT t.is_released",
+            thread,
+        )
+
+    ((size, lives),) = select(f"SUM(LENGTH({tables.payload})), COUNT(DISTINCT t.thread_id)")
+    require_size(size or 0)
+    if lives > 1:
+        raise EncodingError(f"{lives} threads named {quoted(thread)} are open. Release all but one of them.")
+    rows = select(f"c.saved_at, c.checkpoint_id, c.node_id, c.next_node_id, {tables.payload}")
+    rows = sorted(rows, key=lambda row: (row[0] is None, row[0]), reverse=True)
+    return [_entry_in_row(number, *row) for number, row in enumerate(rows, 1)]
+
+
+def _entry_in_row(number: int, saved_at: Any, id: Any, node: Any, following: Any, payload: Any) -> JavaEntry:
+    if saved_at is None or not isinstance(payload, str):
+        raise EncodingError(f"the row of checkpoint {id} has no saved_at or no binaryPayload. {COPY_AGAIN}")
+    state = state_in_stream(from_base64(payload), number)
+    members = {"id": str(id), "nodeId": node, "nextNodeId": following, "state": state}
+    return checked_entry(number, members)._replace(saved_at=saved_at)
