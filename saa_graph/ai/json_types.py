@@ -22,6 +22,7 @@ from saa_graph.optional import Optional
 from saa_graph.reflection import kinds
 from saa_graph.reflection.annotations import Hint, hint_of, is_literal, is_union, type_name
 from saa_graph.reflection.fields import declared_fields, fields_of
+from saa_graph.state.messages import Message
 
 Extra = Literal["allow", "forbid", "ignore"]
 
@@ -78,7 +79,7 @@ class JsonType:
 
 
 def json_text(value: Any) -> str:
-    """Any value as JSON text. What has no JSON form is written as its `str`."""
+    """Any value as JSON text. An object with no JSON form gives its own `str`, or else its public attributes."""
     return to_json(value, bytes_mode="base64", inf_nan_mode="strings", fallback=_plain).decode()
 
 
@@ -87,9 +88,15 @@ def _plain(value: Any) -> Any:
         return value.or_else(None)
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Message):
+        return value.text
     if kinds.is_attrs(type(value)):
         return {field.alias: getattr(value, field.name) for field in declared_fields(type(value))}
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if (text := str(value)) != object.__repr__(value):
+        return text
+    return {name: each for name, each in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
 
 
 class _Bridge:

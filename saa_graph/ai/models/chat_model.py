@@ -9,7 +9,7 @@ from functools import partial, wraps
 from types import FunctionType
 from typing import Any
 
-from saa_graph.ai.functions import call_function
+from saa_graph.ai.functions import call_function, positional_count
 from saa_graph.ai.models.replies import as_response, checked, whole_reply, with_tool_calls, with_whole_calls
 from saa_graph.ai.models.tool_loop import call_and_run_tools, stream_and_run_tools
 from saa_graph.ai.options import NO_OPTIONS, ONE_TURN, ChatOptions, ToolCallingChatOptions, checked_options
@@ -44,7 +44,7 @@ class ChatModel(JavaNamed):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         for name in ("call", "acall", "stream") if cls.__module__ != __name__ else ():
-            if isinstance(method := vars(cls).get(name), FunctionType):
+            if isinstance(method := vars(cls).get(name), FunctionType) and positional_count(method, 3) == 2:
                 setattr(cls, name, _taking_any_prompt(method))
 
     def call(self, prompt: Any, /) -> Any:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping
+from contextlib import aclosing
 from types import NoneType
 from typing import Any, Self, final
 
@@ -12,6 +13,7 @@ from saa_graph.ai.tools.annotations import Tool, mark_of
 from saa_graph.ai.tools.callback import ToolCallback, ToolContext, ToolDefinition, ToolMetadata, result_text
 from saa_graph.builders import BuilderOf, Setter, builder_method
 from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import iterate
 from saa_graph.errors import GraphStateException
 
 
@@ -77,6 +79,9 @@ class FunctionToolCallback(ToolCallback):
         """`call` as a job."""
         bound = self._signature.bind(self._function, tool_input.strip() or "{}", tool_context, self._bad_arguments)
         result = await driver.call(bound, self._is_async)
+        if isinstance(result, (Iterator, AsyncIterable)):
+            async with aclosing(iterate(driver, result)) as items:
+                result = [item async for item in items]
         return result_text("Done" if result is None and self._is_void else result)
 
     def _bad_arguments(self, problems: str) -> Exception:

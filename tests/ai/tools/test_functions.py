@@ -17,6 +17,7 @@ import pytest
 
 from saa_graph import GraphStateException, Optional
 from saa_graph.ai import (
+    AssistantMessage,
     FunctionToolCallback,
     MethodToolCallbackProvider,
     StaticToolCallbackResolver,
@@ -231,12 +232,24 @@ def test_what_a_partial_fixes_is_hidden_from_the_model():
         (None, '"Done"'),
         ({"on": datetime.date(2030, 1, 2), "ok": True}, '{"on":"2030-01-02","ok":true}'),
         (Optional.of(3), "3"),
+        (AssistantMessage("said"), '"said"'),
         (Payer(name="A"), '{"name":"A"}'),
     ],
     ids=ascii,
 )
 def test_results_are_json_text(result, text):
     assert FunctionToolCallback(lambda: result, "tool").call("{}") == text
+
+
+def test_a_plain_object_gives_its_public_attributes_and_a_generator_its_items():
+    class Weather:
+        def __init__(self):
+            self.degrees, self._key = 20, "secret"
+
+    async def forecast():
+        yield Weather()
+
+    assert run(forecast) == [{"degrees": 20}]
 
 
 def test_none_from_a_function_that_returns_something_is_null():
