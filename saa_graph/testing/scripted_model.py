@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from saa_graph.ai.functions import call_function
 from saa_graph.ai.models.chat_model import ToolCallingChatModel
-from saa_graph.ai.models.replies import with_whole_calls
+from saa_graph.ai.models.replies import WholeReply, with_whole_calls
 from saa_graph.ai.options import ChatOptions
 from saa_graph.ai.prompt import Prompt
 from saa_graph.concurrency.drivers import Driver
@@ -73,16 +73,19 @@ class ScriptedChatModel(ToolCallingChatModel):
                 ) from None
         if isinstance(reply, Exception):
             raise reply
-        return with_whole_calls(reply)
+        return reply
 
-    async def _generate_chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[ChatResponse, None]:
+    async def _generate_chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[ChatResponse | WholeReply, None]:
         reply = await self._generate(driver, prompt)
         *words, last_word = _WORD.findall(reply) or [""]
+        if not words:
+            yield WholeReply(reply)
+            return
         for word in words:
             yield ChatResponse(word)
         last = copy(reply.message)
         last.text = last_word
-        yield ChatResponse(last, reply.metadata)
+        yield with_whole_calls(ChatResponse(last, reply.metadata))
 
 
 def _as_response(reply: object) -> ChatResponse | Exception:

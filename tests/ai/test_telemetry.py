@@ -5,8 +5,15 @@ import json
 
 import pytest
 
-from saa_graph import END, START, GraphObservationLifecycleListener, RunnableConfig, StateGraph, interrupt
-from saa_graph import CompileConfig
+from saa_graph import (
+    END,
+    START,
+    CompileConfig,
+    GraphObservationLifecycleListener,
+    RunnableConfig,
+    StateGraph,
+    interrupt,
+)
 from saa_graph.ai import ChatClient, ChatModel, ModelException, ToolCall
 from saa_graph.ai.telemetry import agent_span
 from saa_graph.testing import ScriptedChatModel
@@ -56,21 +63,27 @@ def test_a_stream_that_a_node_returns_nests_too_and_so_does_one_under_javas_list
 
 def test_the_attributes_are_those_of_the_conventions_and_hold_no_content(provider, telemetry, ask):
     provider.replies = [calls(call("c1", "add", a=12345, b=1)), "private answer"]
-    ask(provider.model(tool_callbacks=[add], temperature=0, observation_registry=telemetry.registry()), "private question")
+    ask(
+        provider.model(tool_callbacks=[add], temperature=0, observation_registry=telemetry.registry()),
+        "private question",
+    )
     _, tool, chat = telemetry.spans
     assert chat.kind.name == "CLIENT"
-    assert dict(chat.attributes).items() >= {
-        "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": "openai",
-        "gen_ai.request.model": "test-model",
-        "gen_ai.request.temperature": 0,
-        "gen_ai.response.model": "served",
-        "gen_ai.response.id": "reply-1",
-        "gen_ai.response.finish_reasons": ("stop",),
-        "gen_ai.usage.input_tokens": 10,
-        "gen_ai.usage.output_tokens": 3,
-        "server.address": "127.0.0.1",
-    }.items()
+    assert (
+        dict(chat.attributes).items()
+        >= {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": "openai",
+            "gen_ai.request.model": "test-model",
+            "gen_ai.request.temperature": 0,
+            "gen_ai.response.model": "served",
+            "gen_ai.response.id": "reply-1",
+            "gen_ai.response.finish_reasons": ("stop",),
+            "gen_ai.usage.input_tokens": 10,
+            "gen_ai.usage.output_tokens": 3,
+            "server.address": "127.0.0.1",
+        }.items()
+    )
     assert (tool.attributes["gen_ai.tool.name"], tool.attributes["gen_ai.tool.call.id"]) == ("add", "c1")
     recorded = repr([dict(span.attributes) for span in telemetry.spans])
     assert "private" not in recorded and '"a"' not in recorded and "'12346'" not in recorded
@@ -84,7 +97,10 @@ def test_content_is_recorded_on_request(provider, telemetry):
     assert (tool["gen_ai.tool.call.arguments"], tool["gen_ai.tool.call.result"]) == ('{"a": 1, "b": 2}', "3")
     assert json.loads(chat["gen_ai.input.messages"]) == [
         {"role": "user", "parts": [{"type": "text", "content": "Sum?"}]},
-        {"role": "assistant", "parts": [{"type": "tool_call", "id": "c1", "name": "add", "arguments": '{"a": 1, "b": 2}'}]},
+        {
+            "role": "assistant",
+            "parts": [{"type": "tool_call", "id": "c1", "name": "add", "arguments": '{"a": 1, "b": 2}'}],
+        },
         {"role": "tool", "parts": [{"type": "tool_call_response", "id": "c1", "response": "3"}]},
     ]
     assert json.loads(chat["gen_ai.output.messages"])[0]["finish_reason"] == "stop"

@@ -45,7 +45,7 @@ class ChatClientRequestSpec(JavaNamed):
 
     def system(self, text: SystemText | None = None, /, **params: Any) -> Self:
         """Sets the system text, or lets a function fill in a `PromptSystemSpec`. With `params` it is a template."""
-        return self._with(system=self._draft.system.updated(text, params))
+        return self._with(system=self._draft.system.updated(text, params, is_system=True))
 
     def user(self, text: UserText | None = None, /, **params: Any) -> Self:
         """Sets the user's text, or lets a function fill in a `PromptUserSpec`. With `params` it is a template."""
@@ -210,7 +210,8 @@ class ChatClient(JavaNamed):
 
     def _one_turn(self, prompt: Prompt) -> Exchange:
         options = self._default_options.merged_with(prompt.options).merged_with(ONE_TURN)
-        whole = Prompt(self._draft.messages_around(prompt.messages), options)
+        whole = prompt.with_options(options)
+        whole.messages = self._draft.messages_around(prompt.messages)
         return Exchange(self._model, self._registry, self._draft, whole)
 
     class Builder(BuilderOf["ChatClient"]):
@@ -228,7 +229,8 @@ class ChatClient(JavaNamed):
             return self._set_text("default_user", text, params)
 
         def _set_text(self, key: str, text: UserText | None, params: Mapping[str, Any]) -> Self:
-            return self._set(key, specs.Text().updated(self._settings.get(key, ""), {}).updated(text, params).fill)
+            earlier = specs.Text().updated(self._settings.get(key, ""), {})
+            return self._set(key, earlier.updated(text, params, is_system=key == "default_system").fill)
 
         def default_tool_context(self, context: Mapping[str, Any]) -> Self:
             """Adds to what the tools get as their `ToolContext`, and returns this builder."""

@@ -82,7 +82,9 @@ class Text:
     params: Mapping[str, Any] = attrs.field(factory=dict)
     media: tuple[Media, ...] = ()
 
-    def updated(self, given: str | Callable[[Any], object] | None, params: Mapping[str, Any]) -> Text:
+    def updated(
+        self, given: str | Callable[[Any], object] | None, params: Mapping[str, Any], is_system: bool = False
+    ) -> Text:
         spec = PromptUserSpec().params(params)
         if callable(given):
             given(spec)
@@ -91,7 +93,7 @@ class Text:
         if spec.given_text is None:
             return Text(self.template, {**self.params, **spec.given_params}, self.media + spec.given_media)
         # The parameters of a default must not make a template of what an end user typed.
-        inherited = self.params if spec.given_params else {}
+        inherited = self.params if spec.given_params or is_system else {}
         return Text(spec.given_text, {**inherited, **spec.given_params}, self.media + spec.given_media)
 
     def fill(self, spec: Any) -> None:

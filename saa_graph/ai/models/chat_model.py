@@ -10,7 +10,12 @@ from types import FunctionType
 from typing import Any
 
 from saa_graph.ai.functions import call_function, positional_count
-from saa_graph.ai.models.replies import as_response, checked, whole_reply, with_tool_calls, with_whole_calls
+from saa_graph.ai.models.replies import (
+    ChunkJoiner,
+    WholeReply,
+    as_response,
+    checked,
+)
 from saa_graph.ai.models.tool_loop import call_and_run_tools, stream_and_run_tools
 from saa_graph.ai.options import NO_OPTIONS, ONE_TURN, ChatOptions, ToolCallingChatOptions, checked_options
 from saa_graph.ai.prompt import MessageLike, Prompt, PromptLike, as_prompt
@@ -21,8 +26,7 @@ from saa_graph.errors import GraphStateException
 from saa_graph.naming import JavaNamed
 from saa_graph.observation.registry import ObservationRegistry
 from saa_graph.reactor import Flux
-from saa_graph.state.chat_response import ChatResponse, ReplyCollector
-from saa_graph.state.messages import AssistantMessage
+from saa_graph.state.chat_response import ChatResponse
 
 _END: Any = object()
 
@@ -106,7 +110,7 @@ class ChatModel(JavaNamed):
         self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None, source: Callable[..., Any]
     ) -> AsyncGenerator[ChatResponse, None]:
         prompt = self._for_one_turn(prompt)
-        span, collector, shown = chat_span(self, prompt, True, registry), ReplyCollector(), {}
+        span, joiner = chat_span(self, prompt, True, registry), ChunkJoiner()
         try:
             async with aclosing(source(driver, prompt)) as chunks:
                 while True:
@@ -115,21 +119,17 @@ class ChatModel(JavaNamed):
                     if chunk is _END:
                         break
                     span.record_chunk()
-                    piece = collector.add(chunk)
-                    if piece is not None and (piece or piece.message.extra or piece.message.media):
-                        shown = piece.metadata
-                        yield with_tool_calls(piece, []) if piece.message.tool_calls else piece
-            reply = whole_reply(collector)
+                    if (piece := joiner.add(chunk)) is not None:
+                        yield piece
+            reply = joiner.reply()
             span.record_result(reply)
             reply = checked(reply)
         except BaseException as raised:
             span.end(raised)
             raise
         span.end()
-        if not reply or reply.message.tool_calls or reply.metadata != shown:
-            message = reply.message
-            last = AssistantMessage("", tool_calls=message.tool_calls, id=message.id, metadata=message.metadata)
-            yield ChatResponse(last, reply.metadata)
+        if (last := joiner.last_chunk(reply)) is not None:
+            yield last
 
     def _for_one_turn(self, prompt: Prompt) -> Prompt:
         options = (self.get_default_options() or NO_OPTIONS).merged_with(prompt.options)
@@ -158,7 +158,7 @@ class ChatModel(JavaNamed):
         elif self._implemented("call", "acall") is None:
             chunks = self._generate_chunks(driver, prompt)
         else:
-            yield with_whole_calls(as_response(await self._reply(driver, prompt), self))
+            yield WholeReply(as_response(await self._reply(driver, prompt), self))
             return
         async with aclosing(chunks):
             async for chunk in chunks:

@@ -185,6 +185,12 @@ class OpenAiApi(JavaNamed):
             raise ModelException(self._without_secrets(f"{self._address()} failed: {error.message}")) from None
         except JSONDecodeError:
             raise ModelException(f"{self._address()} sent something that is not JSON.", is_transient=True) from None
+        except Exception as error:
+            # Older versions of the package let their HTTP library's errors out of a stream.
+            if not any(kind.__name__ == "TransportError" for kind in type(error).__mro__):
+                raise
+            message = f"The connection to {self._address()} broke or timed out: {error!r}"
+            raise ModelException(self._without_secrets(message), is_transient=True) from None
 
     def _without_secrets(self, message: str) -> str:
         for secret in self._secrets():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -52,7 +52,7 @@ def with_whole_calls(reply: ChatResponse) -> ChatResponse:
     if len(ids) == len(calls) and "" not in ids:
         return reply
     taken = {""}
-    return with_tool_calls(reply, [_completed(call, taken) for call in calls])
+    return _with_tool_calls(reply, [_completed(call, taken) for call in calls])
 
 
 def _completed(call: ToolCall, taken: set[str]) -> ToolCall:
@@ -75,7 +75,48 @@ def _require_ordinary_end(reply: ChatResponse) -> None:
         )
 
 
-def with_tool_calls(reply: ChatResponse, calls: list[ToolCall]) -> ChatResponse:
+def _with_tool_calls(reply: ChatResponse, calls: list[ToolCall]) -> ChatResponse:
     message = copy(reply.message)
     message.tool_calls = calls
     return ChatResponse(message, reply.metadata)
+
+
+class WholeReply(NamedTuple):
+    """The only chunk of a stream."""
+
+    reply: ChatResponse
+
+
+class ChunkJoiner:
+    """Passes on a stream's text as it comes, and holds back its tool calls until they are whole."""
+
+    def __init__(self) -> None:
+        self._collector = ReplyCollector()
+        self._whole: ChatResponse | None = None
+        self._metadata_shown: Mapping[str, Any] = {}
+
+    def add(self, chunk: Any) -> ChatResponse | None:
+        """Takes in a chunk, and returns the part of it that can be shown now."""
+        if type(chunk) is WholeReply:
+            if not (chunk.reply and chunk.reply.message.tool_calls):
+                self._whole = chunk.reply
+                return None
+            chunk = with_whole_calls(chunk.reply)
+        piece = self._collector.add(chunk)
+        if piece is None or not (piece or piece.message.extra or piece.message.media):
+            return None
+        self._metadata_shown = piece.metadata
+        return _with_tool_calls(piece, []) if piece.message.tool_calls else piece
+
+    def reply(self) -> ChatResponse:
+        return whole_reply(self._collector) if self._whole is None else self._whole
+
+    def last_chunk(self, reply: ChatResponse) -> ChatResponse | None:
+        """What has not been shown of the checked reply."""
+        if self._whole is not None:
+            return reply
+        message = reply.message
+        if reply and not message.tool_calls and reply.metadata == self._metadata_shown:
+            return None
+        last = AssistantMessage("", tool_calls=message.tool_calls, id=message.id, metadata=message.metadata)
+        return ChatResponse(last, reply.metadata)

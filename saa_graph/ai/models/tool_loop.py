@@ -35,13 +35,14 @@ class _Rounds:
     def __init__(self, prompt: Prompt, registry: Registry) -> None:
         self.prompt, self._registry = prompt, registry
         self._options = prompt.options if isinstance(prompt.options, ToolCallingChatOptions) else _NO_TOOLS
-        self._tools = tools_by_name(self._options.get_tool_callbacks())
+        is_on = self._options.internal_tool_execution_enabled is not False
+        self._tools = tools_by_name(self._options.get_tool_callbacks()) if is_on else {}
+        self.has_tools = bool(self._tools)
         self._count = 0
         self._spent: Usage | None = None
 
     def runs_tools_of(self, reply: ChatResponse) -> bool:
-        is_on = bool(self._tools) and self._options.internal_tool_execution_enabled is not False
-        return is_on and bool(reply.message.tool_calls)
+        return self.has_tools and bool(reply.message.tool_calls)
 
     def with_total_usage(self, reply: ChatResponse) -> ChatResponse:
         if self._spent is None or not (usage := reply.metadata.get("usage")):
@@ -91,10 +92,11 @@ async def stream_and_run_tools(
         collector = ReplyCollector()
         async with aclosing(turn(driver, rounds.prompt, registry)) as chunks:
             async for chunk in chunks:
-                collector.add(chunk)
+                if rounds.has_tools:
+                    collector.add(chunk)
                 if not rounds.runs_tools_of(chunk):
                     yield rounds.with_total_usage(chunk)
-        if not rounds.runs_tools_of(reply := whole_reply(collector)):
+        if not rounds.has_tools or not rounds.runs_tools_of(reply := whole_reply(collector)):
             return
         if (answer := await rounds.run_tools(driver, reply)) is not None:
             yield answer

@@ -59,6 +59,13 @@ def test_only_a_text_with_parameters_is_a_template(model):
         client.prompt().user("{a} {b}", a=1).call()
 
 
+def test_a_system_text_has_the_parameters_of_the_default(model):
+    ChatClient.builder(model).default_system(voice="a pirate").build().prompt("Hi").system(
+        "Be {voice}"
+    ).call().content()
+    assert texts(model) == ["Be a pirate", "Hi"]
+
+
 def test_a_streams_content_is_its_texts_and_a_call_is_made_once(model):
     request = ChatClient.create(model).prompt("Hi")
     assert request.stream().content().collectList().block() == ["one", " two"]
