@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
@@ -178,7 +179,7 @@ class AsyncGenerator(_WithOperators[E], ABC):
         """The items as a Flux, which can be read once. A stream that is closed before its end cancels the Flux."""
         from saa_graph.reactor.flux import Flux
 
-        return Flux(self._read_once)
+        return Flux(partial(_read_once, self))
 
     def for_each_async(self, consumer: Callable[[E], object]) -> CompletableFuture[Any]:
         """Gives every item to `consumer`: in a task if an event loop is running, and otherwise here and now.
@@ -194,51 +195,11 @@ class AsyncGenerator(_WithOperators[E], ABC):
 
         async def feed(driver: Driver) -> Any:
             try:
-                return await self._read(driver, lambda item: driver.resolve(consumer(item)))
+                return await _read(self, driver, lambda item: driver.resolve(consumer(item)))
             except SourceClosed:
                 raise CancelledError from None
 
         return outcome_of(lambda: run_blocking(feed) if running_loop() is None else run_async(feed))
-
-    async def _read_once(self, driver: Driver, emit: Emit) -> Any:
-        if self._has_flux_reader:
-            raise GraphRunnerException(
-                "A graph's stream runs once, and this one has been read. "
-                "For a run for each reader or retry, use Flux.defer(lambda: graph.stream(inputs))."
-            )
-        self._has_flux_reader = True
-        return await self._read(driver, emit)
-
-    async def _read(self, driver: Driver, emit: Emit) -> Any:
-        """The generator as the source of a Flux."""
-        from saa_graph.reactor.source import SourceClosed, detach
-
-        scope, is_async = driver.scope, driver.is_async
-        await detach(driver)
-        if self._is_a_run():
-            scope.on_cancel(self.close)
-        try:
-            while not (was_closed := self._is_closed) and not scope.is_cancelled:
-                item = await anext(self, _END) if is_async else next(self, _END)
-                if item is _END or scope.is_cancelled:
-                    break
-                if (pending := emit(item)) is not None:
-                    await pending
-            if scope.is_cancelled:
-                raise Stopped
-            if (was_closed or self._is_a_run()) and self._result_value is None:
-                raise SourceClosed
-            return self._result_value
-        finally:
-            scope.forget(self.close)
-            if is_async:
-                await self.aclose()
-            else:
-                self.close()
-
-    def _is_a_run(self) -> bool:
-        """Only a graph's run serves both kinds of reader itself. Any thread may close it, and it ends with a result."""
-        return self._is_async is None
 
     def iterator(self) -> Iterator[E]:
         """The generator itself, which is an iterator."""
@@ -293,6 +254,46 @@ class AsyncGenerator(_WithOperators[E], ABC):
     asFlux = as_flux
     forEachAsync = for_each_async
     resultValue = result_value
+
+
+async def _read_once(generator: AsyncGenerator[Any], driver: Driver, emit: Emit) -> Any:
+    if generator._has_flux_reader:
+        raise GraphRunnerException(
+            "A graph's stream runs once, and this one has been read. "
+            "For a run for each reader or retry, use Flux.defer(lambda: graph.stream(inputs))."
+        )
+    generator._has_flux_reader = True
+    return await _read(generator, driver, emit)
+
+
+async def _read(generator: AsyncGenerator[Any], driver: Driver, emit: Emit) -> Any:
+    """The generator as the source of a Flux."""
+    from saa_graph.reactor.source import SourceClosed, detach
+
+    scope, is_async = driver.scope, driver.is_async
+    # Only a graph's run serves both kinds of reader itself. Any thread may close it, and it ends with a result.
+    is_a_run = prefers_async(generator) is None
+    await detach(driver)
+    if is_a_run:
+        scope.on_cancel(generator.close)
+    try:
+        while not (was_closed := generator._is_closed is True) and not scope.is_cancelled:
+            item = await anext(generator, _END) if is_async else next(generator, _END)
+            if item is _END or scope.is_cancelled:
+                break
+            if (pending := emit(item)) is not None:
+                await pending
+        if scope.is_cancelled:
+            raise Stopped
+        if (was_closed or is_a_run) and generator._result_value is None:
+            raise SourceClosed
+        return generator._result_value
+    finally:
+        scope.forget(generator.close)
+        if is_async:
+            await generator.aclose()
+        else:
+            generator.close()
 
 
 class _Pulled(AsyncGenerator[Any]):

@@ -181,7 +181,14 @@ class CompletableFuture(JavaNamed, Generic[T]):
 
     def handle(self, function: Callable[[T | None, BaseException | None], U]) -> CompletableFuture[U]:
         """A future of `function(value, error)`, of which one is None."""
-        return self._then(lambda future: function(*_outcome(future)))
+
+        def follow(future: Future[T]) -> U:
+            value, error = _outcome(future)
+            if _is_signal(error):
+                future.result()
+            return function(value, error)
+
+        return self._then(follow)
 
     def when_complete(self, action: Callable[[T | None, BaseException | None], object]) -> CompletableFuture[T]:
         """Calls `action(value, error)`, and then finishes as this future did."""
@@ -198,8 +205,10 @@ class CompletableFuture(JavaNamed, Generic[T]):
         self._future.add_done_callback(lambda future: callback(self))
 
     def _then(self, follow: Callable[[Future[T]], Any]) -> CompletableFuture[Any]:
-        following = CompletableFuture[Any]()
         self._is_observed = True
+        if self.is_done():
+            return outcome_of(partial(follow, self._future))
+        following = CompletableFuture[Any]()
         self._future.add_done_callback(lambda future: following._settle(partial(follow, future)))
         return following
 
@@ -219,11 +228,7 @@ class CompletableFuture(JavaNamed, Generic[T]):
         except CancelledError:
             self.cancel()
         except BaseException as raised:
-            # A node's `interrupt()` is no Exception, and must reach whoever waits.
             self.complete_exceptionally(raised)
-            if isinstance(raised, KeyboardInterrupt):
-                self._is_observed = True
-                raise
         else:
             if type(result) is CoroutineType:
                 self._run(result)
@@ -301,6 +306,11 @@ def _outcome(future: Future[T]) -> tuple[T | None, BaseException | None]:
     return (future.result(), None) if error is None else (None, error)
 
 
+def _is_signal(raised: BaseException | None) -> bool:
+    """A pause or a Ctrl-C is no failure. No handler takes it, and it goes straight to a caller that is there."""
+    return raised is not None and not isinstance(raised, Exception)
+
+
 def _as_future(made: Any) -> Any:
     if hasattr(made, "add_done_callback"):
         return made
@@ -316,4 +326,6 @@ def _as_future(made: Any) -> Any:
 def outcome_of(work: Callable[[], Coroutine[Any, Any, T] | T]) -> CompletableFuture[T]:
     """Calls `work` now. If it is async and an event loop is running, it goes on as a task."""
     (future := CompletableFuture[T]())._settle(work)
+    if future.is_done() and _is_signal(_outcome(future._future)[1]):
+        future.get()
     return future

@@ -10,6 +10,7 @@ from saa_graph.outputs.graph_response import GraphResponse, graph_responses
 from saa_graph.outputs.node_output import StreamingOutput
 from saa_graph.outputs.streaming_chat import Chunks, ResultMapper, StreamingChatGenerator
 from saa_graph.reactor.flux import Flux
+from saa_graph.reactor.origins import once_if_iterator
 from saa_graph.state.over_all_state import OverAllState
 
 
@@ -52,7 +53,8 @@ class FluxConverter(JavaNamed):
                 A response for each chunk that has text, and then `done` with the update. The model's error fails it.
             """
             builder = copy(self._builder)
-            return Flux.defer(lambda: graph_responses(builder.build(chunks))).do_on_next(_raise_failure)
+            responses = Flux.defer(lambda: graph_responses(builder.build(chunks))).do_on_next(_raise_failure)
+            return Flux(once_if_iterator(chunks, responses.source))
 
         startingNode = starting_node
         startingState = starting_state

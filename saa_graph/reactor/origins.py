@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from itertools import count
 from time import monotonic
 from typing import Any
@@ -39,6 +39,20 @@ def items_of(items: Iterable[Any] | AsyncIterable[Any]) -> Source:
             if isinstance(items, AsyncIterable):
                 await detach(driver)  # What can also be read async waits for something.
             await _read(items, driver, emit)
+
+    return once_if_iterator(items, run)
+
+
+def once_if_iterator(items: object, source: Source) -> Source:
+    """Refuses a second reader of an iterator, who would silently get only what the first had left."""
+    if not isinstance(items, (Iterator, AsyncIterator)):
+        return source
+    readers = count()
+
+    async def run(driver: Driver, emit: Emit) -> Any:
+        if next(readers):
+            raise RuntimeError("This iterator has been read. For each reader or retry, make one with Flux.defer().")
+        return await source(driver, emit)
 
     return run
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from asyncio import CancelledError
 from collections.abc import Callable
 from time import sleep
+from typing import cast
 
 from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
 from saa_graph.concurrency.drivers import AsyncDriver, Driver, Job, SyncDriver, TaskGroup, complete
@@ -104,7 +106,9 @@ def subscribe(
             await _deliver(source, driver, on_error, on_complete)
         except Stopped:
             pass
-        except Exception:
+        except BaseException as raised:
+            if not _is_for_the_subscriber(raised, driver):
+                raise
             log_problem("A subscribed stream failed, and no error consumer took the error.", with_traceback=True)
         finally:
             background.cancel()
@@ -126,14 +130,21 @@ async def _deliver(
 ) -> None:
     try:
         await source(driver, lambda item: None)
-    except Exception as error:
-        if on_error is None:
+    except BaseException as error:
+        if on_error is None or not _is_for_the_subscriber(error, driver):
             raise
         if not driver.scope.is_cancelled:
-            await resolve(driver, on_error(error))
+            await resolve(driver, on_error(cast(Exception, error)))
     else:
         if on_complete is not None and not driver.scope.is_cancelled:
             await resolve(driver, on_complete())
+
+
+def _is_for_the_subscriber(raised: BaseException, driver: Driver) -> bool:
+    """In the background, a signal such as a child graph's pause has no other way to the node that waits for it."""
+    is_inline = isinstance(driver.scope, Subscription) and driver.scope.is_inline
+    is_cancellation = isinstance(raised, (Stopped, GeneratorExit, CancelledError))
+    return isinstance(raised, Exception) or not (is_inline or is_cancellation)
 
 
 def _wait_for_subscriptions() -> None:

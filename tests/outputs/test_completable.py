@@ -64,7 +64,7 @@ def test_supply_async_uses_the_given_executor():
 
 
 def test_a_question_in_supply_async_pauses_its_node():
-    graph = graph_of(lambda state: CompletableFuture.supply_async(lambda: {"x": interrupt("Pay?")}))
+    graph = graph_of(lambda state: CompletableFuture.supply_async(lambda: {"x": interrupt("Pay?")}).exceptionally(id))
     assert len(graph.invoke({}).get().interruptions()) == 1
 
 

@@ -10,7 +10,16 @@ from itertools import count
 
 import pytest
 
-from saa_graph import END, START, AsyncGenerator, GraphRunnerException, RunnableConfig, StateGraph, StreamingOutput
+from saa_graph import (
+    END,
+    START,
+    AsyncGenerator,
+    GraphRunnerException,
+    RunnableConfig,
+    StateGraph,
+    StreamingOutput,
+    interrupt,
+)
 from saa_graph.reactor import Flux, SignalType, Sinks
 
 WAIT = 20
@@ -195,3 +204,26 @@ Flux.merge(Flux.never(), graph.stream()).subscribe(sink.try_emit_next)
 def test_importing_the_package_loads_no_operators():
     loaded = python("import sys, saa_graph; print(*(name for name in sys.modules if 'reactor.' in name))")
     assert set(loaded) <= {"saa_graph.reactor.publisher"}
+
+
+def forwarded(stream):
+    sink = Sinks.many().unicast().on_backpressure_buffer()
+    stream.subscribe(None, sink.try_emit_error, sink.try_emit_complete)
+    sink.as_flux().block_last()
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda stream: stream.for_each_async(id).exceptionally(id),
+        lambda stream: stream.on_error_return(0).block_last(),
+        lambda stream: Flux.merge(stream, Flux.never()).timeout(WAIT).block_last(),
+        forwarded,
+    ],
+)
+def test_the_pause_of_a_child_reaches_its_parent(read):
+    def parent(state):
+        read(child.stream())
+
+    child = graph_of(lambda state: {"x": interrupt("Pay?")})
+    assert len(graph_of(parent).invoke({}).get().interruptions()) == 1

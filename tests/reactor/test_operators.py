@@ -315,3 +315,8 @@ def test_a_missing_operator_shows_the_loop_to_write(owner):
 def test_a_bad_argument_is_refused_at_once(call):
     with pytest.raises((TypeError, ValueError)):
         call()
+
+
+def test_a_retry_does_not_pass_off_a_spent_iterator_as_complete(read):
+    with pytest.raises(RuntimeError, match=r"has been read.*Flux.defer"):
+        read(Flux.from_iterable(1 / n for n in (1, 0, 2)).retry(1))
