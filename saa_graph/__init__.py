@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from saa_graph.checkpoint.checkpoint import Checkpoint
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
-from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
+from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant, SaverEnum
 from saa_graph.checkpoint.savers.memory import HasVersions, MemorySaver, VersionedMemorySaver
 from saa_graph.compile_config import CompileConfig
 from saa_graph.compiled_graph import CompiledGraph
@@ -26,11 +26,15 @@ from saa_graph.metadata import HasMetadata
 from saa_graph.model.actions import (
     AsyncCommandAction,
     AsyncEdgeAction,
+    AsyncEdgeActionWithConfig,
+    AsyncMultiCommandAction,
     AsyncNodeAction,
     AsyncNodeActionWithConfig,
     CommandAction,
     EdgeAction,
+    EdgeActionWithConfig,
     InterruptableAction,
+    MultiCommandAction,
     NodeAction,
     NodeActionWithConfig,
     edge_async,
@@ -43,7 +47,8 @@ from saa_graph.model.retry import RetryPolicy
 from saa_graph.optional import NoSuchElementException, Optional
 from saa_graph.outputs.async_generator import AsyncGenerator
 from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
-from saa_graph.runnable_config import RunnableConfig, StreamMode
+from saa_graph.outputs.output_type import OutputType
+from saa_graph.runnable_config import NodeAggregationStrategy, RunnableConfig, StreamMode
 from saa_graph.runtime.human_node import HumanNode
 from saa_graph.runtime.listeners import GraphLifecycleListener
 from saa_graph.runtime.program import SubgraphMemory
@@ -165,7 +170,9 @@ __all__ = [
     "AssistantMessage",
     "AsyncCommandAction",
     "AsyncEdgeAction",
+    "AsyncEdgeActionWithConfig",
     "AsyncGenerator",
+    "AsyncMultiCommandAction",
     "AsyncNodeAction",
     "AsyncNodeActionWithConfig",
     "AsyncNodeGenerator",
@@ -185,6 +192,7 @@ __all__ = [
     "END",
     "Edge",
     "EdgeAction",
+    "EdgeActionWithConfig",
     "EdgeCondition",
     "EdgeMappings",
     "EdgeValue",
@@ -212,7 +220,6 @@ __all__ = [
     "InterruptableAction",
     "InterruptionMetadata",
     "JacksonStateSerializer",
-    "SpringAIJacksonStateSerializer",
     "KeyStrategy",
     "KeyStrategyFactory",
     "KeyStrategyFactoryBuilder",
@@ -224,15 +231,18 @@ __all__ = [
     "MissingCheckpointException",
     "MongoSaver",
     "MultiCommand",
+    "MultiCommandAction",
     "MysqlSaver",
     "NoSuchElementException",
     "Node",
     "NodeAction",
     "NodeActionWithConfig",
+    "NodeAggregationStrategy",
     "NodeOutput",
     "NodeTimeoutException",
     "ObservationRegistry",
     "Optional",
+    "OutputType",
     "OverAllState",
     "OverAllStateBuilder",
     "OverAllStateFactory",
@@ -250,9 +260,11 @@ __all__ = [
     "START",
     "SaverConfig",
     "SaverConstant",
+    "SaverEnum",
     "Send",
     "SerializationException",
     "Serializer",
+    "SpringAIJacksonStateSerializer",
     "SqliteSaver",
     "StateGraph",
     "StateSerializer",
@@ -271,13 +283,13 @@ __all__ = [
     "UserMessage",
     "VersionedMemorySaver",
     "add_messages",
-    "to_openai_messages",
     "edge_async",
     "import_java_thread",
     "interrupt",
     "node_async",
     "saver_from_url",
     "set_max_threads",
+    "to_openai_messages",
 ]
 
 

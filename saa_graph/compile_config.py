@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 
+from saa_graph.behaviour import JAVA_1_0, Behaviour
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
 from saa_graph.checkpoint.savers.memory import MemorySaver
@@ -19,10 +20,15 @@ from saa_graph.runtime.watchers import Watchers
 
 if TYPE_CHECKING:
     from saa_graph.observation import ObservationRegistry
+    from saa_graph.state.store import Store
+
+
+class _DefaultSavers(SaverConfig):
+    """Marks a saver that the user did not choose."""
 
 
 def _in_memory() -> SaverConfig:
-    return SaverConfig().register(SaverConstant.MEMORY, MemorySaver())
+    return _DefaultSavers().register(SaverConstant.MEMORY, MemorySaver())
 
 
 def _names(setting: str, given: Iterable[str | Iterable[str]]) -> frozenset[str]:
@@ -48,10 +54,11 @@ class CompileConfig(JavaNamed):
     _interrupts_after: frozenset[str] = frozenset()
     _interrupt_before_edge: bool = False
     _release_thread: bool = False
-    _recursion_limit: int = 25
+    _recursion_limit: int | None = None
     _observation_registry: ObservationRegistry | None = None
     _subgraph_memory: SubgraphMemory = SubgraphMemory.PER_CALL
     _transient_keys: frozenset[str] = frozenset()
+    _store: Store | None = None
 
     class Builder(JavaNamed):
         """Builds a `CompileConfig`. As in Java, setting the interrupts again replaces them."""
@@ -68,7 +75,7 @@ class CompileConfig(JavaNamed):
             if not isinstance(saver_config, SaverConfig):
                 raise GraphStateException(
                     f"saver_config takes a SaverConfig, not {type(saver_config).__name__}. "
-                    "Pass SaverConfig.builder().register(SaverConstant.DB, saver).build()."
+                    "Pass SaverConfig.builder().register(saver).build()."
                 )
             return self._with(saver_config=saver_config)
 
@@ -120,6 +127,10 @@ class CompileConfig(JavaNamed):
         def transient_keys(self, *keys: str) -> Self:
             """Names keys that are never saved, such as a client or a secret. A resumed run does not have them."""
             return self._with(transient_keys=self._config.transient_keys() | _names("transient_keys", keys))
+
+        def store(self, store: Store | None) -> Self:
+            """Gives nodes a long-term memory, as `state.get_store()`."""
+            return self._with(store=store)
 
         def build(self) -> CompileConfig:
             """The config."""
@@ -185,8 +196,12 @@ class CompileConfig(JavaNamed):
         return self._release_thread
 
     def recursion_limit(self) -> int:
-        """How many iterations a run may take."""
-        return self._recursion_limit
+        """How many iterations a run may take. If none was set this says 25, though a graph of Java 1.1 takes 100."""
+        return self._recursion_limit or JAVA_1_0.max_iterations
+
+    def get_store(self) -> Store | None:
+        """The long-term memory, if one was set."""
+        return self._store
 
     def observation_registry(self) -> ObservationRegistry:
         """The registry, by default `ObservationRegistry.NOOP`."""
@@ -206,18 +221,22 @@ class CompileConfig(JavaNamed):
         """The saver that the graph uses, or None if checkpoints are off. It raises as `SaverConfig.chosen` does."""
         return self._saver_config.chosen()
 
-    def settings(self) -> ProgramSettings:
+    def settings(self, behaviour: Behaviour) -> ProgramSettings:
         """The settings in the form that the engine reads."""
         sources = (self._observation_registry, *self._listeners)
         tracer = next(filter(None, (each.tracer() for each in sources if isinstance(each, TracerSource))), None)
         return ProgramSettings(
-            max_iterations=self._recursion_limit,
+            behaviour=behaviour,
+            max_iterations=self._recursion_limit or behaviour.max_iterations,
+            has_own_saver=not isinstance(self._saver_config, _DefaultSavers),
+            store=self._store,
             releases_thread=self._release_thread,
             memory=self._subgraph_memory,
             transient_keys=self._transient_keys,
             watchers=Watchers(self._listeners[::-1], tracer) if tracer or self._listeners else None,
         )
 
+    getStore = get_store
     checkpointSaver = checkpoint_saver
     lifecycleListeners = lifecycle_listeners
     interruptsBefore = interrupts_before

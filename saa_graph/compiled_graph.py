@@ -18,8 +18,9 @@ from saa_graph.model.commands import Command
 from saa_graph.model.planning import make_plan
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
-from saa_graph.outputs.node_output import NodeOutput, StateSnapshot
+from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StateSnapshot
 from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.listeners import GraphLifecycleListener
 from saa_graph.runtime.program import Program
 from saa_graph.runtime.runner import GraphRunner
 from saa_graph.runtime.saved import edit as editing
@@ -30,10 +31,13 @@ from saa_graph.runtime.streaming import generator as node_generator
 from saa_graph.runtime.streaming.queue import OutputQueue
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 from saa_graph.state.schema.instances import ModelInstance
+from saa_graph.state.strategies import KeyStrategy
 
 if TYPE_CHECKING:
     from saa_graph.diagram import GraphRepresentation
     from saa_graph.scheduling import ScheduleConfig, ScheduledAgentTask
+    from saa_graph.outputs.graph_response import GraphResponse
+    from saa_graph.reactor.flux import Flux
     from saa_graph.state_graph import StateGraph
 
 Inputs: TypeAlias = Mapping[str, Any] | ModelInstance | Command[Any] | None
@@ -55,7 +59,7 @@ class CompiledGraph(JavaNamed):
         self._state_graph, self._compile_config = state_graph, compile_config
         plan, definition = make_plan(state_graph, compile_config)
         name, serializer = state_graph.get_name(), state_graph.declaration.own_serializer
-        program = Program(name, plan, definition, compile_config.settings(), serializer)
+        program = Program(name, plan, definition, compile_config.settings(state_graph.behaviour), serializer)
         self.runner = GraphRunner(program, compile_config.saver())
         """The engine's side of this graph, for the packages that are built on it. It is not a stable interface."""
 
@@ -72,6 +76,22 @@ class CompiledGraph(JavaNamed):
     def set_max_iterations(self, max_iterations: int) -> None:
         """Sets how many iterations a run may take. START and each step count one; each child has its own count."""
         self.runner.program.set_max_iterations(require_positive("max_iterations", max_iterations))
+
+    def get_max_iterations(self) -> int:
+        """How many iterations a run may take."""
+        return self.runner.program.max_iterations
+
+    def get_key_strategy_map(self) -> Mapping[str, KeyStrategy]:
+        """A copy of the strategies by key, those of flattened subgraphs included."""
+        return self.runner.program.definition.rules.registering({}).table
+
+    def with_lifecycle_listener(self, listener: GraphLifecycleListener) -> CompiledGraph:
+        """A copy of this graph, on the same saver, whose runs also tell this listener."""
+        graph: CompiledGraph = copy(self)
+        graph._compile_config = CompileConfig.builder(self._compile_config).with_lifecycle_listener(listener).build()
+        settings = graph._compile_config.settings(self._state_graph.behaviour)
+        graph.runner = GraphRunner(self.runner.program.with_settings(settings), self.runner.saver)
+        return graph
 
     def with_saver(self, saver: BaseCheckpointSaver | None) -> CompiledGraph:
         """A copy of this graph that keeps its threads in another saver, or with None in none."""
@@ -148,7 +168,43 @@ class CompiledGraph(JavaNamed):
         """
         stream = self.stream(inputs, config)
         last = deque(stream, maxlen=1)
-        return Optional((stream.interruptions() or last)[-1])
+        return _last_output(stream, last[0])
+
+    async def ainvoke_and_get_output(
+        self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None
+    ) -> Optional[NodeOutput]:
+        """`invoke_and_get_output`, on the running event loop."""
+        async with self.stream(inputs, config) as stream:
+            async for output in stream:
+                last = output
+        return _last_output(stream, last)
+
+    def graph_response_stream(
+        self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None
+    ) -> Flux[GraphResponse[NodeOutput]]:
+        """Runs the graph like `stream`, with errors and the result as items.
+
+        Returns:
+            A `GraphResponse` for each output. The last one is an error, or is `done` with the state as a dict or
+            with the `InterruptionMetadata` of a pause.
+        """
+        from saa_graph.outputs.graph_response import graph_responses
+
+        return graph_responses(self.stream(inputs, config))
+
+    def invoke_and_get_response(
+        self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None
+    ) -> GraphResponse[NodeOutput]:
+        """Runs the graph, and returns the last item of `graph_response_stream`. A failure is returned, not raised."""
+        return deque(self.graph_response_stream(inputs, config), maxlen=1)[0]
+
+    async def ainvoke_and_get_response(
+        self, inputs: Inputs = _NO_INPUTS, config: RunnableConfig | None = None
+    ) -> GraphResponse[NodeOutput]:
+        """`invoke_and_get_response`, on the running event loop."""
+        async for response in self.graph_response_stream(inputs, config):
+            last = response
+        return last
 
     def stream(
         self,
@@ -211,6 +267,20 @@ class CompiledGraph(JavaNamed):
     ) -> node_generator.AsyncNodeGenerator:
         """`stream` from a state, which resumes the thread if it is flagged with `with_resume`."""
         return self.stream(state, config, subgraphs=subgraphs, branches=branches)
+
+    def flux_stream_from_initial_node(
+        self, state: OverAllState, config: RunnableConfig | None = None
+    ) -> node_generator.AsyncNodeGenerator:
+        """Java 1.0.0.4's name for `stream_from_initial_node`."""
+        return self.stream(state, config)
+
+    def last_state_of(self, config: RunnableConfig | None = None) -> Optional[StateSnapshot]:
+        """The thread's newest checkpoint, whichever one the config names. It is empty if there is none."""
+        return self.state_of(_checked(config).with_check_point_id(None))
+
+    async def alast_state_of(self, config: RunnableConfig | None = None) -> Optional[StateSnapshot]:
+        """`last_state_of`, without blocking the event loop."""
+        return await self.astate_of(_checked(config).with_check_point_id(None))
 
     def get_state(self, config: RunnableConfig | None = None) -> StateSnapshot:
         """Reads where a thread stands.
@@ -337,7 +407,17 @@ class CompiledGraph(JavaNamed):
     stateGraph = state_graph
     compileConfig = compile_config
     setMaxIterations = set_max_iterations
+    getMaxIterations = get_max_iterations
+    getKeyStrategyMap = get_key_strategy_map
+    withLifecycleListener = with_lifecycle_listener
     withSaver = with_saver
+    ainvokeAndGetOutput = ainvoke_and_get_output
+    graphResponseStream = graph_response_stream
+    invokeAndGetResponse = invoke_and_get_response
+    ainvokeAndGetResponse = ainvoke_and_get_response
+    fluxStreamFromInitialNode = flux_stream_from_initial_node
+    lastStateOf = last_state_of
+    alastStateOf = alast_state_of
     invokeAndGetOutput = invoke_and_get_output
     fluxStream = flux_stream
     streamSnapshots = stream_snapshots
@@ -362,6 +442,13 @@ def _checked(config: RunnableConfig | None) -> RunnableConfig:
             "Make one with RunnableConfig.builder().thread_id(...).build()."
         )
     return config
+
+
+def _last_output(stream: node_generator.AsyncNodeGenerator, last: NodeOutput) -> Optional[NodeOutput]:
+    pauses = stream.interruptions()
+    return Optional(
+        pauses[-1] if pauses and not (isinstance(last, InterruptionMetadata) and last.id() == pauses[-1].id()) else last
+    )
 
 
 def _flagged(feedback: HumanFeedback | None) -> OverAllState:

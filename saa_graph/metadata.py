@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Final, Self
+from typing import Any, Final, Self, get_origin
 
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
@@ -40,9 +40,25 @@ class HasMetadata(JavaNamed):
         """The key under which a node is marked as interrupted."""
         return f"{HasMetadata.INTERRUPT_PREFIX}({node_id})"
 
-    def metadata(self, key: str | None = None) -> Optional[Any]:
-        """One entry or, without a key, a copy of them all."""
-        return Optional(dict(self._metadata) if key is None else self._metadata.get(key))
+    def metadata(self, key: str | None = None, type: Any = object) -> Optional[Any]:
+        """Reads the metadata.
+
+        Args:
+            key: The entry to read. Without one, the result is a copy of all entries.
+            type: The class that the entry should have.
+
+        Returns:
+            An `Optional`, which is empty if the entry is missing or of another class.
+        """
+        found = dict(self._metadata) if key is None else self._metadata.get(key)
+        return Optional(found if isinstance(found, get_origin(type) or type) else None)
+
+    def get_metadata_and_remove(self, key: str, type: Any = object) -> Optional[Any]:
+        """`metadata` for one entry, which is then gone, so that the rest of the run does not see it again."""
+        found = self.metadata(key, type)
+        if isinstance(self._metadata, dict):
+            self._metadata.pop(key, None)
+        return found
 
     def get_metadata(self, key: str) -> Optional[Any]:
         """Java's older name for `metadata`."""
@@ -50,3 +66,4 @@ class HasMetadata(JavaNamed):
 
     formatNodeId = format_node_id
     getMetadata = get_metadata
+    getMetadataAndRemove = get_metadata_and_remove

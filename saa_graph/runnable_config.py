@@ -15,6 +15,8 @@ from saa_graph.optional import Optional
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from saa_graph.state.store import Store
+
 Namespace: TypeAlias = tuple[str, ...]
 
 
@@ -25,12 +27,28 @@ class StreamMode(Enum):
     SNAPSHOTS = "SNAPSHOTS"
 
 
+class NodeAggregationStrategy(Enum):
+    """When a join goes on: once all its branches have finished, or with the first that succeeds."""
+
+    ALL_OF = "ALL_OF"
+    ANY_OF = "ANY_OF"
+
+
+_MERGE_REASONING_KEY = "_MERGE_REASONING_CONTENT_"
+
+
 @attrs.frozen(repr=False, unsafe_hash=False, eq=False)
 class RunnableConfig(HasMetadata):
     """Names the thread and checkpoint of a run, and carries metadata to its nodes. Made by `builder()`."""
 
     HUMAN_FEEDBACK_METADATA_KEY: ClassVar[str] = "HUMAN_FEEDBACK"
     """The metadata entry that makes a run resume its thread."""
+    STATE_UPDATE_METADATA_KEY: ClassVar[str] = "STATE_UPDATE"
+    AGENT_NAME_KEY: ClassVar[str] = "_AGENT_"
+    """The metadata entry that outputs report as their `agent()`."""
+    AGENT_MODEL_NAME: ClassVar[str] = "_AGENT_MODEL_"
+    AGENT_TOOL_NAME: ClassVar[str] = "_AGENT_TOOL_"
+    AGENT_HOOK_NAME_PREFIX: ClassVar[str] = "_AGENT_HOOK_"
 
     _thread_id: str | None = None
     _check_point_id: str | None = None
@@ -41,6 +59,9 @@ class RunnableConfig(HasMetadata):
     _executors: Mapping[str | None, Executor] = attrs.field(factory=dict)
     _max_concurrency: int | None = None
     _marks: dict[str, bool] = attrs.field(factory=dict)
+    _context: dict[str, Any] = attrs.field(factory=dict)
+    _store: Store | None = None
+    _aggregations: Mapping[str | None, NodeAggregationStrategy] = attrs.field(factory=dict)
     _call_key: str | None = None
     _hides_outputs: bool = False
 
@@ -57,6 +78,9 @@ class RunnableConfig(HasMetadata):
             self._stream_mode = start._stream_mode
             self._executors = start._executors
             self._max_concurrency = start._max_concurrency
+            self._context = start._context
+            self._store = start._store
+            self._aggregations = start._aggregations
             self._call_key = start._call_key
             self._hides_outputs = start._hides_outputs
 
@@ -104,6 +128,51 @@ class RunnableConfig(HasMetadata):
             self._max_concurrency = require_positive("max_concurrency", limit)
             return self
 
+        def add_parallel_node_aggregation_strategy(self, node_id: str, strategy: NodeAggregationStrategy) -> Self:
+            """Says when the join `node_id` goes on. With `ANY_OF` only the first success counts, and the rest stop."""
+            return self._add_aggregation(node_id, strategy)
+
+        def default_parallel_aggregation_strategy(self, strategy: NodeAggregationStrategy) -> Self:
+            """Says when all other joins go on."""
+            return self._add_aggregation(None, strategy)
+
+        def _add_aggregation(self, node_id: str | None, strategy: NodeAggregationStrategy) -> Self:
+            if not isinstance(strategy, NodeAggregationStrategy):
+                raise GraphStateException(f"{strategy!r} is no NodeAggregationStrategy. Pass its ALL_OF or ANY_OF.")
+            self._aggregations = {**self._aggregations, node_id: strategy}
+            return self
+
+        def resume(self) -> Self:
+            """Makes the run resume its thread. Its inputs are then an edit of the state."""
+            return self.add_metadata(RunnableConfig.HUMAN_FEEDBACK_METADATA_KEY, "placeholder")
+
+        def add_human_feedback(self, feedback: HasMetadata) -> Self:
+            """`resume`, with an `InterruptionMetadata` that nodes find in the metadata.
+
+            Its tool feedbacks answer the pauses that wait for those tool calls.
+            """
+            return self.add_metadata(RunnableConfig.HUMAN_FEEDBACK_METADATA_KEY, feedback)
+
+        def add_state_update(self, update: Mapping[str, Any]) -> Self:
+            """Writes these values each time before an `InterruptableAction` is asked whether to pause."""
+            if not isinstance(update, Mapping):
+                raise GraphStateException(f"add_state_update takes a mapping, not {type(update).__name__}.")
+            return self.add_metadata(RunnableConfig.STATE_UPDATE_METADATA_KEY, update)
+
+        def merge_reasoning_content(self, merge: bool) -> Self:
+            """Puts a streamed reply's whole reasoning text into its message's metadata, as `reasoningContent`."""
+            return self.add_metadata(_MERGE_REASONING_KEY, merge)
+
+        def store(self, store: Store | None) -> Self:
+            """Gives nodes a long-term memory, as `config.store()`."""
+            self._store = store
+            return self
+
+        def clear_context(self) -> Self:
+            """Leaves out the context of the config that this builder started from."""
+            self._context = {}
+            return self
+
         def call_key(self, key: str) -> Self:
             """Names a graph's run among the calls of the node that invokes it. A resume finds it by this key."""
             self._call_key = require_key("call_key", key)
@@ -125,6 +194,9 @@ class RunnableConfig(HasMetadata):
                 self._metadata.copy(),
                 self._executors,
                 self._max_concurrency,
+                context=self._context.copy(),
+                store=self._store,
+                aggregations=self._aggregations,
                 call_key=self._call_key,
                 hides_outputs=self._hides_outputs,
             )
@@ -136,6 +208,12 @@ class RunnableConfig(HasMetadata):
         addParallelNodeExecutor = add_parallel_node_executor
         defaultParallelExecutor = default_parallel_executor
         maxConcurrency = max_concurrency
+        addParallelNodeAggregationStrategy = add_parallel_node_aggregation_strategy
+        defaultParallelAggregationStrategy = default_parallel_aggregation_strategy
+        addHumanFeedback = add_human_feedback
+        addStateUpdate = add_state_update
+        mergeReasoningContent = merge_reasoning_content
+        clearContext = clear_context
         callKey = call_key
         hideOutputs = hide_outputs
 
@@ -180,6 +258,30 @@ class RunnableConfig(HasMetadata):
     def parallel_executor(self, node_id: str) -> Optional[Executor]:
         """The executor for the branches that leave a node: its own, or else the default one."""
         return Optional(self._executors.get(node_id, self._executors.get(None)))
+
+    def aggregation_strategy(self, node_id: str) -> NodeAggregationStrategy:
+        """When a join goes on: by its own strategy, or else the default one."""
+        return self._aggregations.get(node_id) or self._aggregations.get(None, NodeAggregationStrategy.ALL_OF)
+
+    def context(self) -> dict[str, Any]:
+        """A dict that the nodes of a run may change and share. It is never saved."""
+        return self._context
+
+    def clear_context(self) -> None:
+        """Empties the context."""
+        self._context.clear()
+
+    def store(self) -> Store | None:
+        """The long-term memory that this config was built with."""
+        return self._store
+
+    def merge_reasoning_content(self) -> bool:
+        """Whether a streamed reply's reasoning text goes into its message's metadata."""
+        return self._metadata.get(_MERGE_REASONING_KEY) is True
+
+    def with_merge_reasoning_content(self, merge: bool) -> RunnableConfig:
+        """A copy with that setting."""
+        return attrs.evolve(self, metadata={**self._metadata, _MERGE_REASONING_KEY: merge})
 
     def call_key(self) -> Optional[str]:
         """The key of this run among the calls of the node that invokes it."""
@@ -244,6 +346,10 @@ class RunnableConfig(HasMetadata):
     streamMode = stream_mode
     maxConcurrency = max_concurrency
     parallelExecutor = parallel_executor
+    aggregationStrategy = aggregation_strategy
+    clearContext = clear_context
+    mergeReasoningContent = merge_reasoning_content
+    withMergeReasoningContent = with_merge_reasoning_content
     callKey = call_key
     hidesOutputs = hides_outputs
     isResume = is_resume
@@ -278,6 +384,9 @@ def pointing_at(
         config._executors,
         config._max_concurrency,
         config._marks,
+        config._context,
+        config._store,
+        config._aggregations,
     )
 
 
@@ -288,6 +397,9 @@ def overlaid(parent: RunnableConfig, given: RunnableConfig) -> RunnableConfig:
         metadata={**parent._metadata, **given._metadata},
         executors={**parent._executors, **given._executors},
         max_concurrency=given._max_concurrency or parent._max_concurrency,
+        context=given._context or parent._context,
+        store=parent._store if given._store is None else given._store,
+        aggregations={**parent._aggregations, **given._aggregations},
     )
 
 

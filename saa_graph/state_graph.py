@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
-from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Self, TypeAlias, overload
 
 from saa_graph import constants
+from saa_graph.behaviour import JAVA_1_0, Behaviour
 from saa_graph.compile_config import CompileConfig
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import END, INTERRUPTED, MAX_NESTING, PARALLEL_PREFIX, START
@@ -65,6 +66,8 @@ class StateGraph(JavaNamed):
     ERROR: Final = "__ERROR__"
     NODE_BEFORE: Final = "__NODE_BEFORE__"
     NODE_AFTER: Final = "__NODE_AFTER__"
+
+    behaviour: ClassVar[Behaviour] = JAVA_1_0
 
     Nodes: TypeAlias = nodes.Nodes
     Edges: TypeAlias = edges.Edges

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from saa_graph.checkpoint.checkpoint import Checkpoint
     from saa_graph.checkpoint.java_import import import_java_thread
     from saa_graph.checkpoint.saver import BaseCheckpointSaver
-    from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant
+    from saa_graph.checkpoint.saver_config import SaverConfig, SaverConstant, SaverEnum
     from saa_graph.checkpoint.savers.files import FileSystemSaver
     from saa_graph.checkpoint.savers.locate import saver_from_url
     from saa_graph.checkpoint.savers.memory import HasVersions, MemorySaver, VersionedMemorySaver
@@ -25,7 +25,7 @@ else:
             ".java_import": ("import_java_thread",),
             ".savers.memory": ("HasVersions", "MemorySaver", "VersionedMemorySaver"),
             ".saver": ("BaseCheckpointSaver",),
-            ".saver_config": ("SaverConfig", "SaverConstant"),
+            ".saver_config": ("SaverEnum", "SaverConfig", "SaverConstant"),
             ".savers.files": ("FileSystemSaver",),
             ".savers.locate": ("saver_from_url",),
             ".savers.mongo": ("MongoSaver",),
@@ -49,6 +49,7 @@ __all__ = [
     "RedisSaver",
     "SaverConfig",
     "SaverConstant",
+    "SaverEnum",
     "SqliteSaver",
     "VersionedMemorySaver",
     "import_java_thread",

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from copy import copy
-from typing import Final, Self
+from enum import StrEnum
+from typing import Any, Final, Self
 
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.errors import GraphStateException, listed
@@ -17,6 +18,25 @@ class SaverConstant:
     REDIS: Final = "redis"
     MEMORY: Final = "memory"
     FILE: Final = "file"
+
+
+class SaverEnum(StrEnum):
+    """Java 1.0.0.4's form of `SaverConstant`."""
+
+    DB = "db"
+    REDIS = "redis"
+    MEMORY = "memory"
+    FILE = "file"
+    NONE = "none"
+
+    def get_value(self) -> str:
+        """The name to register a saver under."""
+        return self.value
+
+    getValue = get_value
+
+
+_UNNAMED = "#"
 
 
 class SaverConfig(JavaNamed):
@@ -37,8 +57,8 @@ class SaverConfig(JavaNamed):
             self._config.set_type(type)
             return self
 
-        def register(self, type: str, saver: BaseCheckpointSaver) -> Self:
-            """Adds a saver, unless that name has one."""
+        def register(self, type: str | BaseCheckpointSaver, saver: BaseCheckpointSaver | None = None) -> Self:
+            """Adds a saver: `register(saver)`, or `register(name, saver)` unless that name has one."""
             self._config.register(type, saver)
             return self
 
@@ -51,8 +71,14 @@ class SaverConfig(JavaNamed):
         """A new builder."""
         return SaverConfig.Builder()
 
-    def register(self, type: str, saver: BaseCheckpointSaver) -> Self:
-        """Adds a saver, unless that name has one."""
+    def register(self, type: str | BaseCheckpointSaver, saver: Any = None) -> Self:
+        """Adds a saver: `register(saver)`, or `register(name, saver)` unless that name has one.
+
+        Raises:
+            GraphStateException: What was given is no saver.
+        """
+        if not isinstance(type, str):
+            type, saver = f"{_UNNAMED}{len(self._savers) + 1}", type
         if not isinstance(saver, BaseCheckpointSaver):
             raise GraphStateException(
                 f"The saver for {type!r} is of type {saver.__class__.__name__}. "
@@ -65,7 +91,13 @@ class SaverConfig(JavaNamed):
         """The saver of that name or, without a name, the one that a graph uses."""
         if type is None and len(self._savers) == 1:
             return next(iter(self._savers.values()))
+        if type is None and self._type not in self._savers and any(name[:1] == _UNNAMED for name in self._savers):
+            raise GraphStateException("Several savers are registered without a name. Register only the one to use.")
         return self._savers.get(self._type if type is None else type)
+
+    def get_all(self) -> list[BaseCheckpointSaver]:
+        """The savers, in the order they were registered."""
+        return list(self._savers.values())
 
     def get_type(self) -> str:
         """The name of the saver to use when there are several."""
@@ -91,5 +123,6 @@ class SaverConfig(JavaNamed):
             )
         return saver
 
+    getAll = get_all
     getType = get_type
     setType = set_type

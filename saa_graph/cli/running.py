@@ -118,7 +118,7 @@ class _TextView:
         self._streaming: tuple[object, ...] | None = None
 
     def output(self, output: NodeOutput) -> None:
-        if isinstance(output, StreamingOutput):
+        if isinstance(output, StreamingOutput) and output.is_chunk():
             self._chunk(output)
             return
         self._streaming = None

@@ -104,9 +104,12 @@ class Driver(ABC):
 
     async def resolve(self, result: Any) -> Any:
         """Waits for an awaitable or a `concurrent.futures.Future`. Any other value is returned as it is."""
+        is_future = hasattr(type(result), "add_done_callback")
+        if is_future and result.done():
+            return result.result()
         if isinstance(result, Awaitable):
             return await (result if self.is_async else self._await_on_a_loop(result))
-        if not hasattr(type(result), "add_done_callback"):
+        if not is_future:
             return result
         signal = self.signal()
         result.add_done_callback(lambda future: signal.set())
@@ -207,7 +210,7 @@ class TaskGroup:
         self._context = copy_context()
         self._lock = Lock()
         self._running = 0
-        self._idle: Signal | None = None
+        self._waiters: list[Signal] = []
         self._loop_driver: AsyncDriver | None = None
         self._tasks: set[Task[None]] = set()
 
@@ -264,9 +267,9 @@ class TaskGroup:
     def leave(self) -> None:
         with self._lock:
             self._running -= 1
-            idle = None if self._running else self._idle
-        if idle is not None:
-            idle.set()
+            waiters = () if self._running else self._waiters.copy()
+        for signal in waiters:
+            signal.set()
 
     async def join(self, timeout: float | None = None, grace: float = GRACE_SECONDS) -> None:
         """Waits for all jobs. If that fails, or raises `Overdue`, they are stopped."""
@@ -296,7 +299,7 @@ class TaskGroup:
     async def _until_idle(self, timeout: float | None, stoppable: bool) -> bool:
         signal = self._driver.signal()
         with self._lock:
-            self._idle = signal
+            self._waiters.append(signal)
             if not self._running:
                 signal.set()
         return await self._driver.wait(signal, timeout, stoppable=stoppable)

@@ -7,11 +7,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from saa_graph.model.commands import Command, MultiCommand, Send
-from saa_graph.model.invocation import Action, Wrapper
+from saa_graph.model.invocation import Action, DriverAction, Wrapper
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.schema.instances import ModelInstance
 
 if TYPE_CHECKING:
     from saa_graph.outputs.node_output import InterruptionMetadata
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 _Result_co = TypeVar("_Result_co", covariant=True)
 _Result = TypeVar("_Result")
 
-NodeResult: TypeAlias = Mapping[str, Any] | Command[Any] | Optional[OverAllState] | None
+NodeResult: TypeAlias = Mapping[str, Any] | ModelInstance | Command[Any] | Optional[OverAllState] | None
 RouteResult: TypeAlias = str | Send | Command[Any] | MultiCommand | Sequence[str | Send]
 
 
@@ -36,6 +37,7 @@ _ActionOf: TypeAlias = (
     | Callable[[OverAllState, RunnableConfig], _Result]
     | _Applies[_Result]
     | _AppliesWithConfig[_Result]
+    | DriverAction
 )
 NodeActionLike: TypeAlias = _ActionOf[NodeResult | Awaitable[NodeResult]]
 EdgeActionLike: TypeAlias = _ActionOf[RouteResult | Awaitable[RouteResult]]
@@ -73,12 +75,46 @@ class CommandAction(JavaNamed, ABC):
         """The label of the edge to take, and the writes."""
 
 
+class EdgeActionWithConfig(JavaNamed, ABC):
+    """A router as a class, which also gets the run's config."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> RouteResult:
+        """The label of the edge to take."""
+
+
+class MultiCommandAction(JavaNamed, ABC):
+    """A router that starts several branches, as a class."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> MultiCommand:
+        """The labels of the edges to take, and the writes."""
+
+
 class InterruptableAction(JavaNamed, ABC):
     """Lets a node's action decide to pause before it runs. An answer or feedback lets it go on."""
 
     @abstractmethod
     def interrupt(self, node_id: str, state: OverAllState, config: RunnableConfig, /) -> Optional[InterruptionMetadata]:
         """The pause, or an empty Optional to run the node."""
+
+    def interrupt_after(
+        self, node_id: str, state: OverAllState, result: Mapping[str, Any], config: RunnableConfig, /
+    ) -> Optional[InterruptionMetadata]:
+        """Decides whether to pause once the node has run. Its writes are saved first, so a resume goes on after it.
+
+        Args:
+            node_id: The node.
+            state: The state before the node's writes.
+            result: Those writes.
+            config: The run's config.
+
+        Returns:
+            The pause, or an empty Optional to go on.
+        """
+        return Optional.empty()
+
+    interruptAfter = interrupt_after
 
 
 def node_async(action: NodeActionLike) -> AsyncNodeActionWithConfig:
@@ -161,7 +197,44 @@ class AsyncCommandAction(JavaNamed, ABC):
     nodeAsync = node_async
 
 
-class _Adapter(Wrapper, AsyncNodeAction, AsyncNodeActionWithConfig, AsyncEdgeAction, AsyncCommandAction):  # type: ignore[misc]
+class AsyncEdgeActionWithConfig(JavaNamed, ABC):
+    """An async router as a class, which also gets the run's config."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> Awaitable[RouteResult]:
+        """The label of the edge to take."""
+
+    @staticmethod
+    def edge_async(action: EdgeActionLike) -> AsyncEdgeActionWithConfig:
+        """The router with an async `apply`."""
+        return _Adapter(action)
+
+    edgeAsync = edge_async
+
+
+class AsyncMultiCommandAction(JavaNamed, ABC):
+    """An async router that starts several branches, as a class."""
+
+    @abstractmethod
+    def apply(self, state: OverAllState, config: RunnableConfig, /) -> Awaitable[MultiCommand]:
+        """The labels of the edges to take, and the writes."""
+
+    @staticmethod
+    def node_async(action: EdgeActionLike) -> AsyncMultiCommandAction:
+        """The action with an async `apply`."""
+        return _MultiCommandAdapter(action)
+
+    @staticmethod
+    def of(action: EdgeActionLike) -> AsyncMultiCommandAction:
+        """The router with an `apply` that returns its list of labels as a `MultiCommand`."""
+        return _MultiCommandAdapter(action)
+
+    nodeAsync = node_async
+
+
+class _Adapter(  # type: ignore[misc]
+    Wrapper, AsyncNodeAction, AsyncNodeActionWithConfig, AsyncEdgeAction, AsyncEdgeActionWithConfig, AsyncCommandAction
+):
     """For callers of `apply`. A graph runs the action inside, so a blocking one still needs no event loop."""
 
     async def apply(self, state: OverAllState, config: RunnableConfig | None = None, /) -> Any:
@@ -182,3 +255,9 @@ class _CommandAdapter(_Adapter):
     async def apply(self, state: OverAllState, config: RunnableConfig | None = None, /) -> Any:
         result = await super().apply(state, config)
         return Command(result) if isinstance(result, str) else result
+
+
+class _MultiCommandAdapter(_Adapter, AsyncMultiCommandAction):  # type: ignore[misc]
+    async def apply(self, state: OverAllState, config: RunnableConfig | None = None, /) -> Any:
+        result = await super().apply(state, config)
+        return result if isinstance(result, MultiCommand) else MultiCommand(result)

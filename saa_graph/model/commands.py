@@ -10,6 +10,7 @@ import attrs
 from saa_graph.errors import GraphRunnerException
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
+from saa_graph.state.schema.instances import ModelInstance, values_of
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -23,11 +24,13 @@ class _NoAnswer:
     """A class, so that it is still itself after pickling."""
 
 
-def _mapping(given: Mapping[str, Any] | Optional[Mapping[str, Any]] | None) -> Mapping[str, Any]:
+def _mapping(given: Mapping[str, Any] | ModelInstance | Optional[Mapping[str, Any]] | None) -> Mapping[str, Any]:
     values = given.or_else(None) if isinstance(given, Optional) else given
-    if values is not None and not isinstance(values, Mapping):
+    if values is None or isinstance(values, Mapping):
+        return {} if values is None else values
+    if (fields := values_of(values)) is None:
         raise GraphRunnerException(f"An update, or a Send's data, is a mapping, not {type(values).__name__}.")
-    return {} if values is None else values
+    return fields
 
 
 @attrs.frozen(repr=False)
@@ -130,7 +133,19 @@ class MultiCommand(JavaNamed):
         """The writes."""
         return self._update
 
+    def is_single_node(self) -> bool:
+        """Whether it has just one label."""
+        return len(self._goto_nodes) == 1
+
+    def to_command(self) -> Command[Any]:
+        """The `Command` for its only label. It raises `GraphRunnerException` if there are several, or a `Send`."""
+        if not self.is_single_node() or not isinstance(label := self._goto_nodes[0], str):
+            raise GraphRunnerException("Only a MultiCommand with one label can become a Command. Ask is_single_node().")
+        return Command(label, self._update)
+
     gotoNodes = goto_nodes
+    isSingleNode = is_single_node
+    toCommand = to_command
 
 
 class ParentCommand(GraphRunnerException):

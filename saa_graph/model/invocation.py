@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
 from typing import Any
 
+from saa_graph.concurrency.drivers import Driver
 from saa_graph.errors import GraphStateException
 from saa_graph.reflection.annotations import signature_of
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.over_all_state import OverAllState
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -27,17 +31,30 @@ class RunsInPlace:
     __slots__ = ()
 
 
+class DriverAction(RunsInPlace, ABC):
+    """A node or a router that is written once for blocking and async runs, as `concurrency/jobs.py` describes."""
+
+    @abstractmethod
+    async def run(self, state: OverAllState, config: RunnableConfig, driver: Driver) -> Any:
+        """Returns what any action would. It may wait only through the driver."""
+
+
 class Action:
     """A callable of `(state)` or `(state, config)`, and the object that it came from."""
 
-    __slots__ = ("function", "wants_config", "is_async", "source")
+    __slots__ = ("function", "wants_config", "is_async", "takes_driver", "source")
 
     def __init__(self, given: object, owner: str) -> None:
         while isinstance(given, Wrapper):
             given = given.action
         self.source = given
         function: Any = given
+        self.takes_driver = False
         if type(given) is not FunctionType:
+            if isinstance(given, DriverAction):
+                self.function: Callable[..., Any] = given.run
+                self.wants_config = self.is_async = self.takes_driver = True
+                return
             if isinstance(given, type):
                 raise GraphStateException(f"{owner} is the class {given.__name__}. Pass an instance of it.")
             function = given.apply if callable(getattr(given, "apply", None)) else given  # type: ignore[attr-defined]
@@ -46,7 +63,7 @@ class Action:
                     f"{owner} is not callable: it is of type {type(given).__name__}. "
                     "Pass a function of (state) or (state, config), or an object with such an apply method."
                 )
-        self.function: Callable[..., Any] = function
+        self.function = function
         plain = getattr(function, "__func__", function)
         if type(plain) is FunctionType and not plain.__dict__ and self._read_code(plain, plain is not function):
             return

@@ -80,8 +80,7 @@ class Work:
         self.action, self.graph, self.retry, self.timeout = action, graph, retry, timeout
         self.has_policy = retry is not None or timeout is not None
         source = action.source
-        is_interruptable = type(source) is not FunctionType and isinstance(source, InterruptableAction)
-        self.hook = source.interrupt if is_interruptable else None  # type: ignore[attr-defined]
+        self.hook = source if type(source) is not FunctionType and isinstance(source, InterruptableAction) else None
         self.can_use_executor = not isinstance(source, RunsInPlace)
 
 

@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from saa_graph.outputs.flux_converter import FluxConverter
     from saa_graph.outputs.graph_response import GraphResponse
     from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StateSnapshot, StreamingOutput
+    from saa_graph.outputs.output_type import OutputType
     from saa_graph.outputs.streaming_chat import StreamingChatGenerator
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            ".output_type": ("OutputType",),
             ".async_generator": ("AsyncGenerator",),
             ".completable": ("CompletableFuture",),
             ".flux_converter": ("FluxConverter",),
@@ -31,6 +33,7 @@ __all__ = [
     "GraphResponse",
     "InterruptionMetadata",
     "NodeOutput",
+    "OutputType",
     "StateSnapshot",
     "StreamingChatGenerator",
     "StreamingOutput",

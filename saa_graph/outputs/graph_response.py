@@ -99,8 +99,8 @@ def graph_responses(stream: AsyncGenerator[E]) -> Flux[GraphResponse[E]]:
     from saa_graph.reactor.flux import Flux
 
     def result() -> list[GraphResponse[E]]:
-        value = stream.result_value().or_else(None)
-        return [GraphResponse.done(dict(value) if isinstance(value, Mapping) else value)]
+        # The state's own read-only dict tells a node that returns this stream which values the child wrote.
+        return [GraphResponse.done(stream.result_value().or_else(None))]
 
     responses: Flux[GraphResponse[E]] = stream.as_flux().map(GraphResponse.of)
     return responses.concat_with(Flux.defer(result)).on_error_resume(lambda error: [GraphResponse.error(error)])

@@ -29,7 +29,9 @@ _URL_PASSWORD = re.compile(r"((?://|,)[^/:@,]*:)[^/@]*@")
 def output_as_dict(output: NodeOutput, *, state: bool | None = None) -> dict[str, Any]:
     """The output as plain JSON values. `state` says whether to include the state; by default all but chunks do."""
     form: dict[str, Any] = {"type": "node", "node": output.node(), "namespace": output.namespace()}
-    if isinstance(output, StreamingOutput):
+    if output.agent():
+        form["agent"] = output.agent()
+    if isinstance(output, StreamingOutput) and output.is_chunk():
         form |= {"type": "chunk", "chunk": output.chunk()}
     elif isinstance(output, InterruptionMetadata):
         form |= {"type": "interruption", "id": output.id(), "value": output.value(), "static": output.is_static()}
@@ -39,7 +41,7 @@ def output_as_dict(output: NodeOutput, *, state: bool | None = None) -> dict[str
         form |= {"thread_id": config.thread_id(), "checkpoint_id": config.check_point_id()}
     else:
         form["update"] = output.update()
-    if state or (state is None and not isinstance(output, StreamingOutput)):
+    if state or (state is None and not output.is_chunk()):
         form["state"] = output.state()
     form = {key: readable(value) for key, value in form.items()}
     if isinstance(output, StateSnapshot):

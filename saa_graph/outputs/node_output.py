@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar, cast
 
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphStateException
 from saa_graph.metadata import HasMetadata
 from saa_graph.naming import JavaNamed
+from saa_graph.outputs.output_type import OutputType
+from saa_graph.outputs.tool_feedback import AUTOMATICALLY_APPROVED, TOOL_FEEDBACKS, ToolFeedback, tool_calls_in
 from saa_graph.runnable_config import Namespace, RunnableConfig
 from saa_graph.state.action_state import ActionState, Writes, combined
 from saa_graph.state.over_all_state import OverAllState, rules_of
@@ -17,6 +19,9 @@ from saa_graph.state.over_all_state import OverAllState, rules_of
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from saa_graph.state.messages import Message, ToolCall, Usage
+
+_ToolFeedback: TypeAlias = ToolFeedback
 _Output = TypeVar("_Output", bound="NodeOutput")
 
 
@@ -26,15 +31,31 @@ class NodeOutput(JavaNamed):
     _namespace: Namespace = ()
     _is_sub_graph = False
     _writes: Writes | None = None
+    _agent = ""
+    _usage: Usage | None = None
 
     def __init__(self, node: str, state: OverAllState) -> None:
         self._node = node
         self._state = state
 
     @staticmethod
-    def of(node: str, state: OverAllState) -> NodeOutput:
-        """An output of this node and state."""
-        return NodeOutput(node, state)
+    def of(node: str, state: OverAllState | str, *rest: Any) -> NodeOutput:
+        """An output: `of(node, state)`, or as in Java 1.1 `of(node, agent, state, usage)`."""
+        if not rest:
+            return NodeOutput(node, cast(OverAllState, state))
+        return signed(NodeOutput(node, rest[0]), cast(str, state), rest[1] if rest[1:] else None)
+
+    def agent(self) -> str:
+        """The name of the agent that the node belongs to, or else an empty string."""
+        return self._agent
+
+    def token_usage(self) -> Usage | None:
+        """The tokens of the run's latest model call, if the model reported them."""
+        return self._usage
+
+    def is_chunk(self) -> bool:
+        """Whether this is a part of a node's stream, and no finished step."""
+        return False
 
     def node(self) -> str:
         """The node's id."""
@@ -83,6 +104,8 @@ class NodeOutput(JavaNamed):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(node={self._node!r}, state={self.state()!r})"
 
+    tokenUsage = token_usage
+    isChunk = is_chunk
     getState = get_state
     isSTART = is_start
     isEND = is_end
@@ -92,30 +115,77 @@ class NodeOutput(JavaNamed):
 
 
 class StreamingOutput(NodeOutput):
-    """One chunk of a node's stream. The engine fills in a node or a state that is None."""
+    """One chunk of a node's stream or, in a graph of Java 1.1, also a finished step; `is_chunk()` tells which.
+
+    It takes Java 1.0's arguments, or 1.1's: `([message,] [origin_data,] node, agent, state[, usage][, output_type])`.
+
+    Args:
+        chunk: The item, usually text.
+        node: The chunk's label. The engine fills in the node's id if it is None.
+        state: The engine fills in the node's state if it is None.
+        chat_response: The model's whole chunk.
+    """
 
     _is_sub_graph = True
+    _message: Any = None
+    _output_type: OutputType | None = None
 
-    def __init__(
-        self, chunk: Any, node: str | None = None, state: OverAllState | None = None, chat_response: Any = None
-    ) -> None:
-        self._chunk = chunk
-        self._node = node  # type: ignore[assignment]
-        self._state = state  # type: ignore[assignment]
-        self._chat_response = chat_response
+    def __init__(self, chunk: Any, node: Any = None, state: Any = None, chat_response: Any = None, *rest: Any) -> None:
+        self._chunk, self._node, self._state, self._origin = chunk, node, state, chat_response
+        if rest or (chat_response is not None and _are_of_java_1_1(state, chat_response)):
+            self._take_arguments_of_java_1_1([chunk, node, state, chat_response, *rest])
+
+    def _take_arguments_of_java_1_1(self, arguments: list[Any]) -> None:
+        from saa_graph.state.messages import AssistantMessage, ChatResponse, Message, Usage
+
+        self._output_type = arguments.pop() if isinstance(arguments[-1], OutputType) else None
+        has_usage = isinstance(arguments[-1], Usage) or isinstance(arguments[-2], OverAllState)
+        self._usage = arguments.pop() if has_usage else None
+        *items, self._node, self._agent, self._state = arguments
+        first = items[0] if items else None
+        self._message = first if isinstance(first, Message) else None
+        self._origin = items[-1] if items[1:] or (items and self._message is None) else None
+        self._chunk = first if isinstance(first, str) else None
+        if isinstance(first, AssistantMessage) and not first.has_tool_calls():
+            self._chunk = first.text
+        if isinstance(self._origin, ChatResponse):
+            self._usage = self._origin.get_metadata().get_usage()
 
     def chunk(self) -> Any:
-        """The item that the node yielded, usually text."""
+        """The item that the node yielded, usually text. For a message it is an assistant's text without tool calls."""
         return self._chunk
 
     def chat_response(self) -> Any:
         """The model's whole chunk, if the stream was built with `build_with_chat_response`."""
-        return self._chat_response
+        return self._origin
+
+    def get_origin_data(self) -> Any:
+        """The item that the chunk was made from."""
+        return self._chunk if self._origin is None and self._message is None else self._origin
+
+    def message(self) -> Message | None:
+        """A chunk's part of the model's message, or the last message that a finished step wrote to `messages`."""
+        return self._message or getattr(self.get_origin_data(), "message", None)
+
+    def get_output_type(self) -> OutputType:
+        """What kind of node the output comes from, and whether that has finished."""
+        return self._output_type or OutputType.from_(True, self._node or "")
+
+    def is_chunk(self) -> bool:
+        """Whether this is a part of a node's stream, and no finished step."""
+        return self._output_type is None or self._output_type.name.endswith("STREAMING")
 
     def __repr__(self) -> str:
         return f"StreamingOutput(node={self._node!r}, chunk={self._chunk!r})"
 
     chatResponse = chat_response
+    getOriginData = get_origin_data
+    getOutputType = get_output_type
+    isChunk = is_chunk
+
+
+def _are_of_java_1_1(third: object, fourth: object) -> bool:
+    return isinstance(third, str) or isinstance(fourth, OverAllState) or hasattr(fourth, "get_total_tokens")
 
 
 class InterruptionMetadata(NodeOutput, HasMetadata):
@@ -132,14 +202,25 @@ class InterruptionMetadata(NodeOutput, HasMetadata):
     ) -> None:
         super().__init__(node, state)
         self._value, self._id, self._namespace, self._is_static = value, id, namespace, is_static
-        self._metadata = value if isinstance(value, Mapping) else {}
+        self._metadata = dict(value) if isinstance(value, Mapping) else {}
+
+    ToolFeedback: TypeAlias = ToolFeedback
 
     class Builder(HasMetadata.Builder):
-        """Builds the pause that an `InterruptableAction` returns. Its metadata becomes the pause's value."""
+        """Builds the pause that an `InterruptableAction` returns, or the feedback for `add_human_feedback`.
 
-        def __init__(self, node_id: str | None = None, state: OverAllState | None = None) -> None:
-            super().__init__()
-            self._node_id, self._state = node_id, state
+        Its metadata becomes the pause's value. In place of a node id it takes a pause, and then copies all of that
+        but its tool feedbacks.
+        """
+
+        def __init__(
+            self, node_id: str | InterruptionMetadata | None = None, state: OverAllState | None = None
+        ) -> None:
+            copied = node_id if isinstance(node_id, InterruptionMetadata) else None
+            super().__init__(copied and copied.metadata().get())
+            self._metadata.pop(TOOL_FEEDBACKS, None)
+            self._node_id = cast(str | None, node_id) if copied is None else copied.node()
+            self._state = state if copied is None else copied.state()
 
         def node_id(self, node_id: str) -> Self:
             """Sets the node."""
@@ -151,19 +232,58 @@ class InterruptionMetadata(NodeOutput, HasMetadata):
             self._state = state
             return self
 
+        def add_tool_feedback(self, feedback: _ToolFeedback) -> Self:
+            """Adds a tool call that waits for approval, or the decision on one."""
+            return self.add_metadata(TOOL_FEEDBACKS, [*self._metadata.get(TOOL_FEEDBACKS, ()), feedback.to_dict()])
+
+        def tool_feedbacks(self, feedbacks: Iterable[_ToolFeedback]) -> Self:
+            """Replaces the tool feedbacks."""
+            return self.add_metadata(TOOL_FEEDBACKS, [each.to_dict() for each in feedbacks])
+
+        def add_tools_automatically_approved(self, call: ToolCall) -> Self:
+            """Adds a tool call that needs no approval."""
+            known = self._metadata.get(AUTOMATICALLY_APPROVED, ())
+            added = {"id": call.id, "name": call.name, "arguments": call.arguments}
+            return self.add_metadata(AUTOMATICALLY_APPROVED, [*known, added])
+
+        def tools_automatically_approved(self, calls: Iterable[ToolCall]) -> Self:
+            """Replaces the tool calls that need no approval."""
+            self._metadata[AUTOMATICALLY_APPROVED] = []
+            for call in calls:
+                self.add_tools_automatically_approved(call)
+            return self
+
         def build(self) -> InterruptionMetadata:
             """The pause. It gets its id when a run raises it."""
-            if self._node_id is None:
+            if self._node_id is None and TOOL_FEEDBACKS not in self._metadata:
                 raise GraphStateException("An InterruptionMetadata needs a node. Call node_id(...) on its builder.")
             state = OverAllState() if self._state is None else self._state
-            return InterruptionMetadata(self._node_id, state, self.metadata())
+            return InterruptionMetadata(self._node_id or "", state, self.metadata())
 
         nodeId = node_id
+        addToolFeedback = add_tool_feedback
+        toolFeedbacks = tool_feedbacks
+        addToolsAutomaticallyApproved = add_tools_automatically_approved
+        toolsAutomaticallyApproved = tools_automatically_approved
 
     @staticmethod
-    def builder(node_id: str | None = None, state: OverAllState | None = None) -> InterruptionMetadata.Builder:
-        """A new builder."""
+    def builder(
+        node_id: str | InterruptionMetadata | None = None, state: OverAllState | None = None
+    ) -> InterruptionMetadata.Builder:
+        """A new builder: `builder()`, `builder(node_id, state)` or `builder(pause)`."""
         return InterruptionMetadata.Builder(node_id, state)
+
+    def tool_feedbacks(self) -> list[_ToolFeedback]:
+        """The tool calls that wait for approval."""
+        names = ("id", "name", "arguments", "result", "description")
+        return [ToolFeedback(*map(each.get, names)) for each in tool_calls_in(self._value, TOOL_FEEDBACKS)]
+
+    def get_tools_automatically_approved(self) -> list[ToolCall]:
+        """The other tool calls of the same reply, which run once the pause is over."""
+        from saa_graph.state.messages import ToolCall
+
+        calls = tool_calls_in(self._value, AUTOMATICALLY_APPROVED)
+        return [ToolCall(each["id"], each["name"], each["arguments"]) for each in calls]
 
     def id(self) -> str:
         """The key to answer it under. It stays the same while the pause is pending."""
@@ -181,6 +301,16 @@ class InterruptionMetadata(NodeOutput, HasMetadata):
         return f"InterruptionMetadata(id={self._id!r}, node={self._node!r}, value={self._value!r})"
 
     isStatic = is_static
+    toolFeedbacks = tool_feedbacks
+    getToolsAutomaticallyApproved = get_tools_automatically_approved
+
+
+class Saved(NamedTuple):
+    """How a checkpoint came to be."""
+
+    created_at: int | None = None
+    parent_id: str | None = None
+    is_edit: bool = False
 
 
 class StateSnapshot(NodeOutput):
@@ -192,9 +322,9 @@ class StateSnapshot(NodeOutput):
         state: OverAllState | Callable[[], OverAllState],
         config: RunnableConfig,
         subgraphs: tuple[StateSnapshot, ...] = (),
-        created_at: int | None = None,
+        saved: Saved | None = None,
     ) -> None:
-        self._created_at = created_at
+        self._saved = saved or Saved()
         self._node, self._config, self._subgraphs = node, config, subgraphs
         self._namespace = config.namespace()
         self._source = state
@@ -217,7 +347,15 @@ class StateSnapshot(NodeOutput):
         """When the checkpoint was saved, in UTC. It is None in stored format 1, and from a saver of your own."""
         from datetime import UTC, datetime
 
-        return None if self._created_at is None else datetime.fromtimestamp(self._created_at / 1000, UTC)
+        return datetime.fromtimestamp(self._saved.created_at / 1000, UTC) if self._saved.created_at else None
+
+    def parent_id(self) -> str | None:
+        """In the first checkpoint of a replay, the id of the old checkpoint that it continues. Otherwise None."""
+        return self._saved.parent_id
+
+    def is_edit(self) -> bool:
+        """Whether the checkpoint changes the state without being a step, as `update_state` does."""
+        return self._saved.is_edit
 
     def get_next(self) -> str | None:
         """Java's older name for `next`."""
@@ -239,6 +377,8 @@ class StateSnapshot(NodeOutput):
         return f"StateSnapshot(node={self._node!r}, next={self.next()!r}, state={self.state()!r})"
 
     createdAt = created_at
+    parentId = parent_id
+    isEdit = is_edit
     getNext = get_next
     getConfig = get_config
 
@@ -246,6 +386,11 @@ class StateSnapshot(NodeOutput):
 def placed(output: _Output, namespace: Namespace, is_sub_graph: bool, writes: Writes | None = None) -> _Output:
     """Completes a new output with where it comes from, and with its step's writes."""
     output._namespace, output._is_sub_graph, output._writes = namespace, is_sub_graph, writes
+    return output
+
+
+def signed(output: _Output, agent: str, usage: Usage | None) -> _Output:
+    output._agent, output._usage = agent, usage
     return output
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from typing import Any
 
 from saa_graph.concurrency.drivers import Driver, Job, Overdue
 from saa_graph.errors import GraphRunnerException, NodeTimeoutException, log_problem
+from saa_graph.model.actions import InterruptableAction
 from saa_graph.model.commands import Command, MultiCommand
 from saa_graph.model.plan import Work
 from saa_graph.optional import Optional
@@ -18,7 +19,8 @@ from saa_graph.runtime.interrupts import HOOK, Paused, as_feedback
 from saa_graph.runtime.place import NO_LIMITS
 from saa_graph.runtime.step import ParentJump, StepExecution, current_step
 from saa_graph.runtime.streaming.node_streams import drain
-from saa_graph.state.action_state import Streams, may_stream
+from saa_graph.state.action_state import Streams, combined, may_stream
+from saa_graph.state.over_all_state import state_over
 from saa_graph.state.schema.instances import update_from
 
 _TIMEOUT_GRACE_SECONDS = 0.05
@@ -28,7 +30,7 @@ def perform(execution: StepExecution, work: Work, is_router: bool = False) -> Aw
     """Does the work, writes its update to the step's state, and returns its choice of what comes next, if any."""
     if work.has_policy:
         return _with_retries(execution, work, is_router)
-    call = _call(execution, work, is_router)
+    call = (_call if work.hook is None else _call_interruptable)(execution, work, is_router)
     return call if execution.run.limits is NO_LIMITS else _within_limits(execution, work, call)
 
 
@@ -38,16 +40,16 @@ async def _call(execution: StepExecution, work: Work, is_router: bool) -> Any:
     result: Any
     update: Any
     try:
-        if work.hook is not None:
-            await _ask_hook(execution, work)
         if work.graph is not None:
             result = await work.graph.run_as_node(execution)
         elif run.limits.executor is not None and not is_router and work.can_use_executor:
             result = await call_on_executor(execution, work, run.limits.executor, perform)
-        elif action.wants_config:
-            result = await driver.call(action.function, action.is_async, execution.state, run.config)
-        else:
+        elif not action.wants_config:
             result = await driver.call(action.function, action.is_async, execution.state)
+        elif action.takes_driver:
+            result = await action.function(execution.state, run.config, driver)
+        else:
+            result = await driver.call(action.function, action.is_async, execution.state, run.config)
         if type(result) is (str if is_router else dict):
             update, choice = (None, result) if is_router else (result, None)
         else:
@@ -105,17 +107,30 @@ async def _within_limits(execution: StepExecution, work: Work, call: Coroutine[A
             semaphore.release()
 
 
-async def _ask_hook(execution: StepExecution, work: Work) -> None:
+async def _call_interruptable(execution: StepExecution, work: Work, is_router: bool) -> Any:
+    """Asks the action whether to pause before it runs, and again afterwards."""
     assert work.hook is not None
-    pause = await execution.driver.call(work.hook, False, execution.step.id, execution.state, execution.run.config)
+    state, config = execution.state, execution.run.config
+    state.apply_update(config.metadata(config.STATE_UPDATE_METADATA_KEY, Mapping).or_else({}))
+    if (pause := await _ask_hook(execution, work.hook.interrupt, state, config)) is not None:
+        state.with_human_feedback(as_feedback(execution.ask(HOOK, pause.value())))
+    before, earlier_writes = state_over(state.contents, state.rules), len(state.writes)
+    choice = await _call(execution, work, is_router)
+    if type(work.hook).interrupt_after is not InterruptableAction.interrupt_after:
+        result = combined(state.writes[earlier_writes:], state.rules)
+        execution.note_pause_after(await _ask_hook(execution, work.hook.interrupt_after, before, result, config))
+    return choice
+
+
+async def _ask_hook(execution: StepExecution, hook: Callable[..., Any], *args: object) -> InterruptionMetadata | None:
+    pause = await execution.driver.call(hook, False, execution.step.id, *args)
     pause = pause.or_else(None) if isinstance(pause, Optional) else pause
-    if isinstance(pause, InterruptionMetadata):
-        execution.state.with_human_feedback(as_feedback(execution.ask(HOOK, pause.value())))
-    elif pause is not None:
+    if pause is not None and not isinstance(pause, InterruptionMetadata):
         raise GraphRunnerException(
             f"The interrupt method of node {execution.step.id!r} returned {type(pause).__name__}. "
             "Return an Optional of an InterruptionMetadata."
         )
+    return pause
 
 
 def _can_defer_strategies(execution: StepExecution, update: Mapping[str, Any]) -> bool:
@@ -181,7 +196,7 @@ async def _attempt(attempt: StepExecution, work: Work, is_router: bool, driver: 
     attempt.move_to(driver)
     token = current_step.set(attempt)
     try:
-        return await _call(attempt, work, is_router)
+        return await (_call if work.hook is None else _call_interruptable)(attempt, work, is_router)
     finally:
         current_step.reset(token)
 

@@ -29,7 +29,7 @@ def without(transient_keys: frozenset[str], values: Mapping[str, Any]) -> dict[s
 
 class Checkpointer:
     __slots__ = (
-        "log", "notes", "checkpoint_id", "created_at", "_journal", "_place", "_position", "_state", "_transient_keys",
+        "log", "notes", "checkpoint_id", "restored", "_journal", "_place", "_position", "_state", "_transient_keys",
         "_is_unsaved", "_replayed_from", "_saved_sends",
     )  # fmt: skip
 
@@ -49,8 +49,7 @@ class Checkpointer:
         self._journal, self._place, self._position, self._state = journal, place, position, state
         self._transient_keys = transient_keys
         self.checkpoint_id: str | None = None
-        self.created_at: int | None = None
-        """When the restored checkpoint was saved."""
+        self.restored: Entry | None = None
         self._is_unsaved = False
         self._replayed_from: str | None = None
         self._saved_sends = False
@@ -60,7 +59,7 @@ class Checkpointer:
         state, sends = self._state, entry.values().get(_SENDS)
         self._position.restore(entry, sends and [BranchStart(*each) for each in sends], is_root=not self._place.path)
         self.checkpoint_id, self._saved_sends = entry.id, sends is not None
-        self.created_at = entry.created_at
+        self.restored = entry
         state.replace(entry.state())
         if state.write_log is not None:
             state.write_log.restore(writes_in(entry))
@@ -83,7 +82,7 @@ class Checkpointer:
 
     def start_new_turn(self) -> None:
         """Gives START a step id of its own, so that what its router calls or asks belongs to no earlier checkpoint."""
-        self.checkpoint_id = self._replayed_from = None
+        self.checkpoint_id = None
         self._position.name_step(f"start{self._journal.seq}", self._journal.seq)
 
     def mark_unsaved(self) -> None:
@@ -116,6 +115,8 @@ class Checkpointer:
 
     def _write(self, notes: Mapping[str, Any], touched: Iterable[str] | None) -> str:
         state, position = self._state, self._position
+        if self._replayed_from is not None:
+            notes = {**notes, "parent": self._replayed_from}
         if state.write_log is None and position.branches is None and not self._saved_sends and not self._transient_keys:
             values, appends = state.data, state.rules.appends
         else:
@@ -124,7 +125,7 @@ class Checkpointer:
                 touched = [*touched, _SENDS, *map(_WROTE.__add__, touched)]
             self._saved_sends = position.branches is not None
         self.checkpoint_id = self.log.write(position.node, position.next, notes, values, touched, appends)
-        self._is_unsaved = False
+        self._is_unsaved, self._replayed_from, self.restored = False, None, None
         return self.checkpoint_id
 
     def _appends(self, key: str) -> bool:

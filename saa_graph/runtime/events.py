@@ -30,8 +30,11 @@ async def watch_node(
         try:
             await tell_time("before")
             await run_step(execution)
-        finally:
-            await tell_time("after")
+        except BaseException as raised:
+            if run.program.behaviour.calls_after_on_failure or not isinstance(raised, Exception):
+                await tell_time("after")
+            raise
+        await tell_time("after")
     except Exception as error:
         run.position.fail_in_step()
         await tell(listeners, "on_error", node_id, run.state.data, error, run.config, driver=run.driver)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from saa_graph.checkpoint.log.journal import PAUSES, NamespaceLog, have_one_writer
 from saa_graph.checkpoint.log.namespaces import namespace_of
 from saa_graph.constants import ENGINE_KEY
-from saa_graph.outputs.node_output import InterruptionMetadata
+from saa_graph.outputs.node_output import InterruptionMetadata, signed
 from saa_graph.runnable_config import Namespace
 from saa_graph.runtime.checkpointer import Checkpointer
 from saa_graph.runtime.place import Place
@@ -45,6 +45,7 @@ class Asker(NamedTuple):
     place: Place
     step_id: str
     state: OverAllState
+    agent: str
     tell_listeners: Callable[..., Awaitable[None]] | None
 
 
@@ -122,19 +123,24 @@ class Pauses:
     def ask(self, asker: Asker, key: str, kind: str, node_id: str, value: Any, namespace: Namespace) -> None:
         """Notes a question. The caller then raises `Paused`."""
         place, known = asker.place, self.pending.get(key)
-        packed = None if kind == STATIC else self._thread.log(PAUSES, place.lineage).pack("the question", value)
+        is_bare = kind == STATIC and value is None
+        packed = None if is_bare else self._thread.log(PAUSES, place.lineage).pack("the question", value)
         if kind == STATIC and not place.path:
             id = _root_interrupt_id(asker.step_id)
         else:
             id = os.urandom(12).hex() if known is None else known.id
         question = Question(id, key, kind, node_id, namespace, place.fingerprints(), packed)
         shown = InterruptionMetadata(node_id, asker.state, value, id, namespace, kind == STATIC)
-        self._asked[key] = Asked(asker, question, shown)
+        self._asked[key] = Asked(asker, question, signed(shown, asker.agent, None))
 
     def asked_in(self, step_id: str) -> list[Asked]:
         """What was asked under this step of the root, in declared order. An empty id selects all."""
         asked = [each for key, each in self._asked.items() if step_id in key]
         return sorted(asked, key=lambda each: each.asker.place.order)
+
+    def forget_branches(self, step_id: str) -> None:
+        """Drops what the branches of a step have asked, once that step has gone on without them."""
+        self._asked = {key: each for key, each in list(self._asked.items()) if f":{step_id}#b" not in key}
 
     def save_asked(self, step_id: str, keep_unanswered: bool) -> None:
         """Makes what this run has asked pending, and lets the next answer in."""
@@ -153,9 +159,11 @@ class Pauses:
         self.pending = {}
 
     def shown(self, question: Question, state: OverAllState) -> InterruptionMetadata:
-        is_static = question.kind == STATIC
-        value = None if is_static else self._log_of(question).unpack("the question", question.value)
+        value, is_static = self.value_of(question), question.kind == STATIC
         return InterruptionMetadata(question.node, state, value, question.id, question.namespace, is_static)
+
+    def value_of(self, question: Question) -> Any:
+        return None if question.value is None else self._log_of(question).unpack("the question", question.value)
 
     def namespaces(self) -> list[Namespace]:
         """Where the pending and the answered questions were asked."""

@@ -6,6 +6,7 @@ It drives the root, every branch and every subgraph alike, and does no I/O but t
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import NoReturn
 
 from saa_graph.concurrency.cancel_scope import Stopped
 from saa_graph.constants import END, INTERRUPTED, START
@@ -19,6 +20,7 @@ from saa_graph.runtime.interrupts import STATIC, Paused
 from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.step import ParentJump, StepExecution, current_step
+from saa_graph.runtime.streaming.step_outputs import step_output
 from saa_graph.state.action_state import ActionState
 
 _STEPS_PER_YIELD = 64
@@ -58,7 +60,7 @@ async def _start(run: Run, inputs: ActionState) -> None:
             await run.thread.call(run.driver, run.checkpointer.save_state_edit)
         raise
     if run.output.is_owner:
-        await run.emit(run.step_output(START, inputs.writes + execution.state.writes))
+        await run.emit(step_output(run, execution.step, inputs.writes + execution.state.writes))
 
 
 async def advance(run: Run) -> None:
@@ -89,10 +91,12 @@ async def advance(run: Run) -> None:
                 await traced("node", step.id, run, watch_node(watchers, execution, _run_step))
         except ParentJump:
             if shows_steps and step.source is None:
-                await run.emit(run.step_output(step.id, []))
+                await run.emit(step_output(run, step, []))
             raise
+        if execution.pause_after is not None:
+            _pause(run, step.id, execution.pause_after.value())
         if shows_steps:
-            await run.emit(run.step_output(step.id, execution.state.writes))
+            await run.emit(step_output(run, step, execution.state.writes))
 
 
 async def _run_step(execution: StepExecution) -> None:
@@ -111,6 +115,8 @@ async def _run_step(execution: StepExecution) -> None:
         state, checkpointer = execution.state, run.checkpointer
         run.state.commit(state)
         run.position.finish_step(step.id, chosen)
+        if execution.pause_after is not None:
+            run.position.pause_after(step.id)
         if checkpointer is None:
             run.position.name_step(f"{run.position.iterations}", 0)
             return
@@ -188,8 +194,13 @@ async def _pause_if_interrupted(run: Run) -> None:
             node_id = position.node
             await run.save_changes_in_place()
     if node_id is not None:
-        pauses.ask(run.asker(node_id), run.question_key(node_id, STATIC), STATIC, node_id, None, run.place.namespace)
-        raise Paused
+        _pause(run, node_id, None)
+
+
+def _pause(run: Run, node_id: str, value: object) -> NoReturn:
+    key = run.question_key(node_id, STATIC)
+    run.session.pauses.ask(run.asker(node_id), key, STATIC, node_id, value, run.place.namespace)
+    raise Paused
 
 
 def _out_of_iterations(run: Run) -> MaxIterationsException:

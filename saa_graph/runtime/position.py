@@ -74,6 +74,9 @@ class Position:
         # A pause before a join belongs to the run that will run the join.
         return None if found == route.next != node_id and route.next in self.stops else found
 
+    def pause_after(self, node_id: str) -> None:
+        self.static_interrupt = node_id
+
     def pass_static_interrupt(self) -> None:
         self.static_interrupt = None
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from weakref import WeakValueDictionary
 from zlib import crc32
 
+from saa_graph.behaviour import JAVA_1_0, Behaviour
 from saa_graph.checkpoint.log.namespaces import Segment
 from saa_graph.model.plan import Plan
 from saa_graph.runnable_config import Namespace
@@ -37,7 +38,10 @@ class SubgraphMemory(Enum):
 class ProgramSettings(NamedTuple):
     """What the engine needs of a `CompileConfig`."""
 
-    max_iterations: int = 25
+    behaviour: Behaviour = JAVA_1_0
+    max_iterations: int = JAVA_1_0.max_iterations
+    has_own_saver: bool = False
+    store: object = None
     releases_thread: bool = False
     memory: SubgraphMemory = SubgraphMemory.PER_CALL
     transient_keys: frozenset[str] = frozenset()
@@ -57,6 +61,7 @@ class Program:
         self.plan: Final = plan
         self.definition: Final = definition
         self.settings: Final = settings
+        self.behaviour: Final = settings.behaviour
         self.max_iterations = settings.max_iterations
         self._own_serializer = own_serializer
         self._widened: tuple[PlainTextStateSerializer, PlainTextStateSerializer] | None = None
@@ -65,11 +70,17 @@ class Program:
 
     @staticmethod
     def without_nodes(
-        strategies: Mapping[str, Any] | None = None, serializer: PlainTextStateSerializer | None = None
+        strategies: Mapping[str, Any] | None = None,
+        serializer: PlainTextStateSerializer | None = None,
+        behaviour: Behaviour = JAVA_1_0,
     ) -> Program:
         """Stands in for a graph that this process does not have."""
         definition = StateDefinition(lambda: strategies or {}, None, None, None, ())
-        return Program(None, Plan({}, {}), definition, ProgramSettings(), lambda: serializer)
+        return Program(None, Plan({}, {}), definition, ProgramSettings(behaviour), lambda: serializer)
+
+    def with_settings(self, settings: ProgramSettings) -> Program:
+        settings = settings._replace(max_iterations=self.max_iterations)
+        return Program(self.name, self.plan, self.definition, settings, self._own_serializer)
 
     def set_max_iterations(self, limit: int) -> None:
         self.max_iterations = limit

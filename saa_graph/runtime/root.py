@@ -25,6 +25,7 @@ from saa_graph.runtime.session import Session
 from saa_graph.runtime.slips import warn_of_unused_executors
 from saa_graph.runtime.step import ParentJump
 from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel, OutputQueue
+from saa_graph.runtime.streaming.step_outputs import sign, static_pause_output
 from saa_graph.state.action_state import ActionState, SavedState, is_state_of
 from saa_graph.state.over_all_state import OverAllState
 
@@ -62,7 +63,7 @@ class RootCall:
                 self._session.close()
         result = _result(run)
         if queue is not None:
-            await run.emit(NodeOutput(END, result))
+            await run.emit(sign(run, NodeOutput(END, result)))
         return result
 
     invoke = run
@@ -96,7 +97,7 @@ class RootCall:
             is_own_state = entry is not None and is_state_of(inputs, run.thread.origin)
             if isinstance(inputs, OverAllState):
                 state.with_human_feedback(inputs.human_feedback()).set_interrupt_message(inputs.interrupt_message())
-        definition.take_inputs(state, inputs, is_own_state)
+        definition.take_inputs(state, inputs, is_own_state, run.program.behaviour)
         return state
 
     def _prepare_resume(self, run: Run, resume: Resume) -> None:
@@ -118,7 +119,8 @@ class RootCall:
             await run_graph(run, inputs)
         except Paused:
             # The root's own static interrupt follows from its checkpoint.
-            if journal is not None and position.static_interrupt is None:
+            asked = run.session.pauses.asked_in(position.step_id)
+            if journal is not None and (position.static_interrupt is None or asked[0].question.value is not None):
                 await run.thread.call(run.driver, run.session.save_asked, position.step_id, False)
             raise
         if run.program.settings.releases_thread and journal is not None:
@@ -127,13 +129,15 @@ class RootCall:
     async def _paused(self, run: Run) -> SavedState:
         result, asked = _result(run), run.session.pauses.asked_in(run.position.step_id)
         result.show_pauses(each.shown for each in asked)
-        first = asked[0].shown
-        self.result_value = first.node() if first.is_static() else first
         for asker, _, pause in asked:
             if asker.tell_listeners is not None:
                 await asker.tell_listeners(driver=run.driver)
-            if not pause.is_static() and run.output.queue is not None:
-                run.output.queue.put(pause)
+            is_bare = pause.is_static() and pause.value() is None
+            is_shown = not is_bare or run.program.behaviour.streams_static_pauses
+            output = static_pause_output(pause, run.position.node) if is_bare else pause
+            self.result_value = self.result_value or (output if is_shown else pause.node())
+            if is_shown and run.output.queue is not None:
+                run.output.queue.put(output)
         return result
 
     async def _failed(self, run: Run, raised: BaseException) -> None:

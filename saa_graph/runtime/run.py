@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from time import time_ns
 from typing import Any, Final
 
-from saa_graph.checkpoint.log.copying import clone
 from saa_graph.checkpoint.log.journal import Entry, NamespaceLog
+from saa_graph.concurrency.cancel_scope import Stopped
 from saa_graph.concurrency.drivers import Driver
-from saa_graph.outputs.node_output import NodeOutput, StateSnapshot, placed
+from saa_graph.outputs.node_output import NodeOutput
 from saa_graph.runnable_config import RunnableConfig, pointing_at
-from saa_graph.runtime.checkpointer import Checkpointer, without
+from saa_graph.runtime.checkpointer import Checkpointer
 from saa_graph.runtime.interrupts import Asker
 from saa_graph.runtime.place import NO_LIMITS, ROOT_PLACE, Limits, Place
 from saa_graph.runtime.position import Position
@@ -21,7 +20,7 @@ from saa_graph.runtime.run_state import RunState
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel
 from saa_graph.runtime.watchers import Watchers, tell
-from saa_graph.state.action_state import RunFlags, SavedState, Writes
+from saa_graph.state.action_state import RunFlags, SavedState
 
 
 class Run:
@@ -58,7 +57,7 @@ class Run:
         self.limits: Final = limits
         self.watchers: Final = watchers
         self.transient_keys: Final = transient_keys or program.settings.transient_keys
-        self.state: Final = state or RunState({}, program.definition.rules, RunFlags())
+        self.state: Final = state or RunState({}, program.definition.rules, RunFlags(program.settings.store))
         self.position: Final = position or Position(program.plan.interrupts)
         self.checkpointer: Checkpointer | None = None
 
@@ -86,7 +85,7 @@ class Run:
         if self.watchers is not None:
             listeners = self.watchers.own + self.watchers.outer
             tell_listeners = partial(tell, listeners, "on_interrupt", node_id, self.state.data, self.config)
-        return Asker(self.place, self.position.step_id, self.state.view(), tell_listeners)
+        return Asker(self.place, self.position.step_id, self.state.view(), self.agent_name(), tell_listeners)
 
     def state_at(self, entry: Entry) -> dict[str, Any]:
         """The values that the run had at another of its checkpoints."""
@@ -98,16 +97,14 @@ class Run:
     def checkpoint_config(self) -> RunnableConfig:
         return pointing_at(self.config, self.place.namespace, self.saved.checkpoint_id, self.position.next)
 
-    def step_output(self, node_id: str, writes: Writes) -> NodeOutput:
-        output, queue = NodeOutput(node_id, self.state.view()), self.output.queue
-        if queue is not None and queue.takes_snapshots and self.checkpointer is not None:
-            state = self.saved_state(clone(without(self.transient_keys, self.state.data)))
-            output = StateSnapshot(node_id, state, self.checkpoint_config(), created_at=time_ns() // 1_000_000)
-        return placed(output, self.place.namespace, bool(self.place.lineage), writes)
+    def agent_name(self) -> str:
+        return self.config.metadata(RunnableConfig.AGENT_NAME_KEY, str).or_else("")
 
     async def emit(self, output: NodeOutput) -> None:
         """Hands over an output, and lets the run go on only when the consumer asks for the next."""
         if (queue := self.output.queue) is not None:
+            if self.driver.scope.is_cancelled:
+                raise Stopped
             queue.put(output)
             if self.output.waits_for_consumer:
                 await queue.wait_for_consumer(self.driver)

@@ -8,9 +8,10 @@ from typing import Final
 from saa_graph.checkpoint.record_saver import share_serializer
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.savers.memory import MemorySaver
+from saa_graph.errors import log_problem
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.children.subgraphs import ChildCall
-from saa_graph.runtime.program import Program
+from saa_graph.runtime.program import Program, SubgraphMemory
 from saa_graph.runtime.root import RootCall
 from saa_graph.runtime.saved.resume import as_resume
 from saa_graph.runtime.session import Session
@@ -22,6 +23,7 @@ class GraphRunner:
     def __init__(self, program: Program, saver: BaseCheckpointSaver | None) -> None:
         self.program: Final = program
         self.saver: Final = saver
+        self._has_warned = False
         self._latest_unnamed: MemorySaver | None = None
         if saver is not None:
             share_serializer(saver, program.serializer)
@@ -34,10 +36,29 @@ class GraphRunner:
         is_running = created_in is not None and created_in.is_open
         parent = created_in if is_running else enclosing_step(config.thread_id().or_else(None))
         if parent is not None:
-            return ChildCall(parent, self.program, inputs, config)
-        resume = as_resume(inputs, config)
+            remembers = self._remembers(parent, config)
+            if not remembers or self.saver is parent.run.thread.saver:
+                return ChildCall(parent, self.program, inputs, config, remembers=remembers)
+        resume = as_resume(inputs, config, self.program.behaviour)
         is_new = resume is None and config.check_point_id().is_empty()
         return RootCall(Session(self.program, self._saver_for(config, is_new), config), inputs, resume)
+
+    def _remembers(self, parent: StepExecution, config: RunnableConfig) -> bool:
+        """True if the node has passed its own thread id to a graph with a saver, and that graph keeps its turns."""
+        settings = self.program.settings
+        if self.saver is None or not settings.has_own_saver or config.thread_id().is_empty():
+            return False
+        if settings.behaviour.invoked_graphs_remember or parent.run.program.behaviour.invoked_graphs_remember:
+            return settings.memory is SubgraphMemory.PER_CALL
+        if settings.memory is SubgraphMemory.PER_CALL and not self._has_warned:
+            self._has_warned = True
+            log_problem(
+                "Node %r invokes a graph that has a saver, with the run's own thread id. That graph runs as the node's "
+                "child, in the parent's saver, and starts empty each time. To keep its turns, compile it with "
+                "SubgraphMemory.PER_THREAD or give it another thread id.",
+                parent.step.id,
+            )
+        return False
 
     async def run_as_node(self, parent: StepExecution, /) -> SavedState:
         return await ChildCall(parent, self.program, parent.state.data(), None, is_node=True).invoke(parent.driver)

@@ -12,6 +12,7 @@ from saa_graph.concurrency.drivers import Driver, TaskGroup
 from saa_graph.errors import GraphRunnerException, log_problem, require_key
 from saa_graph.model.commands import Command
 from saa_graph.model.plan import Step
+from saa_graph.outputs.node_output import InterruptionMetadata
 from saa_graph.runnable_config import Namespace
 from saa_graph.runtime.calls.matching import CHILD, QUESTION, Call, Matcher, StepCalls
 from saa_graph.runtime.interrupts import CALL, Paused
@@ -74,6 +75,8 @@ class StepExecution:
     has_had_children = False
     is_retry_with_children = False
     """Whether an earlier attempt invoked graphs, whose checkpoints are then in the saver."""
+    pause_after: InterruptionMetadata | None = None
+    """What the action's `interrupt_after` returned."""
     jumps: tuple[Command[Any], ...] = ()
     children: TaskGroup | None = None
     """The graphs invoked inside the node."""
@@ -151,6 +154,9 @@ class StepExecution:
         else:
             self.jumps += signal.commands
 
+    def note_pause_after(self, pause: InterruptionMetadata | None) -> None:
+        self.pause_after = pause
+
     def take_jumps(self) -> tuple[Command[Any], ...]:
         jumps, self.jumps = self.jumps, ()
         return jumps
@@ -214,7 +220,7 @@ class StepExecution:
 
     def adopt(self, attempt: StepExecution) -> None:
         attempt.finish()
-        self.state, self._matcher = attempt.state, attempt._matcher
+        self.state, self.pause_after, self._matcher = attempt.state, attempt.pause_after, attempt._matcher
 
     def discard(self, attempt: StepExecution, raised: BaseException) -> None:
         attempt.close(raised)

@@ -11,22 +11,35 @@ from typing import Any, Final, TypeAlias
 
 from saa_graph.errors import GraphRunnerException
 from saa_graph.optional import Optional
+from saa_graph.reactor.publisher import Publisher
 from saa_graph.state.changes_in_place import ChangeInPlace
 from saa_graph.state.isolation import apply_apart
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 from saa_graph.state.read_only import ReadOnlyDict
 from saa_graph.state.rules import StateRules
-from saa_graph.state.strategies import AppendStrategy, KeyStrategy, MergeStrategy, ReplaceAllWith, items_of
+from saa_graph.state.strategies import (
+    MARK_FOR_REMOVAL,
+    AppendStrategy,
+    KeyStrategy,
+    MergeStrategy,
+    Removal,
+    ReplaceAllWith,
+    items_of,
+)
 
 Writes: TypeAlias = list[tuple[str, Any]]
-Streams: TypeAlias = list[tuple[str, Iterator[Any] | AsyncIterator[Any]]]
+Streams: TypeAlias = list[tuple[str, Iterator[Any] | AsyncIterator[Any] | Publisher]]
 
+TOKEN_USAGE_KEY: Final = "_TOKEN_USAGE_"
+"""As in Java, a `Usage` under this key goes to the outputs and not into the state."""
+
+_PAST_THE_STRATEGY = frozenset({ChangeInPlace, Removal})
 _PLAIN_TYPES = frozenset({str, int, float, bool, list, dict, tuple})
 
 
 def _is_stream(kind: type) -> bool:
     """An open file is an iterator too, but a node that returns one means the file."""
-    return issubclass(kind, (Iterator, AsyncIterator)) and not hasattr(kind, "seek")
+    return issubclass(kind, (Iterator, AsyncIterator, Publisher)) and not hasattr(kind, "seek")
 
 
 def _lists_streams(items: list[Any]) -> bool:
@@ -43,19 +56,32 @@ def may_stream(value: Any) -> bool:
 class RunFlags:
     """What the states of one run have in common. A child starts with its parent's, and hands back its changes."""
 
-    __slots__ = ("resume", "feedback", "interrupt_message")
+    __slots__ = ("resume", "feedback", "interrupt_message", "usage", "store")
 
-    def __init__(
-        self, resume: bool = False, feedback: HumanFeedback | None = None, interrupt_message: str | None = None
-    ) -> None:
-        self.resume, self.feedback, self.interrupt_message = resume, feedback, interrupt_message
+    def __init__(self, store: object = None) -> None:
+        self.resume = False
+        self.feedback: HumanFeedback | None = None
+        self.interrupt_message: str | None = None
+        self.usage: Any = None
+        """The tokens of the latest model call."""
+        self.store = store
 
-    def copy(self) -> RunFlags:
-        return RunFlags(self.resume, self.feedback, self.interrupt_message)
+    def copy(self, store: object = None) -> RunFlags:
+        flags: RunFlags = RunFlags(self.store if store is None else store)
+        flags.resume, flags.feedback = self.resume, self.feedback
+        flags.interrupt_message, flags.usage = self.interrupt_message, self.usage
+        return flags
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A store's connections cannot go to another process."""
+        return RunFlags, (), (None, {name: getattr(self, name) for name in self.__slots__ if name != "store"})
 
     def equals(self, other: RunFlags) -> bool:
         is_alike = self.resume == other.resume and self.interrupt_message == other.interrupt_message
-        return is_alike and self.feedback is other.feedback
+        return is_alike and self.feedback is other.feedback and self.usage is other.usage
+
+    def note_usage(self, usage: object) -> None:
+        self.usage = usage
 
     def resume_with(self, feedback: HumanFeedback | None) -> None:
         self.resume, self.feedback = True, feedback
@@ -67,6 +93,8 @@ class RunFlags:
             self.feedback = after.feedback
         if after.interrupt_message is not before.interrupt_message:
             self.interrupt_message = after.interrupt_message
+        if after.usage is not before.usage:
+            self.usage = after.usage
 
 
 def _shared(name: str) -> Any:
@@ -117,6 +145,7 @@ class ActionState(OverAllState):
     _resume = _shared("resume")
     _feedback = _shared("feedback")
     _interrupt_message = _shared("interrupt_message")
+    _store = _shared("store")
 
     rewrote_items = False
     """Whether a write removed or replaced items of an append key, so that a save cannot skip the older ones."""
@@ -189,6 +218,12 @@ class ActionState(OverAllState):
                 if streams is not None and _is_stream(type(value)):
                     streams.append((key, value))
                     continue
+                if value is MARK_FOR_REMOVAL:
+                    self._apply(data, key, (value,), is_new=False, defer=defer)
+                    continue
+                if key == TOKEN_USAGE_KEY:
+                    self._flags.note_usage(value)
+                    continue
                 if type(value) is CoroutineType:
                     value.close()
                     raise GraphRunnerException(f"Node {self.node_id!r} wrote a coroutine to {key!r}. Await it first.")
@@ -229,17 +264,19 @@ class ActionState(OverAllState):
                 values = [strategy.prepare(value) for value in values]
             if values and not defer:
                 new = self._reduce(strategy, key, old, values, is_new)
-                rules.store(data, key, new)
+                rules.store(data, key, values[-1] if values[-1] is MARK_FOR_REMOVAL else new)
                 if strategy.appends and type(old) is list and not _only_grew(old, new, values):
                     self.rewrote_items = True
         self.writes += [(key, value) for value in values]
 
     def _reduce(self, strategy: KeyStrategy, key: str, value: Any, writes: Sequence[Any], is_new: bool) -> Any:
         try:
-            if is_new or ChangeInPlace not in map(type, writes):
+            if is_new or _PAST_THE_STRATEGY.isdisjoint(map(type, writes)):
                 return self._apply_strategy(strategy, value, writes)
-            for is_in_place, group in groupby(writes, lambda write: type(write) is ChangeInPlace):
-                if is_in_place:
+            for kind, group in groupby(writes, lambda write: type(write) in _PAST_THE_STRATEGY and type(write)):
+                if kind is Removal:
+                    value = None
+                elif kind is ChangeInPlace:
                     value = reduce(lambda old, change: change.applied_to(old), group, value)
                 else:
                     value = self._apply_strategy(strategy, value, list(group))
@@ -310,7 +347,9 @@ def combined(writes: Writes, rules: StateRules) -> dict[str, Any]:
     """Writes as one update. Several to one key become the single write that has the same effect."""
     by_key: dict[str, list[Any]] = {}
     for key, value in writes:
-        if type(value) is not ChangeInPlace:
+        if value is MARK_FOR_REMOVAL:
+            by_key[key] = [None]
+        elif type(value) is not ChangeInPlace:
             by_key.setdefault(key, []).append(value)
     return {key: _as_one(rules.reducer(key), values) for key, values in by_key.items()}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
+from saa_graph.behaviour import Behaviour
 from saa_graph.errors import GraphRunnerException, GraphStateException, listed, log_problem, suggestion
 from saa_graph.state.action_state import ActionState, SavedState, owner_of
 from saa_graph.state.over_all_state import INPUT_RULES, OverAllState, rules_of
@@ -100,7 +101,9 @@ class StateDefinition:
         keys = self.output_keys
         return values if keys is None else {key: value for key, value in values.items() if key in keys}
 
-    def take_inputs(self, state: ActionState, inputs: Mapping[str, Any], are_reduced: bool) -> None:
+    def take_inputs(
+        self, state: ActionState, inputs: Mapping[str, Any], are_reduced: bool, behaviour: Behaviour
+    ) -> None:
         """Writes a run's inputs, or sets them if they have been through their strategies before."""
         source = owner_of(inputs)
         given = self.accepted(inputs)
@@ -115,7 +118,7 @@ class StateDefinition:
         if are_reduced:
             state.set_values(given)
         else:
-            if self.schema is None and self.input_keys is None:
+            if self.schema is None and self.input_keys is None and not behaviour.accepts_unregistered_inputs:
                 _require_known_input_key(given, state.rules)
             state.apply_update(given)
         if self._schemas:

@@ -5,18 +5,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from types import UnionType
-from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Self, TypeAlias, TypeVar, overload
 
 import attrs
 
+from saa_graph.behaviour import JAVA_1_0, Behaviour
 from saa_graph.naming import ClassOrInstanceMethod, JavaNamed
 from saa_graph.optional import Optional, absent
 from saa_graph.state.read_only import ReadOnlyDict
 from saa_graph.state.rules import StateRules
-from saa_graph.state.strategies import KeyStrategy, StrategyLike
+from saa_graph.state.strategies import MARK_FOR_REMOVAL, KeyStrategy, StrategyLike
 
 if TYPE_CHECKING:
     from saa_graph.outputs.node_output import InterruptionMetadata
+    from saa_graph.state.store import Store
 
 T = TypeVar("T")
 
@@ -70,7 +72,7 @@ def updated(
 def _write(data: dict[str, Any], rules: StateRules, key: str, value: Any) -> None:
     if type(value) is Optional:
         value = value.or_else(None)
-    strategy = rules.reducer(key)
+    strategy = None if value is MARK_FOR_REMOVAL else rules.reducer(key)
     rules.store(data, key, value if strategy is None else strategy.apply_all(data.get(key), (value,)))
 
 
@@ -81,10 +83,16 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         data: The first values. No strategy is applied to them. As in Java, a bool stands for `resume`.
         key_strategies: The strategies by key. The key `input` is always registered.
         resume: Whether running this state resumes a thread.
+
+    As in Java, a `Store` may follow the other arguments.
     """
 
     DEFAULT_INPUT_KEY: Final = "input"
+    MARK_FOR_REMOVAL: Final[Any] = MARK_FOR_REMOVAL
+    """Written as a value, it deletes its key, whatever the key's strategy."""
     HumanFeedback: TypeAlias = _HumanFeedback
+
+    behaviour: ClassVar[Behaviour] = JAVA_1_0
 
     # `_data` is replaced and never changed, so any number of states and outputs can share one dict.
     _data: dict[str, Any]
@@ -92,18 +100,26 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
     _resume = False
     _feedback: _HumanFeedback | None = None
     _interrupt_message: str | None = None
+    _store: Store | None = None
     _interruptions: tuple[InterruptionMetadata, ...] = ()
 
     def __init__(
         self,
-        data: Mapping[str, Any] | bool | None = None,
-        key_strategies: Mapping[str, StrategyLike] | None = None,
-        resume: bool = False,
+        data: Mapping[str, Any] | bool | Store | None = None,
+        key_strategies: Mapping[str, StrategyLike] | Store | None = None,
+        resume: bool | Store = False,
     ) -> None:
-        self._data = {} if data is None or isinstance(data, bool) else dict(data)
-        self._resume = data if isinstance(data, bool) else resume
-        if key_strategies is not None:
-            self._rules = INPUT_RULES.registering(key_strategies)
+        values, strategies, is_resume = map(self._unless_store, (data, key_strategies, resume))
+        self._data = {} if values is None or isinstance(values, bool) else dict(values)
+        self._resume = values if isinstance(values, bool) else bool(is_resume)
+        if strategies is not None:
+            self._rules = INPUT_RULES.registering(strategies)
+
+    def _unless_store(self, argument: Any) -> Any:
+        if not hasattr(type(argument), "put_item"):
+            return argument
+        self._store = argument
+        return None
 
     @overload
     def value(self, key: str) -> Optional[Any]: ...
@@ -201,10 +217,20 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         """Writes what `state` becomes after `partial_state` under the given strategies."""
         self._write(updated(state, partial_state, key_strategies))
 
+    def update_state_with_key_strategies(
+        self, partial_state: Mapping[str, Any], key_strategies: Mapping[str, StrategyLike] | None
+    ) -> None:
+        """Writes values through these strategies instead of its own. A key that has none among them is replaced."""
+        self._replace_data(updated(self._data, partial_state, key_strategies))
+
+    def get_store(self) -> Store | None:
+        """The long-term memory of the graph's `CompileConfig`, if it has one."""
+        return self._store
+
     def _write(self, values: Mapping[str, Any]) -> None:
         data = self._data.copy()
         for key, value in values.items():
-            if self._rules.knows(key):
+            if self.behaviour.replaces_unregistered_keys or self._rules.knows(key):
                 _write(data, self._rules, key, value)
         self._data = data
 
@@ -221,14 +247,14 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
 
     def cover(self, other: OverAllState) -> None:
         """Takes over another state's values, strategies, resume flag and feedback."""
-        self._rules = other._rules
+        self._rules, self._store = other._rules, self._store if other._store is None else other._store
         self._replace_data(dict(other))
         self._resume, self._feedback = other.is_resume(), other.human_feedback()
 
     def snap_shot(self) -> Optional[OverAllState]:
         """A shallow copy."""
-        copy = state_over(dict(self), self._rules)
-        copy._resume = self.is_resume()
+        copy = state_over(dict(self), self._rules, OverAllState if self.behaviour is JAVA_1_0 else type(self))
+        copy._resume, copy._store = self.is_resume(), self._store
         return Optional(copy)
 
     def copy_with_resume(self) -> OverAllState:
@@ -291,6 +317,8 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
         return f"OverAllState({self._data!r})"
 
     asType = as_type
+    getStore = get_store
+    updateStateWithKeyStrategies = update_state_with_key_strategies
     updateState = update_state
     updateStateBySchema = update_state_by_schema
     snapShot = snap_shot
@@ -307,9 +335,9 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
     setInterruptMessage = set_interrupt_message
 
 
-def state_over(data: dict[str, Any], rules: StateRules) -> OverAllState:
+def state_over(data: dict[str, Any], rules: StateRules, kind: type[OverAllState] = OverAllState) -> OverAllState:
     """A state that shares `data`, which nobody may change afterwards."""
-    state = OverAllState.__new__(OverAllState)
+    state = object.__new__(kind)
     state._data, state._rules = data, rules
     return state
 
@@ -332,8 +360,10 @@ class OverAllStateFactory(JavaNamed, ABC):
 class OverAllStateBuilder(JavaNamed):
     """Builds an `OverAllState`. Data is set as it is given, without strategies."""
 
+    _state_class: ClassVar[type[OverAllState]] = OverAllState
+
     def __init__(self) -> None:
-        self._state = OverAllState()
+        self._state = self._state_class()
 
     @staticmethod
     def builder() -> OverAllStateBuilder:
@@ -361,6 +391,11 @@ class OverAllStateBuilder(JavaNamed):
             self._state.register_key_and_strategy(strategies)
         return self
 
+    def with_store(self, store: Store | None) -> Self:
+        """Sets the long-term memory."""
+        self._state._store = store
+        return self
+
     def set_resume(self, resume: bool) -> Self:
         """Sets the resume flag."""
         self._state = self._state.with_resume() if resume else self._state.without_resume()
@@ -374,4 +409,5 @@ class OverAllStateBuilder(JavaNamed):
     withData = with_data
     withKeyStrategy = with_key_strategy
     withKeyStrategies = with_key_strategies
+    withStore = with_store
     setResume = set_resume

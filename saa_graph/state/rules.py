@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.errors import GraphRunnerException, GraphStateException, suggestion
-from saa_graph.state.strategies import KeyStrategy, ReplaceStrategy, StrategyLike, as_strategy
+from saa_graph.state.strategies import MARK_FOR_REMOVAL, KeyStrategy, ReplaceStrategy, StrategyLike, as_strategy
 
 Matcher: TypeAlias = tuple[Callable[[str], object], KeyStrategy]
 
@@ -106,7 +106,7 @@ class StateRules:
 
     def store(self, data: dict[str, Any], key: str, value: Any) -> None:
         """Sets a key to the result of its strategy. None removes it, unless its type allows None."""
-        if value is not None or key in self.nullable:
+        if value is not MARK_FOR_REMOVAL and (value is not None or key in self.nullable):
             data[key] = value
         else:
             data.pop(key, None)

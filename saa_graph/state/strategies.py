@@ -5,13 +5,26 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, TypeAlias
+from enum import Enum
+from typing import TYPE_CHECKING, Any, ClassVar, Final, TypeAlias
 
 import attrs
 
 from saa_graph.errors import GraphStateException
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
+
+if TYPE_CHECKING:
+    from saa_graph.state.key_strategy_factory import KeyStrategyFactoryBuilder
+
+
+class Removal(Enum):
+    """The class of `OverAllState.MARK_FOR_REMOVAL`. As an enum's member, that is still itself after a copy."""
+
+    MARK_FOR_REMOVAL = "MARK_FOR_REMOVAL"
+
+
+MARK_FOR_REMOVAL: Final = Removal.MARK_FOR_REMOVAL
 
 
 class KeyStrategy(JavaNamed, ABC):
@@ -29,6 +42,13 @@ class KeyStrategy(JavaNamed, ABC):
         if "apply" in vars(cls) and "apply_all" not in vars(cls):
             # An inherited shortcut would bypass the new `apply`.
             cls.apply_all = cls.applyAll = KeyStrategy.apply_all  # type: ignore[method-assign]
+
+    @staticmethod
+    def builder() -> KeyStrategyFactoryBuilder:
+        """A builder of a graph's key strategy factory."""
+        from saa_graph.state.key_strategy_factory import KeyStrategyFactoryBuilder
+
+        return KeyStrategyFactoryBuilder()
 
     @abstractmethod
     def apply(self, old_value: Any, new_value: Any, /) -> Any:

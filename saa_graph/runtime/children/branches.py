@@ -11,8 +11,9 @@ from saa_graph.checkpoint.log.namespaces import branch_segment, log_name
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.errors import GraphRunnerException
+from saa_graph.model.joins import ForkShape
 from saa_graph.model.plan import BranchStart, Route, Step
-from saa_graph.runnable_config import pointing_at
+from saa_graph.runnable_config import NodeAggregationStrategy, pointing_at
 from saa_graph.runtime.checkpointer import writes_in
 from saa_graph.runtime.children.write_log import WriteLog
 from saa_graph.runtime.place import NO_LIMITS, Limits
@@ -144,6 +145,7 @@ class Fork:
         self.notes: Final = {"graphs": parent.place.fingerprints()} if parent.place.lineage else {}
         self.output: Final = parent.output.for_branches()
         self.limits: Final = _limits_of_branches(parent, step.source.label)
+        self.takes_first_success: Final = _takes_first_success(parent, self.shape)
         starts = [BranchStart(head, None) for head in step.starts] if chosen is None else chosen
         self.initial_branches: Final = [Branch(number, *start) for number, start in enumerate(starts)]
         self._is_chosen = chosen is not None
@@ -187,12 +189,12 @@ class Fork:
         """Sorts branches into declared order."""
         return self._ranks[branch.head] if branch.after else (branch.number, 0)
 
-    def finish(self, run: BranchRun) -> list[Branch]:
-        """Notes that a branch is done. Returns the branches that start at the inner joins which it was the last for."""
+    def finish(self, run: BranchRun) -> tuple[FinishedBranch, list[Branch]]:
+        """Notes that a branch is done. Also returns the branches of the inner joins that it was the last for."""
         finished = run.finished(self.parent.state.flags)
         self._finished.append(finished)
         if not self._inner_joins:
-            return []
+            return finished, []
         for join in finished.reached:
             if join in self._arrived:
                 self._arrived[join].append(finished)
@@ -209,7 +211,7 @@ class Fork:
                 freed.append(Branch(number, join, after=self._in_declared_order(earlier.values())))
             else:
                 passed += self.shape.leads_to[join]
-        return freed
+        return finished, freed
 
     def finished_branches(self) -> list[FinishedBranch]:
         return self._in_declared_order(self._finished)
@@ -229,7 +231,7 @@ class Fork:
         for branch in waiting:
             run = runs[self.rank(branch)] = self.load_branch(branch, self.parent.driver)
             if run.position.is_finished():
-                waiting += self.finish(run)
+                waiting += self.finish(run)[1]
         return [runs[rank] for rank in sorted(runs)]
 
     def start_over(self, branch: Branch) -> None:
@@ -238,6 +240,17 @@ class Fork:
         run.position.pass_static_interrupt()
         if run.checkpointer is not None:
             run.checkpointer.save_step(None)
+
+
+def _takes_first_success(parent: Run, shape: ForkShape) -> bool:
+    strategy = parent.config.aggregation_strategy(shape.join)
+    for join in shape.inner_joins:
+        if parent.config.aggregation_strategy(join) is NodeAggregationStrategy.ANY_OF is not strategy:
+            raise GraphRunnerException(
+                f"ANY_OF is set for {join!r}, where only some branches of a fork meet before all do at {shape.join!r}. "
+                "Give those branches a fork of their own, from a node before them."
+            )
+    return strategy is NodeAggregationStrategy.ANY_OF
 
 
 def _limits_of_branches(parent: Run, source_id: str) -> Limits:

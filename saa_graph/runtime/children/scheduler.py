@@ -33,8 +33,14 @@ _OTHER_FAILURES_NOTED = 5
 async def run_fork(execution: StepExecution, advance: Callable[[Run], Awaitable[None]]) -> str:
     """Runs every branch as far as it gets, so that as much as possible is saved. Returns the node that follows."""
     fork, position = Fork(execution.run, execution.step), execution.run.position
-    _raise_first(await _Scheduler(fork, advance).run())
-    branches, join = fork.finished_branches(), fork.shape.join
+    scheduler, join = _Scheduler(fork, advance), fork.shape.join
+    raised = await scheduler.run()
+    if scheduler.winner is None:
+        _raise_first(raised)
+        branches = fork.finished_branches()
+    else:
+        branches = [*scheduler.winner.branch.after, scheduler.winner]
+        execution.run.session.pauses.forget_branches(position.step_id)
     await _merge(execution, fork, branches)
     reached = {node_id for finished in branches for node_id in finished.reached}
     position.arrive_at(reached & position.stops - {END, join})
@@ -87,6 +93,10 @@ class _Scheduler:
         self._waiting: deque[Branch] = deque()
         self._raised: dict[tuple[int, int], BaseException] = {}
         self._lock = Lock()
+        self._unfinished = len(fork.initial_branches)
+        self._decided = self._driver.signal() if fork.takes_first_success else None
+        """Under `ANY_OF`, it is set once a branch has reached the join, or all have ended."""
+        self.winner: FinishedBranch | None = None
 
     async def run(self) -> list[BaseException]:
         """Returns what the branches raised, in declared order."""
@@ -95,9 +105,14 @@ class _Scheduler:
             for first in range(0, len(branches), _BRANCHES_PER_YIELD):
                 self._start(branches[first : first + _BRANCHES_PER_YIELD])
                 await self._driver.yield_to_loop()
+            if self._decided is not None and branches:
+                await self._driver.wait(self._decided)
         except BaseException:
             await self._group.stop()
             raise
+        if self.winner is not None:
+            await self._group.stop(grace=0)
+            return []
         await self._group.join()
         return [self._raised.pop(rank) for rank in sorted(self._raised)]
 
@@ -136,8 +151,16 @@ class _Scheduler:
                     run.apply_earlier_writes()
             await self._advance(run)
             with self._lock:
-                freed = self._fork.finish(run)
+                finished, freed = self._fork.finish(run)
+                self._unfinished += len(freed)
+                if self._decided is not None and self._fork.shape.join in finished.reached:
+                    self.winner = self.winner or finished
             if freed:
                 self._start(freed)
         except BaseException as raised:
             self._raised[self._fork.rank(branch)] = raised
+        if self._decided is not None:
+            with self._lock:
+                self._unfinished -= 1
+            if self.winner is not None or not self._unfinished:
+                self._decided.set()

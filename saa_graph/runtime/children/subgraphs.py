@@ -49,6 +49,7 @@ class ChildCall:
         inputs: object,
         config: RunnableConfig | None,
         is_node: bool = False,
+        remembers: bool = False,
     ) -> None:
         if inputs is not None and not isinstance(inputs, Mapping):
             raise GraphRunnerException(
@@ -58,10 +59,11 @@ class ChildCall:
         self._caller, self._parent, self._program, self._is_node = caller, caller.run, program, is_node
         self._config = _merged_config(caller, config)
         self._inputs: Mapping[str, Any] = {} if inputs is None else inputs
-        self._is_per_thread = program.settings.memory is SubgraphMemory.PER_THREAD
+        self._is_per_thread = remembers or program.settings.memory is SubgraphMemory.PER_THREAD
         self._may_be_saved = caller.run.position.may_have_children or caller.is_retry_with_children
         _require_room_to_nest(caller)
-        self._hides_outputs = config is not None and config.hides_outputs()
+        is_shown = is_node or caller.run.program.behaviour.streams_invoked_graphs
+        self._hides_outputs = not is_shown or (config is not None and config.hides_outputs())
         key = None if config is None else config.call_key().or_else(None)
         self._index = caller.child_number(program, None if is_node else program.definition.accepted(self._inputs), key)
         self._group = caller.child_group()
@@ -107,7 +109,7 @@ class ChildCall:
             else:
                 run, is_under_way = self._new_run(place, driver, output), False
             inputs = None if is_under_way else self._take_inputs(run)
-            if inputs is not None or run.position.next != END:
+            if inputs is not None or not run.position.is_finished():
                 await traced("graph", program.name or "", run, run_graph(run, inputs))
         parent.state.flags.take_changes(inherited_flags, run.state.flags)
         visible, written = program.definition.visible, run.state.write_log
@@ -129,7 +131,7 @@ class ChildCall:
             limits=self._limits(),
             watchers=watchers if parent.watchers is None else (watchers or Watchers()).inside(parent.watchers),
             transient_keys=program.settings.transient_keys | parent.transient_keys,
-            state=RunState({}, program.definition.rules, parent.state.flags.copy(), write_log),
+            state=RunState({}, program.definition.rules, parent.state.flags.copy(program.settings.store), write_log),
             position=Position(program.plan.interrupts, may_have_children=self._may_be_saved),
         )
 
@@ -147,7 +149,8 @@ class ChildCall:
         if run.checkpointer is None or run.checkpointer.checkpoint_id is None:
             run.state.replace(definition.seeds())
         state = run.state.for_step(START)
-        definition.take_inputs(state, self._inputs, isinstance(owner_of(self._inputs), (ActionState, SavedState)))
+        are_reduced = isinstance(owner_of(self._inputs), (ActionState, SavedState))
+        definition.take_inputs(state, self._inputs, are_reduced, self._program.behaviour)
         return state
 
     def _load(self, place: Place, driver: Driver, output: OutputChannel) -> tuple[Run, bool]:

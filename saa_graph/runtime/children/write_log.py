@@ -10,9 +10,17 @@ from saa_graph.state.action_state import ActionState
 from saa_graph.state.changes_in_place import ChangeInPlace
 from saa_graph.state.isolation import has_same_items
 from saa_graph.state.rules import StateRules
-from saa_graph.state.strategies import MergeStrategy, RemoveByHash, ReplaceAllWith, items_of, unshared
+from saa_graph.state.strategies import (
+    MARK_FOR_REMOVAL,
+    MergeStrategy,
+    Removal,
+    RemoveByHash,
+    ReplaceAllWith,
+    items_of,
+    unshared,
+)
 
-_MARKERS = frozenset({RemoveByHash, ReplaceAllWith, ChangeInPlace})
+_MARKERS = frozenset({RemoveByHash, ReplaceAllWith, ChangeInPlace, Removal})
 
 
 class WriteLog:
@@ -38,7 +46,9 @@ class WriteLog:
         for key, value in state.writes:
             if rules.reducer(key) is None:
                 # A subgraph's state holds the value already.
-                self.by_key[key] = [value] if self._receiver is None else []
+                self.by_key[key] = []
+                if self._receiver is None:
+                    self._add(key, value)
             elif rules.appends(key) and own_rules.reducer(key) is None:
                 self._add(key, _added(before.get(key), value))
             else:
@@ -106,6 +116,8 @@ def _converted(write: Any, convert: Callable[[Any], Any]) -> Any:
 
 
 def _as_plain(item: Any) -> Any:
+    if item is MARK_FOR_REMOVAL:
+        return {ENGINE_KEY: "remove key"}
     if type(item) is ChangeInPlace:
         return {ENGINE_KEY: "in place", "value": list(item)}
     if type(item) is RemoveByHash:
@@ -116,6 +128,8 @@ def _as_plain(item: Any) -> Any:
 def _as_marker(item: Any) -> Any:
     if type(item) is not dict or ENGINE_KEY not in item:
         return item
+    if item[ENGINE_KEY] == "remove key":
+        return MARK_FOR_REMOVAL
     if item[ENGINE_KEY] == "in place":
         return ChangeInPlace(*item["value"])
     return RemoveByHash(item["value"]) if item[ENGINE_KEY] == "remove" else ReplaceAllWith(item["value"])

@@ -35,7 +35,7 @@ async def update_state(
         raise GraphRunnerException(f"update_state takes a mapping of values, not {type(values).__name__}.")
     saved, thread = SavedThread(session), session.thread
     run = await thread.call(driver, _locate, saved, thread.config)
-    if as_node is None:
+    if as_node is None or _is_still_to_run(run, as_node):
         await thread.call(driver, _edit, saved, run, (values or {},))
     else:
         await _edit_as_node(run, driver, values or {}, as_node)
@@ -54,6 +54,15 @@ def _locate(saved: SavedThread, config: RunnableConfig) -> Run:
             # The child is wound back, and so asks its questions again.
             run.position.name_step(replayed_step_id(config.check_point_id().get()), run.position.step_began)
     return run
+
+
+def _is_still_to_run(run: Run, node_id: str) -> bool:
+    """True if the run paused before this node, and an edit in the node's name leaves it at that."""
+    plan = run.program.plan
+    if run.program.behaviour.edit_skips_paused_node or run.position.next != node_id or node_id not in plan.steps:
+        return False
+    work = plan.steps[node_id].work
+    return node_id in plan.interrupts.before or (work is not None and work.hook is not None)
 
 
 def _update_questions(run: Run, root: Run, is_moved: bool) -> None:

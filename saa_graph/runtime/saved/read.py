@@ -14,7 +14,7 @@ from saa_graph.concurrency.drivers import AsyncDriver, SyncDriver
 from saa_graph.constants import END, START
 from saa_graph.errors import ConcurrentRunException, MissingCheckpointException, require_positive
 from saa_graph.optional import Optional
-from saa_graph.outputs.node_output import StateSnapshot
+from saa_graph.outputs.node_output import Saved, StateSnapshot
 from saa_graph.runnable_config import Namespace, pointing_at
 from saa_graph.runtime.calls.matching import CHILD
 from saa_graph.runtime.children.branches import BranchRun, Fork
@@ -169,7 +169,7 @@ class SavedThread:
             entry = self._thread.newest(log)
             if (
                 entry is not None
-                and entry.next != END
+                and (entry.next != END or "gate" in entry.notes)
                 and not self._is_replaced(entry.notes.get("call") or log_name(namespace))
             ):
                 child = SavedSubgraph(self._session, namespace, log, entry)
@@ -186,7 +186,7 @@ class SavedThread:
 
     def snapshot(self, run: Run) -> StateSnapshot:
         """The run with its pending pauses and unfinished children, unless the thread has moved on since."""
-        if self.root.saved.is_unsaved_replay() or self.root.position.next == END:
+        if self.root.saved.is_unsaved_replay() or self.root.position.is_finished():
             return _snapshot_at(run, run.saved_state(run.state.data), ())
         self.load_pauses()
         return self._snapshot(run)
@@ -210,12 +210,18 @@ class SavedThread:
             else:
                 config = pointing_at(self._thread.config, namespace, entry.id, entry.next)
                 state = partial(_state_at, newest, entry)
-                snapshots.append(StateSnapshot(entry.node or START, state, config, created_at=entry.created_at))
+                snapshots.append(StateSnapshot(entry.node or START, state, config, saved=_how_saved(entry)))
         return snapshots
 
 
 def _snapshot_at(run: Run, state: SavedState, children: tuple[StateSnapshot, ...]) -> StateSnapshot:
-    return StateSnapshot(run.position.node or START, state, run.checkpoint_config(), children, run.saved.created_at)
+    return StateSnapshot(
+        run.position.node or START, state, run.checkpoint_config(), children, _how_saved(run.saved.restored)
+    )
+
+
+def _how_saved(entry: Entry | None) -> Saved | None:
+    return entry and Saved(entry.created_at, entry.notes.get("parent"), is_edit="visit" in entry.notes)
 
 
 def _state_at(newest: Run, entry: Entry) -> SavedState:

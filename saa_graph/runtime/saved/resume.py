@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from saa_graph.behaviour import Behaviour
 from saa_graph.checkpoint.log.journal import ROOT, Entry
 from saa_graph.constants import END
 from saa_graph.errors import ConcurrentRunException, GraphRunnerException, MissingCheckpointException, listed
 from saa_graph.model.commands import Command
+from saa_graph.outputs.node_output import InterruptionMetadata
+from saa_graph.outputs.tool_feedback import TOOL_FEEDBACKS, tool_calls_in
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.interrupts import HUMAN, STATIC, Question
+from saa_graph.runtime.interrupts import CALL, HUMAN, STATIC, Question
 from saa_graph.runtime.run import Run
-from saa_graph.state.action_state import SavedState
+from saa_graph.state.action_state import SavedState, owner_of
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 
 
@@ -22,27 +25,46 @@ class Resume(NamedTuple):
     command: Command[Any] | None = None
     feedback: HumanFeedback | None = None
     edits: tuple[Mapping[str, Any], ...] = ()
+    decisions: Sequence[Mapping[str, Any]] = ()
+    """On tool calls, from `add_human_feedback`."""
 
     def is_reply(self) -> bool:
-        return self.feedback is not None or (self.command is not None and self.command.is_answer())
+        is_answer = self.command is not None and self.command.is_answer()
+        return is_answer or self.feedback is not None or bool(self.decisions)
 
 
-def as_resume(inputs: object, config: RunnableConfig) -> Resume | None:
+def as_resume(inputs: object, config: RunnableConfig, behaviour: Behaviour) -> Resume | None:
     """What the caller brought, if these inputs go on with the thread and do not start a new turn."""
-    if type(inputs) is dict and not config.is_resume():
+    is_told_to = config.is_resume() or (behaviour.resumes_at_named_checkpoint and config.check_point_id().is_present())
+    if type(inputs) is dict and not is_told_to:
         return None
-    if inputs is None:
-        return Resume()
     if isinstance(inputs, Command):
         return Resume(inputs, edits=(inputs.update(),))
-    if not isinstance(inputs, Mapping):
+    if inputs is not None and not isinstance(inputs, Mapping):
         raise GraphRunnerException(
             f"A run's inputs are a mapping, a Command, or None to resume; not {type(inputs).__name__}."
         )
-    if isinstance(inputs, OverAllState) and (inputs.is_resume() or config.is_resume()):
-        edits = inputs.edits if isinstance(inputs, SavedState) else []
-        return Resume(feedback=inputs.human_feedback(), edits=tuple({key: value} for key, value in edits))
-    return Resume(edits=(inputs,)) if config.is_resume() else None
+    is_flagged = isinstance(inputs, OverAllState) and inputs.is_resume()
+    if inputs is not None and not is_flagged and not is_told_to:
+        return None
+    given = config.metadata(config.HUMAN_FEEDBACK_METADATA_KEY, InterruptionMetadata).or_else(None)
+    return Resume(
+        feedback=inputs.human_feedback() if isinstance(inputs, OverAllState) else None,
+        edits=_edits_in(inputs, behaviour),
+        decisions=tool_calls_in(given and given.value(), TOOL_FEEDBACKS),
+    )
+
+
+def _edits_in(inputs: Mapping[str, Any] | None, behaviour: Behaviour) -> tuple[Mapping[str, Any], ...]:
+    """A state that came out of a thread holds values which that thread has already, so only its edits count."""
+    source = owner_of(inputs) if behaviour.resumes_at_named_checkpoint else inputs
+    if isinstance(source, SavedState):
+        return tuple({key: value} for key, value in source.edits)
+    return (
+        ()
+        if inputs is None or (isinstance(source, OverAllState) and not source.behaviour.resumes_at_named_checkpoint)
+        else (inputs,)
+    )
 
 
 def load_root(run: Run, checkpoint_id: str | None, resume: Resume | None = None) -> Entry | None:
@@ -89,6 +111,7 @@ def take_replies(run: Run, resume: Resume) -> bool:
         replies = _addressed(run, resume.command, questions)
     else:
         replies = [(each, None) for each in pauses.pending.values() if each.kind == STATIC]
+        replies += _decided(run, resume.decisions, questions)
         if resume.feedback is not None:
             pauses.keep_feedback(resume.feedback, is_unspent=not questions)
             replies += [(_only(run, questions), resume.feedback)] if questions else []
@@ -104,7 +127,7 @@ def take_replies(run: Run, resume: Resume) -> bool:
 def claim(run: Run, took_replies: bool) -> bool:
     """Makes the conditional write that lets only this run go on. Returns True if other replies are now kept out."""
     pauses = run.session.pauses
-    if run.position.next == END:
+    if run.position.next == END and not took_replies:
         return False
     if run.saved.is_unsaved_replay():
         # A replay leaves the thread as it is until it has something to save, and its questions get new ids.
@@ -114,6 +137,16 @@ def claim(run: Run, took_replies: bool) -> bool:
         return pauses.is_claimed
     run.thread.opened().take_over()
     return False
+
+
+def _decided(run: Run, decisions: Sequence[Mapping[str, Any]], questions: list[Question]) -> list[tuple[Question, Any]]:
+    """Gives each question about tool calls the decisions on those very calls."""
+    replies = []
+    for question in questions if decisions else ():
+        asked = tool_calls_in(run.session.pauses.value_of(question), TOOL_FEEDBACKS) if question.kind == CALL else []
+        if own := [dict(each) for each in decisions if any(each.get("id") == call.get("id") for call in asked)]:
+            replies.append((question, {TOOL_FEEDBACKS: own}))
+    return replies
 
 
 def _addressed(run: Run, command: Command[Any], questions: list[Question]) -> list[tuple[Question, Any]]:

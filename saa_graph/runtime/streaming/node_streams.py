@@ -8,11 +8,14 @@ from typing import Any
 
 from saa_graph.concurrency.cancel_scope import CancelScope, Stopped
 from saa_graph.concurrency.drivers import Driver, SyncDriver
+from saa_graph.errors import GraphRunnerException
 from saa_graph.outputs.async_generator import AsyncGenerator, prefers_async
-from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StreamingOutput, placed, relayed
+from saa_graph.outputs.graph_response import GraphResponse
+from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StreamingOutput, placed, relayed, signed
+from saa_graph.reactor.publisher import Publisher
 from saa_graph.runtime.step import StepExecution
 from saa_graph.runtime.streaming.queue import Pacer, TurnTakingDriver
-from saa_graph.state.action_state import Streams
+from saa_graph.state.action_state import TOKEN_USAGE_KEY, Streams
 from saa_graph.state.over_all_state import state_over
 
 
@@ -21,13 +24,15 @@ async def drain(execution: StepExecution, streams: Streams) -> None:
     try:
         while streams:
             key, source = streams.pop(0)
+            if isinstance(source, Publisher):
+                source = source.open(driver.scope)
             chunks, is_async = _Chunks(execution), _is_pulled_async(source, driver)
             pump = partial(chunks.pump_async if is_async else chunks.pump, source)
             result = await (
                 pump(driver) if is_async == driver.is_async else driver.run_in_worker(pump, on_loop=is_async)
             )
             # A mapping that a generator returns may hold generators in turn.
-            execution.state.apply_update(result if isinstance(result, Mapping) else {key: chunks.joined()}, streams)
+            execution.state.apply_update(result if isinstance(result, Mapping) else chunks.update(key), streams)
     finally:
         for _, source in streams:
             await _discard(source, driver)
@@ -65,16 +70,28 @@ class _Chunks:
     def __init__(self, execution: StepExecution) -> None:
         self._state, self._node_id = execution.state, execution.step.id
         self._output, self._namespace = execution.run.output, execution.run.place.namespace
+        self._run, self._agent = execution.run, execution.run.agent_name()
         self._items: list[Any] = []
+        self._final_update: Mapping[str, Any] | None = None
         self._shown_data = execution.state.contents
         self._shown = state_over(execution.state.contents, execution.state.rules)
 
-    def joined(self) -> Any:
+    def update(self, key: str) -> Mapping[str, Any]:
+        """What the items add up to."""
+        if self._final_update is not None:
+            return self._final_update
         if set(map(type, self._items)) <= {str}:
-            return "".join(self._items)
-        from saa_graph.state.messages.collector import joined_value
+            return {key: "".join(self._items)}
+        from saa_graph.state.messages.collector import joined_response, joined_value
 
-        return joined_value(self._items)
+        reply = joined_response(self._items) if self._run.program.behaviour.joins_chunks_into_message else None
+        if reply is None:
+            return {key: joined_value(self._items)}
+        reasoning = reply.message.extra.get("reasoning_content") or reply.message.extra.get("reasoning")
+        if reasoning and self._run.config.merge_reasoning_content():
+            reply.message.metadata["reasoningContent"] = reasoning
+        update = {name: reply.message for name in (key, "messages") if name == key or self._state.rules.allows(name)}
+        return {**update, TOKEN_USAGE_KEY: reply.get_metadata().get_usage()}
 
     async def pump(self, source: Any, driver: Driver) -> Any:
         queue, outputs = self._output.queue, self._outputs(source, driver.scope)
@@ -122,18 +139,38 @@ class _Chunks:
         state = self._state
         if self._shown_data is not state.contents:
             self._shown_data, self._shown = state.contents, state_over(state.contents, state.rules)
-        if type(item) is not str and isinstance(item, NodeOutput):
-            return self._relayed(item)
+        if type(item) is not str:
+            if isinstance(item, NodeOutput):
+                return self._relayed(item)
+            if isinstance(item, GraphResponse):
+                return self._take_response(item)
         self._items.append(item)
         if self._output.queue is None:
             return None
-        output = StreamingOutput(item, state.node_id, self._shown)
+        if type(item) is not str and self._run.program.behaviour.streams_messages and hasattr(item, "get_result"):
+            output = StreamingOutput(item.message, item, state.node_id, self._agent, self._shown)
+        else:
+            output = StreamingOutput(item, state.node_id, self._shown)
+            if self._agent:
+                signed(output, self._agent, None)
         return placed(output, self._namespace, True) if self._namespace else output
+
+    def _take_response(self, response: GraphResponse[Any]) -> NodeOutput | None:
+        if not response.is_done():
+            return self._take(response.get_output().get())
+        result = response.result_value().or_else({})
+        if not isinstance(result, Mapping):
+            raise GraphRunnerException(
+                f"The stream of node {self._node_id!r} ended with a {type(result).__name__}. "
+                "End it with GraphResponse.done(update), where the update is a mapping."
+            )
+        self._final_update = result
+        return None
 
     def _relayed(self, item: NodeOutput) -> NodeOutput | None:
         """Takes a chunk that the node labelled itself, or an output of a graph whose stream the node returned."""
-        queue, is_step = self._output.queue, not isinstance(item, (StreamingOutput, InterruptionMetadata))
-        if isinstance(item, StreamingOutput):
+        queue, is_step = self._output.queue, not item.is_chunk() and not isinstance(item, InterruptionMetadata)
+        if isinstance(item, StreamingOutput) and item.is_chunk() and item.chunk() is not None:
             self._items.append(item.chunk())
         if queue is None or (is_step and (item.is_start() or item.is_end() or not queue.shows_subgraphs)):
             return None

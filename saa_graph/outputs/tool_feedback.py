@@ -1,0 +1,112 @@
+"""A tool call that waits for approval, and what a person decided about it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any, Final, Self
+
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.errors import GraphStateException, listed
+from saa_graph.naming import JavaNamed
+
+TOOL_FEEDBACKS: Final = "tool_feedbacks"
+AUTOMATICALLY_APPROVED: Final = "tools_automatically_approved"
+"""The keys of a pause's value that hold its tool calls as plain data, which any client and any saver can take."""
+
+
+class ToolFeedback(JavaNamed):
+    """One tool call in a pause. Copy it with `builder(old).result(...)` to decide about it.
+
+    Args:
+        id: The tool call's id.
+        name: The tool's name.
+        arguments: The arguments as JSON text. With `EDITED`, the ones to run the tool with.
+        result: The decision, or its name. It is None while the call waits.
+        description: The question to the person or, with `REJECTED`, their reason.
+
+    Raises:
+        GraphStateException: `result` names no decision.
+    """
+
+    class FeedbackResult(StrEnum):
+        """What a person decided."""
+
+        APPROVED = "APPROVED"
+        REJECTED = "REJECTED"
+        EDITED = "EDITED"
+
+    def __init__(
+        self,
+        id: str | None = None,
+        name: str | None = None,
+        arguments: str | None = None,
+        result: FeedbackResult | str | None = None,
+        description: str | None = None,
+    ) -> None:
+        decisions = self.FeedbackResult.__members__
+        if result is not None and str(result).upper() not in decisions:
+            raise GraphStateException(f"{result!r} is no decision on a tool call. Choose from {listed(decisions)}.")
+        self.id, self.name, self.arguments, self.description = id, name, arguments, description
+        self.result = None if result is None else decisions[result.upper()]
+
+    class Builder(BuilderOf["ToolFeedback"]):
+        """Builds a `ToolFeedback`, starting from a copy of `feedback` if one is given."""
+
+        def __init__(self, feedback: ToolFeedback | None = None) -> None:
+            super().__init__(**({} if feedback is None else feedback.to_dict()))
+
+        id = Setter[str]()
+        name = Setter[str]()
+        arguments = Setter[str]()
+        result = Setter["ToolFeedback.FeedbackResult"]()
+        description = Setter[str]()
+
+        def type(self, type: str) -> Self:
+            """Sets the decision by its name, in any case."""
+            return self._set("result", type)
+
+    builder = builder_method(Builder)
+
+    def get_id(self) -> str | None:
+        """The tool call's id."""
+        return self.id
+
+    def get_name(self) -> str | None:
+        """The tool's name."""
+        return self.name
+
+    def get_arguments(self) -> str | None:
+        """The arguments, as JSON text."""
+        return self.arguments
+
+    def get_result(self) -> FeedbackResult | None:
+        """The decision, if there is one."""
+        return self.result
+
+    def get_description(self) -> str | None:
+        """The question, or the reason for a rejection."""
+        return self.description
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain JSON values."""
+        fields = {"id": self.id, "name": self.name, "arguments": self.arguments, "description": self.description}
+        return {**fields, "result": self.result and self.result.value}
+
+    def __eq__(self, other: object) -> bool:
+        return self.to_dict() == other.to_dict() if isinstance(other, ToolFeedback) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"ToolFeedback(id={self.id!r}, name={self.name!r}, result={self.result!r})"
+
+    getId = get_id
+    getName = get_name
+    getArguments = get_arguments
+    getResult = get_result
+    getDescription = get_description
+    toDict = to_dict
+
+
+def tool_calls_in(value: object, key: str) -> list[Mapping[str, Any]]:
+    entries = value.get(key) if isinstance(value, Mapping) else None
+    return [each for each in entries if isinstance(each, Mapping)] if isinstance(entries, list) else []
