@@ -217,7 +217,7 @@ class InterruptionMetadata(NodeOutput, HasMetadata):
             self, node_id: str | InterruptionMetadata | None = None, state: OverAllState | None = None
         ) -> None:
             copied = node_id if isinstance(node_id, InterruptionMetadata) else None
-            super().__init__(copied and copied.metadata().get())
+            super().__init__(None if copied is None else copied.metadata().get())
             self._metadata.pop(TOOL_FEEDBACKS, None)
             self._node_id = cast(str | None, node_id) if copied is None else copied.node()
             self._state = state if copied is None else copied.state()

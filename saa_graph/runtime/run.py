@@ -57,7 +57,9 @@ class Run:
         self.limits: Final = limits
         self.watchers: Final = watchers
         self.transient_keys: Final = transient_keys or program.settings.transient_keys
-        self.state: Final = state or RunState({}, program.definition.rules, RunFlags(program.settings.store))
+        self.state: Final = state or RunState(
+            {}, program.definition.rules, RunFlags(program.behaviour, program.settings.store)
+        )
         self.position: Final = position or Position(program.plan.interrupts)
         self.checkpointer: Checkpointer | None = None
 

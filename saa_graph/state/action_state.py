@@ -9,6 +9,7 @@ from operator import is_
 from types import CoroutineType
 from typing import Any, Final, TypeAlias
 
+from saa_graph.behaviour import JAVA_1_0, Behaviour
 from saa_graph.errors import GraphRunnerException
 from saa_graph.optional import Optional
 from saa_graph.reactor.publisher import Publisher
@@ -56,18 +57,18 @@ def may_stream(value: Any) -> bool:
 class RunFlags:
     """What the states of one run have in common. A child starts with its parent's, and hands back its changes."""
 
-    __slots__ = ("resume", "feedback", "interrupt_message", "usage", "store")
+    __slots__ = ("resume", "feedback", "interrupt_message", "usage", "store", "behaviour")
 
-    def __init__(self, store: object = None) -> None:
+    def __init__(self, behaviour: Behaviour = JAVA_1_0, store: object = None) -> None:
         self.resume = False
         self.feedback: HumanFeedback | None = None
         self.interrupt_message: str | None = None
         self.usage: Any = None
         """The tokens of the latest model call."""
-        self.store = store
+        self.store, self.behaviour = store, behaviour
 
-    def copy(self, store: object = None) -> RunFlags:
-        flags: RunFlags = RunFlags(self.store if store is None else store)
+    def copy(self, behaviour: Behaviour | None = None, store: object = None) -> RunFlags:
+        flags: RunFlags = RunFlags(behaviour or self.behaviour, self.store if store is None else store)
         flags.resume, flags.feedback = self.resume, self.feedback
         flags.interrupt_message, flags.usage = self.interrupt_message, self.usage
         return flags
@@ -146,6 +147,7 @@ class ActionState(OverAllState):
     _feedback = _shared("feedback")
     _interrupt_message = _shared("interrupt_message")
     _store = _shared("store")
+    behaviour = _shared("behaviour")
 
     rewrote_items = False
     """Whether a write removed or replaced items of an append key, so that a save cannot skip the older ones."""

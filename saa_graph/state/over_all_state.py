@@ -92,7 +92,8 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
     """Written as a value, it deletes its key, whatever the key's strategy."""
     HumanFeedback: TypeAlias = _HumanFeedback
 
-    behaviour: ClassVar[Behaviour] = JAVA_1_0
+    behaviour: Behaviour = JAVA_1_0
+    """Which Java version the state follows. In a node it is that of the node's graph."""
 
     # `_data` is replaced and never changed, so any number of states and outputs can share one dict.
     _data: dict[str, Any]
@@ -253,8 +254,8 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
 
     def snap_shot(self) -> Optional[OverAllState]:
         """A shallow copy."""
-        copy = state_over(dict(self), self._rules, OverAllState if self.behaviour is JAVA_1_0 else type(self))
-        copy._resume, copy._store = self.is_resume(), self._store
+        copy = state_over(dict(self), self._rules)
+        copy._resume, copy._store, copy.behaviour = self.is_resume(), self._store, self.behaviour
         return Optional(copy)
 
     def copy_with_resume(self) -> OverAllState:
@@ -335,9 +336,9 @@ class OverAllState(JavaNamed, Mapping[str, Any]):
     setInterruptMessage = set_interrupt_message
 
 
-def state_over(data: dict[str, Any], rules: StateRules, kind: type[OverAllState] = OverAllState) -> OverAllState:
+def state_over(data: dict[str, Any], rules: StateRules) -> OverAllState:
     """A state that shares `data`, which nobody may change afterwards."""
-    state = object.__new__(kind)
+    state = OverAllState.__new__(OverAllState)
     state._data, state._rules = data, rules
     return state
 

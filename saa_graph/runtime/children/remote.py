@@ -77,7 +77,7 @@ class RemoteCall:
         self._function, self._perform = work.action.function, perform
         self._node_id, self._step_id = execution.step.id, run.position.step_id
         self._place = Place(run.place.path, run.place.namespace)
-        self._data, self._flags, self._behaviour = data, run.state.flags, run.program.behaviour
+        self._data, self._flags = data, run.state.flags
         self._strategies = {key: _portable(rules.reducer(key)) for key in (*rules.keys(), *data)}
         config = run.config if work.action.wants_config else RunnableConfig()
         self._config = attrs.evolve(config, executors={}, marks={})
@@ -127,7 +127,7 @@ class RemoteCall:
         )
 
     def _new_run(self, queue: OutputQueue) -> Run:
-        program = Program.without_nodes(self._strategies, behaviour=self._behaviour)
+        program = Program.without_nodes(self._strategies, behaviour=self._flags.behaviour)
         session = Session(program, MemorySaver(), self._config, saves_subgraphs=False)
         session.thread.opened()
         session.pauses.preload(self._answers)

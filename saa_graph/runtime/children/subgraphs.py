@@ -131,7 +131,12 @@ class ChildCall:
             limits=self._limits(),
             watchers=watchers if parent.watchers is None else (watchers or Watchers()).inside(parent.watchers),
             transient_keys=program.settings.transient_keys | parent.transient_keys,
-            state=RunState({}, program.definition.rules, parent.state.flags.copy(program.settings.store), write_log),
+            state=RunState(
+                {},
+                program.definition.rules,
+                parent.state.flags.copy(program.behaviour, program.settings.store),
+                write_log,
+            ),
             position=Position(program.plan.interrupts, may_have_children=self._may_be_saved),
         )
 

@@ -75,7 +75,7 @@ class SavedSubgraph(Run):
         lineage = tuple(filter(None, found))
         program = lineage[-1] if lineage else thread.program
         place = Place(namespace_of(notes["call"]) if "call" in notes else namespace, namespace, lineage=lineage)
-        state = RunState({}, program.definition.rules, RunFlags(), WriteLog(None))
+        state = RunState({}, program.definition.rules, RunFlags(program.behaviour), WriteLog(None))
         super().__init__(session, program, SyncDriver(CancelScope()), thread.config, place=place, state=state)
         self.has_own_graph = found[-1] is not None
         self.save_to(log, {name: note for name, note in notes.items() if name in _SUBGRAPH_NOTES}).restore(entry)
@@ -220,8 +220,10 @@ def _snapshot_at(run: Run, state: SavedState, children: tuple[StateSnapshot, ...
     )
 
 
-def _how_saved(entry: Entry | None) -> Saved | None:
-    return entry and Saved(entry.created_at, entry.notes.get("parent"), is_edit="visit" in entry.notes)
+def _how_saved(entry: Entry | None) -> Saved:
+    return (
+        Saved() if entry is None else Saved(entry.created_at, entry.notes.get("parent"), is_edit="visit" in entry.notes)
+    )
 
 
 def _state_at(newest: Run, entry: Entry) -> SavedState:

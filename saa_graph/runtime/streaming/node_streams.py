@@ -158,7 +158,7 @@ class _Chunks:
     def _take_response(self, response: GraphResponse[Any]) -> NodeOutput | None:
         if not response.is_done():
             return self._take(response.get_output().get())
-        result = response.result_value().or_else({})
+        result: object = response.result_value().or_else({})
         if not isinstance(result, Mapping):
             raise GraphRunnerException(
                 f"The stream of node {self._node_id!r} ended with a {type(result).__name__}. "
