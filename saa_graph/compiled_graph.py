@@ -35,9 +35,9 @@ from saa_graph.state.strategies import KeyStrategy
 
 if TYPE_CHECKING:
     from saa_graph.diagram import GraphRepresentation
-    from saa_graph.scheduling import ScheduleConfig, ScheduledAgentTask
     from saa_graph.outputs.graph_response import GraphResponse
     from saa_graph.reactor.flux import Flux
+    from saa_graph.scheduling import ScheduleConfig, ScheduledAgentTask
     from saa_graph.state_graph import StateGraph
 
 Inputs: TypeAlias = Mapping[str, Any] | ModelInstance | Command[Any] | None
