@@ -5,6 +5,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 import pytest
 
 from saa_graph import END, START, AsyncGenerator, CompletableFuture, StateGraph, StreamingChatGenerator, interrupt
+from saa_graph.concurrency.workers import workers
 
 WAIT = 20
 of, failed = CompletableFuture.completedFuture, CompletableFuture.failedFuture
@@ -101,3 +102,9 @@ def test_a_closed_stream_does_not_report_completion(name, is_async):
     with pytest.raises(CancelledError):
         asyncio.run(main()) if is_async else start().get(WAIT)
     assert seen == []
+
+
+def test_a_node_that_returns_a_finished_future_needs_no_thread_or_loop(monkeypatch):
+    monkeypatch.setattr(workers, "submit", None)
+    monkeypatch.setattr(workers, "loop", None)
+    assert graph_of(lambda state: of(1).then_apply(lambda n: {"x": n})).invoke({}).get()["x"] == 1

@@ -14,6 +14,7 @@ from saa_graph import (
     END,
     START,
     AsyncGenerator,
+    FluxConverter,
     GraphRunnerException,
     RunnableConfig,
     StateGraph,
@@ -227,3 +228,18 @@ def test_the_pause_of_a_child_reaches_its_parent(read):
 
     child = graph_of(lambda state: {"x": interrupt("Pay?")})
     assert len(graph_of(parent).invoke({}).get().interruptions()) == 1
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (Flux.just("a", "b").map(str.upper), "AB"),
+        ([Flux.just("a").delay_elements(0)], "a"),
+        (FluxConverter.builder().map_result(lambda reply: {"text": reply.text * 2}).build(Flux.just("a", "b")), "abab"),
+    ],
+)
+def test_a_node_may_return_a_flux(value, text, is_async):
+    stream = graph_of(lambda state: {"text": value}).stream().collect_list()
+    outputs = asyncio.run(stream.ablock()) if is_async else stream.block()
+    assert isinstance(outputs[1], StreamingOutput) and outputs[-1].state()["text"] == text
