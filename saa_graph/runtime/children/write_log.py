@@ -62,7 +62,9 @@ class WriteLog:
     def yield_to_edit(self, key: str, edits: list[Any], parents_value: Any, rules: StateRules) -> None:
         """Keeps the child's earlier writes from bringing back what an edit of its parent has removed or replaced."""
         for edit in edits if self.by_key.get(key) else ():
-            if isinstance(rules.reducer(key), MergeStrategy) and isinstance(edit, Mapping):
+            if edit is MARK_FOR_REMOVAL:
+                self.by_key[key] = []
+            elif isinstance(rules.reducer(key), MergeStrategy) and isinstance(edit, Mapping):
                 written = {name for write in self.by_key[key] if isinstance(write, Mapping) for name in write}
                 self._add(key, {name: value for name, value in edit.items() if name in written})
             for item in items_of(edit) if rules.appends(key) else ():

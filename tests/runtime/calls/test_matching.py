@@ -1,0 +1,373 @@
+"""An answer or a result reaches only the call that asked for it."""
+
+import asyncio
+import contextvars
+import itertools
+import logging
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from saa_graph import (
+    END,
+    START,
+    AppendStrategy,
+    Command,
+    CompileConfig,
+    GraphStateException,
+    MemorySaver,
+    RetryPolicy,
+    RunnableConfig,
+    SqliteSaver,
+    StateGraph,
+    SubgraphMemory,
+    interrupt,
+)
+from saa_graph.concurrency.jobs import gather
+from saa_graph.model.invocation import DriverAction
+from saa_graph.runtime.calls.durable import durable_call
+from tests.runtime.lab import THREAD, questions
+
+QUICKLY = RetryPolicy(max_attempts=2, initial_interval=0)
+
+
+def single(action, saver=None, keys=None, **policy):
+    graph = StateGraph(keys).add_node("n", action, **policy).add_edge(START, "n").add_edge("n", END).compile()
+    return graph if saver is None else graph.with_saver(saver)
+
+
+def keyed(key):
+    return RunnableConfig.builder().call_key(key).build()
+
+
+def answer_until_the_end(graph, reply):
+    asked = []
+    while pauses := graph.get_state(THREAD).interruptions():
+        asked += [pause.value() for pause in pauses]
+        assert len(asked) < 12, asked
+        graph.invoke(Command(answers={pause.id(): reply(pause.value()) for pause in pauses}), THREAD)
+    return graph.get_state(THREAD).state(), asked
+
+
+def one_after_another(work, items):
+    """Starts a task for each item, and lets them make their calls in the order that `items` has at the time."""
+
+    async def node(state):
+        order, turn = list(items), asyncio.Condition()
+
+        async def in_turn(item):
+            async with turn:
+                await turn.wait_for(lambda: order[0] == item)
+                result = work(item)
+                result = await result if asyncio.iscoroutine(result) else result
+                order.pop(0)
+                turn.notify_all()
+            return result
+
+        return {"out": await asyncio.gather(*map(in_turn, sorted(items)))}
+
+    return node
+
+
+@pytest.mark.parametrize("stamp", [lambda: 0, time.time, itertools.count().__next__], ids=["none", "clock", "counter"])
+@pytest.mark.parametrize("through_child", [False, True])
+def test_tasks_that_start_in_another_order_keep_their_answers(saver, through_child, stamp):
+    child, orders = single(lambda state: {"out": interrupt(state["input"])}), [7, 8]
+
+    async def in_child(order):
+        return (await child.ainvoke({"input": [order, stamp()]})).get()["out"]
+
+    graph = single(one_after_another(in_child if through_child else lambda n: interrupt([n, stamp()]), orders), saver)
+    graph.invoke({}, THREAD)
+    orders.reverse()
+    state, asked = answer_until_the_end(graph, lambda question: f"for {question[0]}")
+    assert (state["out"], [order for order, _ in asked]) == (["for 7", "for 8"], [7, 8])
+
+
+def test_tasks_that_are_given_the_time_get_their_answers(saver):
+    async def ask(text):
+        return interrupt(text)
+
+    async def node(state):
+        return {"out": await asyncio.gather(*(ask(f"{name} at {time.time():.6f}") for name in "ab"))}
+
+    graph = single(node, saver)
+    graph.invoke({}, THREAD)
+    state, asked = answer_until_the_end(graph, lambda question: question[0])
+    assert (state["out"], len(asked)) == (["a", "b"], 2)
+
+
+def test_threads_that_start_in_another_order_keep_their_answers(saver):
+    names = ["a", "b", "c"]
+
+    def node(state):
+        with ThreadPoolExecutor(1) as pool:
+            futures = {name: pool.submit(contextvars.copy_context().run, interrupt, name) for name in names}
+        return {"out": {name: future.result() for name, future in futures.items()}}
+
+    graph = single(node, saver)
+    graph.invoke({}, THREAD)
+    names.reverse()
+    assert answer_until_the_end(graph, str.upper)[0]["out"] == {"a": "A", "b": "B", "c": "C"}
+
+
+def test_a_key_alone_decides(saver, caplog):
+    ticks, names = itertools.count(), ["a", "b"]
+    child = single(lambda state: {"out": interrupt("inner", key="k")})
+
+    def node(state):
+        answers = {name: interrupt(f"{name} {next(ticks)}", key=name) for name in names}
+        return {"out": answers | {"c": child.invoke({"input": next(ticks)}, keyed("c")).get()["out"]}}
+
+    graph = single(node, saver)
+    graph.invoke({}, THREAD)
+    names.reverse()
+    state, asked = answer_until_the_end(graph, lambda question: question[0])
+    assert (state["out"], len(asked), caplog.records) == ({"a": "a", "b": "b", "c": "i"}, 3, [])
+    with pytest.raises(GraphStateException, match="must be a string"):
+        keyed(7)
+
+
+def test_equal_questions_take_their_turns(saver):
+    graph, replies = single(lambda state: {"out": [interrupt("?") for _ in range(3)]}, saver), itertools.count()
+    graph.invoke({}, THREAD)
+    assert answer_until_the_end(graph, lambda question: next(replies))[0]["out"] == [0, 1, 2]
+
+
+def test_a_varying_question_gets_its_answer_with_one_warning(saver, caplog):
+    ticks = itertools.count()
+    graph = single(lambda state: {"out": interrupt(next(ticks))}, saver)
+    graph.invoke({}, THREAD)
+    assert graph.invoke(Command(resume="yes"), THREAD).get()["out"] == "yes"
+    [record] = caplog.records
+    assert record.levelno == logging.WARNING and "key=" in record.getMessage()
+
+
+def test_an_approval_does_not_pass_to_an_edited_amount(saver):
+    graph = single(lambda state: {"out": [interrupt(f"Pay {state['input']}?"), interrupt("Notify?")]}, saver)
+    graph.invoke({"input": 10}, THREAD)
+    graph.invoke(Command(resume="yes"), THREAD)
+    graph.update_state(THREAD, {"input": 1000})
+    assert questions(graph.invoke(Command(resume="yes"), THREAD).get()) == ["Pay 1000?"]
+
+
+def test_a_new_release_asks_its_new_question_and_keeps_the_old_answer(saver):
+    single(lambda state: {"out": [interrupt("old")]}, saver).invoke({}, THREAD)
+    state, asked = answer_until_the_end(
+        single(lambda state: {"out": [interrupt("new"), interrupt("old")]}, saver), str.upper
+    )
+    assert (state["out"], asked) == (["NEW", "OLD"], ["old", "new"])
+
+
+@pytest.mark.parametrize("later", ["pay ask new", "new ask pay", "ask pay"])
+def test_a_new_release_may_add_and_reorder_branches(saver, later):
+    ran = []
+
+    def release(names):
+        graph = StateGraph({"log": AppendStrategy()})
+        for name in names.split():
+            graph.add_node(
+                name, lambda state, name=name: {"log": interrupt() if name == "ask" else ran.append(name) or name}
+            )
+        return graph.add_edge(START, names.split()).add_edge(names.split(), END).compile().with_saver(saver)
+
+    release("pay ask").invoke({}, THREAD)
+    assert release(later).invoke(Command(resume="ask"), THREAD).get()["log"] == later.split()
+    assert ran.count("pay") == 1
+
+
+@pytest.mark.parametrize("has_saver", [False, True])
+def test_a_retry_runs_only_the_children_whose_inputs_changed(has_saver):
+    ran, attempts = [], itertools.count()
+    child = single(lambda state: ran.append(state["input"]))
+
+    def node(state):
+        attempt = next(attempts)
+        child.invoke({"input": attempt})
+        child.invoke({"input": "same"})
+        assert attempt
+
+    single(node, retry=QUICKLY).with_saver(MemorySaver() if has_saver else None).invoke({}, THREAD)
+    assert ran == [0, "same", 1]
+
+
+def test_after_a_failure_other_inputs_are_another_call(saver):
+    inputs = ["typo", "right"]
+    child = single(lambda state: {"out": state["input"]})
+
+    def node(state):
+        result = child.invoke({"input": inputs.pop(0)}).get()["out"]
+        assert not inputs
+        return {"out": result}
+
+    graph = single(node, saver)
+    with pytest.raises(AssertionError):
+        graph.invoke({}, THREAD)
+    assert graph.invoke(None, THREAD).get()["out"] == "right"
+
+
+def test_a_child_that_an_edit_replaced_is_no_longer_listed(saver):
+    child = single(lambda state: {"out": interrupt(state["text"])}, keys={"text": lambda old, new: new})
+    graph = single(lambda state: {"out": child.invoke({"text": state["input"] + "!"}).get()["out"]}, saver)
+    graph.invoke({"input": "a"}, THREAD)
+    graph.update_state(THREAD, {"input": "b"})
+    assert questions(graph.invoke(None, THREAD).get()) == ["b!"]
+    assert [each.state()["text"] for each in graph.get_state(THREAD).subgraphs()] == ["b!"]
+
+
+def test_graphs_from_one_factory_keep_their_own_results(saver):
+    children = {name: single(lambda state, name=name: {"out": name}) for name in "ab"}
+    order = ["a", "b"]
+
+    def node(state):
+        results = {name: children[name].invoke({}).get()["out"] for name in order}
+        interrupt()
+        return {"out": results}
+
+    graph = single(node, saver)
+    graph.invoke({}, THREAD)
+    order.reverse()
+    assert graph.invoke(Command(resume=1), THREAD).get()["out"] == {"a": "a", "b": "b"}
+
+
+def test_subgraph_nodes_that_look_alike_are_edited_by_their_own_strategies(tmp_path):
+    def build(saver):
+        graph = StateGraph().add_edge(START, ["sum", "max"]).add_edge(["sum", "max"], END)
+        for name, combine in {"sum": sum, "max": max}.items():
+            keys = {"n": lambda old, new, combine=combine: combine([old or 0, new])}
+            graph.add_node(name, single(lambda state: interrupt(), keys=keys))
+        return graph.compile().with_saver(saver)
+
+    with SqliteSaver(tmp_path / "runs.db") as saver:
+        pauses, graph = build(saver).invoke({"n": 5}, THREAD).get().interruptions(), build(saver)
+        edited = [graph.update_state(THREAD.with_namespace(each.namespace()), {"n": 2}) for each in pauses]
+        assert [graph.get_state(config).state()["n"] for config in edited] == [7, 5]
+
+
+def test_a_child_that_saves_nothing_keeps_its_answer(saver):
+    forgetful = CompileConfig.builder().subgraph_memory(SubgraphMemory.NONE).build()
+    child = single(lambda state: {"out": interrupt(state["input"])}).state_graph.compile(forgetful)
+    names = ["a", "b"]
+
+    def node(state):
+        results = {}
+        for name in names:
+            with suppress(BaseException):
+                results[name] = child.invoke({"input": name}).get()["out"]
+        return {"out": results}
+
+    graph = single(node, saver)
+    graph.invoke({}, THREAD)
+    names.reverse()
+    assert answer_until_the_end(graph, str.upper)[0]["out"] == {"a": "A", "b": "B"}
+
+
+def test_pruning_keeps_the_calls_of_an_edited_pause():
+    ran, saver, names = [], MemorySaver(), ["a", "b"]
+    child = single(lambda state: ran.append(state["input"]) or {"out": state["input"]})
+    graph = single(
+        lambda state: {"out": [child.invoke({"input": name}).get()["out"] for name in names], "ok": interrupt()}, saver
+    )
+    graph.invoke({}, THREAD)
+    graph.update_state(THREAD, {"note": 1})
+    assert saver.prune("thread", keep_last=1) == 1
+    names.reverse()
+    assert (graph.invoke(Command(resume=1), THREAD).get()["out"], ran) == (["b", "a"], ["a", "b"])
+
+
+def test_a_durable_call_runs_once_and_keeps_its_own_questions(saver, run):
+    ran, names = [], ["done", "x", "y"]
+
+    class Tools(DriverAction):
+        async def run(self, state, config, driver):
+            async def work(name):
+                return ran.append(name) or name if name == "done" else interrupt("same?")
+
+            jobs = [lambda worker, name=name: durable_call(worker, name, lambda _: work(name)) for name in names]
+            return {"out": dict(zip(names, map(str, await gather(driver, jobs, limit=1)), strict=True))}
+
+    graph = single(Tools(), saver)
+    first, second = run(graph, {}, THREAD).interruptions()
+    names.reverse()
+    result = run(graph, Command(answers={first.id(): "for x", second.id(): "for y"}), THREAD)
+    assert (result["out"], ran) == ({"done": "done", "x": "for x", "y": "for y"}, ["done"])
+
+
+class Trouble(Exception):
+    pass
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_shuffled_calls_each_get_their_own_answer(seed, tmp_path):
+    draw, finished = random.Random(seed), []
+    calls = [
+        (draw.choice(["ask", "child", "asking child"]), f"c{n}", draw.random() < 0.3) for n in range(draw.randint(2, 6))
+    ]
+    uses_threads, troubles = draw.random() < 0.5, [draw.randint(0, 4)]
+
+    def maybe_fail():
+        if troubles[0] and draw.random() < 0.2:
+            troubles[0] -= 1
+            raise Trouble
+
+    def inner(state):
+        maybe_fail()
+        answer = interrupt(state["input"]) if state["asks"] else state["input"].upper()
+        finished.append(state["input"])
+        return {"out": answer}
+
+    def build(saver):
+        child = single(inner)
+
+        def call(kind, name, has_key, version):
+            maybe_fail()
+            text = name if has_key else f"{name} v{version}"
+            if kind == "ask":
+                return text, interrupt(text, key=name if has_key else None)
+            inputs = {"input": text, "asks": kind == "asking child"}
+            return text, child.invoke(inputs, keyed(name) if has_key else None).get()["out"]
+
+        def on_threads(state):
+            with ThreadPoolExecutor(draw.randint(1, 3)) as pool:
+                shuffled = draw.sample(calls, len(calls))
+                futures = [
+                    pool.submit(contextvars.copy_context().run, call, *each, state["version"]) for each in shuffled
+                ]
+            return {"results": [future.result() for future in futures]}
+
+        async def in_tasks(state):
+            async def delayed(each, version):
+                for _ in range(draw.randint(0, 5)):
+                    await asyncio.sleep(0)
+                return call(*each, version)
+
+            tasks = [asyncio.ensure_future(delayed(each, state["version"])) for each in calls]
+            try:
+                return {"results": await asyncio.gather(*tasks)}
+            finally:
+                for task in tasks:
+                    task.cancel()
+
+        return single(on_threads if uses_threads else in_tasks, saver, retry=QUICKLY if seed % 2 else None)
+
+    inputs, version, memory = {"version": 0}, 0, MemorySaver()
+    for _ in range(60):
+        with SqliteSaver(tmp_path / "runs.db") if seed % 3 == 0 else memory as saver:
+            graph = build(saver)
+            with suppress(Trouble):
+                graph.invoke(inputs, THREAD)
+            snapshot = graph.get_state(THREAD)
+            if snapshot.next() == END:
+                break
+            if version < 2 and draw.random() < 0.2:
+                version += 1
+                graph.update_state(THREAD, {"version": version})
+            pauses = snapshot.interruptions()
+            chosen = draw.sample(pauses, draw.randint(1, len(pauses))) if pauses else []
+            inputs = Command(answers={each.id(): each.value().upper() for each in chosen}) if chosen else None
+    results = snapshot.state()["results"]
+    assert [answer for _, answer in results] == [text.upper() for text, _ in results]
+    assert len(results) == len(calls) and len(finished) == len(set(finished))
