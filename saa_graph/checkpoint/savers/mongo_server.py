@@ -58,14 +58,19 @@ class MongoServer(Server):
             collections = self.collections
             try:
                 return attempt()
-            except NetworkTimeout:
-                self._renew(collections)
+            except BaseException as error:
+                if isinstance(error, NetworkTimeout) or not isinstance(error, Exception):
+                    self._renew(collections)
                 raise
 
         return super().call(watched)
 
     def _renew(self, used: Collections) -> None:
-        """Replaces our own client. After a timeout pymongo keeps its other idle connections, which may be dead too."""
+        """Replaces our own client.
+
+        After a timeout pymongo keeps its other idle connections, which may be dead too. A KeyboardInterrupt can leave
+        its pool locked for ever.
+        """
         with self._renewing:
             if self._url is not None and used is self.collections and not self._is_closed:
                 self.collections = self._open(self._url)

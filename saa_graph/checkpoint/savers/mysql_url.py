@@ -47,7 +47,7 @@ class MysqlUrl:
         try:
             if "ssl_ca" in tls:
                 context.load_verify_locations(tls["ssl_ca"])
-            else:
+            elif context.verify_mode != ssl.CERT_NONE:
                 context.load_default_certs()
             if "ssl_cert" in tls:
                 context.load_cert_chain(tls["ssl_cert"], tls.get("ssl_key"), tls.get("ssl_key_password", ""))

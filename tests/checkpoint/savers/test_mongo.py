@@ -1,10 +1,10 @@
-"""What is particular to MongoSaver's URL."""
+"""What is particular to MongoSaver."""
 
 import pytest
 
 from saa_graph.checkpoint.savers import MongoSaver
 from tests import servers
-from tests.checkpoint.savers.backends import add, new_prefix
+from tests.checkpoint.savers.backends import add, everything, new_prefix
 from tests.checkpoint.savers.relay import Relay
 
 
@@ -24,3 +24,17 @@ def test_an_option_may_hold_an_at_sign(mongo_url, closing):
     assert saver.list_threads() == []
     assert b"@account@" in b"".join(relay.requests)
     assert "s3cret" not in repr(saver)
+
+
+def test_a_client_that_was_interrupted_is_not_used_again(mongo_url, closing, monkeypatch):
+    """An interrupt can leave one of pymongo's locks held."""
+    store = closing(MongoSaver(mongo_url, prefix=new_prefix()))._store
+    records = add(store, "t", "")
+
+    def interrupted(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(store._threads.database.client, "_run_operation", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        store.head("t")
+    assert everything(store, "t") == records
