@@ -1,0 +1,138 @@
+"""The rules that the built-in stores share. Each store only keeps entries, and finds those under a namespace."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
+
+from saa_graph.checkpoint.savers.encoding import to_bytes
+from saa_graph.optional import Optional
+from saa_graph.state.store import (
+    NamespaceListRequest,
+    Store,
+    StoreItem,
+    StoreSearchRequest,
+    StoreSearchResult,
+    list_of_text,
+)
+from saa_graph.store.search import matching, sort_items
+from saa_graph.store.values import Values
+
+Namespace = tuple[str, ...]
+
+FORMAT_VERSION = 1
+# A key and a namespace must fit in a database's index, and a namespace's folders in a path.
+MAX_BYTES = 1000
+MAX_PARTS = 20
+
+_Request = TypeVar("_Request", StoreSearchRequest, NamespaceListRequest)
+
+
+class Entry(NamedTuple):
+    """An item as it is kept."""
+
+    namespace: Namespace
+    key: str
+    created_at: int
+    updated_at: int
+    value: Any
+    """What the store's `Values` made of the item's value."""
+
+
+class BaseStore(Store):
+    def __init__(self, values: Values) -> None:
+        self._values = values
+
+    def put_item(self, item: StoreItem) -> None:
+        if not isinstance(item, StoreItem):
+            raise TypeError(
+                f"put_item takes a StoreItem, not a {type(item).__name__}. Pass StoreItem.of(namespace, key, value)."
+            )
+        namespace, key = _checked(item.namespace, item.key)
+        if len(namespace) > MAX_PARTS or max(sum(len(to_bytes(p)) for p in namespace), len(to_bytes(key))) > MAX_BYTES:
+            raise ValueError(
+                f"A key and a namespace may each take {MAX_BYTES:,} bytes of UTF-8, and a namespace may have "
+                f"{MAX_PARTS} parts. Put longer text in the item's value."
+            )
+        if not all(type(time) is int and abs(time) < 2**63 for time in (item.created_at, item.updated_at)):
+            raise TypeError("An item's created_at and updated_at must be whole milliseconds since 1970.")
+        self._put(Entry(namespace, key, item.created_at, item.updated_at, self._values.pack(key, item.value)))
+
+    def get_item(self, namespace: Sequence[str], key: str) -> Optional[StoreItem]:
+        entry = self._get(*_checked(namespace, key))
+        return Optional(None if entry is None else self._item(entry))
+
+    def delete_item(self, namespace: Sequence[str], key: str) -> bool:
+        return self._delete(*_checked(namespace, key))
+
+    def search_items(self, request: StoreSearchRequest | None = None) -> StoreSearchResult:
+        request = _request(request, StoreSearchRequest)
+        under, offset, limit = tuple(request.namespace), request.offset, request.limit
+        if not ((request.query or "").strip() or request.filter or request.sort_fields):
+            entries, total = self._page(under, offset, limit)
+            return StoreSearchResult([self._item(entry) for entry in entries], total, offset, limit)
+        items = matching(map(self._item, self._sorted_entries(under)), request)
+        sort_items(items, request)
+        return StoreSearchResult(items[offset : offset + limit], len(items), offset, limit)
+
+    def list_namespaces(self, request: NamespaceListRequest | None = None) -> list[str]:
+        request = _request(request, NamespaceListRequest)
+        depth = MAX_PARTS if request.max_depth == -1 else request.max_depth
+        namespaces = {namespace[:depth] for namespace in self._namespaces(tuple(request.namespace))}
+        paths = {"/".join(namespace[: last + 1]) for namespace in namespaces for last in range(len(namespace))}
+        return sorted(paths)[request.offset : request.offset + request.limit]
+
+    def close(self) -> None:
+        """Frees the connections that the store opened itself."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _item(self, entry: Entry) -> StoreItem:
+        value = self._values.unpack(entry.key, entry.value)
+        return StoreItem(entry.namespace, entry.key, value, entry.created_at, entry.updated_at)
+
+    def _sorted_entries(self, under: Namespace) -> list[Entry]:
+        return sorted(self._entries(under), key=lambda entry: (entry.namespace, entry.key))
+
+    def _page(self, under: Namespace, offset: int, limit: int) -> tuple[list[Entry], int]:
+        """Some of the entries, in order of namespace and key, and how many there are in all."""
+        entries = self._sorted_entries(under)
+        return entries[offset : offset + limit], len(entries)
+
+    @abstractmethod
+    def _put(self, entry: Entry) -> None:
+        """Keeps an entry in one step. If it replaces another, that one's `created_at` stays."""
+
+    @abstractmethod
+    def _get(self, namespace: Namespace, key: str) -> Entry | None: ...
+
+    @abstractmethod
+    def _delete(self, namespace: Namespace, key: str) -> bool: ...
+
+    @abstractmethod
+    def _entries(self, under: Namespace) -> Iterable[Entry]:
+        """The entries of a namespace and of those under it, in any order, found without looking at others."""
+
+    @abstractmethod
+    def _namespaces(self, under: Namespace) -> Iterable[Namespace]:
+        """The namespaces of those entries."""
+
+
+def _checked(namespace: Sequence[str], key: str) -> tuple[Namespace, str]:
+    if not isinstance(key, str):
+        raise TypeError(f"An item's key must be a string, not a {type(key).__name__}.")
+    if not key.strip():
+        raise ValueError("An item's key cannot be blank.")
+    # str.__str__ gives the plain text of a subclass, such as a member of an enum.
+    return tuple(map(str.__str__, list_of_text(namespace, "A namespace"))), str.__str__(key)
+
+
+def _request(given: _Request | None, kind: type[_Request]) -> _Request:
+    if given is not None and not isinstance(given, kind):
+        raise TypeError(f"Pass a {kind.__name__}, such as {kind.__name__}(['users']), not a {type(given).__name__}.")
+    return kind() if given is None else given

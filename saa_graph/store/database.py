@@ -1,0 +1,128 @@
+"""A store in one table of SQLite, PostgreSQL or MySQL. Its primary key keeps the items under a namespace together."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from saa_graph.checkpoint.savers.checks import DEFAULT_TIMEOUT, damaged
+from saa_graph.checkpoint.savers.encoding import to_bytes, to_text
+from saa_graph.checkpoint.savers.sql_server import Row
+from saa_graph.errors import GraphStateException, quoted
+from saa_graph.store.base import BaseStore, Entry, Namespace
+from saa_graph.store.dialects import COLUMNS, open_database
+from saa_graph.store.values import JsonText
+
+if TYPE_CHECKING:
+    from saa_graph.serializer.jackson import JacksonStateSerializer
+
+_ONE = "namespace = %s AND item_key = %s"
+_UNDER = "namespace >= %s AND namespace < %s"
+_LARGEST = 2**62
+
+
+class DatabaseStore(BaseStore):
+    """Keeps items in a table of SQLite, PostgreSQL or MySQL.
+
+        DatabaseStore("memory.db")
+        DatabaseStore("postgresql://user:password@host/database")
+
+    The store connects on first use. Any call raises `CheckpointStoreException` if the database cannot be used.
+
+    Args:
+        source: An SQLite file's path; an `sqlite:///`, `postgresql://`, `mysql://` or JDBC URL; your own psycopg pool;
+            your own psycopg or PyMySQL connection; or a function that opens one, which is called once at the start to
+            see which it is. `close()` leaves your own pool or connection open.
+        table_name: Up to 50 letters, digits and `_`, beginning with a letter. It is used in lower case.
+        serializer: Turns values into JSON. Pass `JacksonStateSerializer(types=[...])` to store your own classes.
+        create_tables: Whether to create missing tables on first use. If False, they must exist.
+        timeout: Seconds to wait for a lock, a connection or a reply. A client of your own keeps its own timeouts.
+
+    Raises:
+        GraphStateException: An argument is invalid, or the database's driver is not installed.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        table_name: str = "saa_graph_store",
+        *,
+        serializer: JacksonStateSerializer | None = None,
+        create_tables: bool = True,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> None:
+        super().__init__(JsonText(serializer))
+        if not isinstance(table_name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,49}", table_name):
+            raise GraphStateException(
+                f"{quoted(table_name)} cannot name a store's table. Use up to 50 letters, digits and _, beginning "
+                "with a letter."
+            )
+        self._database, self._table, self._or_replace = open_database(
+            source, table_name.lower(), create_tables, timeout
+        )
+
+    def clear(self) -> None:
+        self._database.change(f"DELETE FROM {self._table}")
+
+    def size(self) -> int:
+        return int(self._database.query(f"SELECT count(*) FROM {self._table}")[0][0])
+
+    def is_empty(self) -> bool:
+        return not self._database.query(f"SELECT 1 FROM {self._table} LIMIT 1")
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._database!r})"
+
+    def _put(self, entry: Entry) -> None:
+        row = _joined(entry.namespace), to_bytes(entry.key), entry.created_at, entry.updated_at, to_bytes(entry.value)
+        insert = f"INSERT INTO {self._table} ({COLUMNS}) VALUES (%s, %s, %s, %s, %s)"
+        self._database.change(f"{insert} {self._or_replace}", *row)
+
+    def _get(self, namespace: Namespace, key: str) -> Entry | None:
+        select = f"SELECT {COLUMNS} FROM {self._table} WHERE {_ONE}"
+        return next(map(self._entry, self._database.query(select, _joined(namespace), to_bytes(key))), None)
+
+    def _delete(self, namespace: Namespace, key: str) -> bool:
+        return self._database.delete(f"DELETE FROM {self._table} WHERE {_ONE}", _joined(namespace), to_bytes(key))
+
+    def _entries(self, under: Namespace) -> list[Entry]:
+        rows = self._database.query(f"SELECT {COLUMNS} FROM {self._table} WHERE {_UNDER}", *_bounds(under))
+        return list(map(self._entry, rows))
+
+    def _page(self, under: Namespace, offset: int, limit: int) -> tuple[list[Entry], int]:
+        count, bounds = f"SELECT count(*) FROM {self._table} WHERE {_UNDER}", _bounds(under)
+        # One statement, so that the count and the page agree.
+        page = f"SELECT {COLUMNS}, ({count}) FROM {self._table} WHERE {_UNDER} ORDER BY namespace, item_key"
+        span = min(limit, _LARGEST), min(offset, _LARGEST)
+        if rows := self._database.query(f"{page} LIMIT %s OFFSET %s", *bounds, *bounds, *span):
+            return list(map(self._entry, rows)), rows[0][-1]
+        return [], min(offset, self._database.query(count, *bounds)[0][0]) if offset else 0
+
+    def _namespaces(self, under: Namespace) -> list[Namespace]:
+        rows = self._database.query(f"SELECT DISTINCT namespace FROM {self._table} WHERE {_UNDER}", *_bounds(under))
+        return [self._split(namespace) for (namespace,) in rows]
+
+    def _entry(self, row: Row) -> Entry:
+        return Entry(self._split(row[0]), self._text(row[1]), row[2], row[3], self._text(row[4]))
+
+    def _split(self, joined: bytes) -> Namespace:
+        return tuple(part.replace("\1\1", "\0").replace("\1\2", "\1") for part in self._text(joined).split("\0")[:-1])
+
+    def _text(self, data: bytes) -> str:
+        try:
+            return to_text(data)
+        except (UnicodeDecodeError, TypeError):
+            raise damaged(self, "an item is not UTF-8 text") from None
+
+
+def _joined(namespace: Namespace) -> bytes:
+    """Each part followed by a zero byte, which no part then holds. The bytes sort as the namespaces do."""
+    return to_bytes("".join(part.replace("\1", "\1\2").replace("\0", "\1\1") + "\0" for part in namespace))
+
+
+def _bounds(namespace: Namespace) -> tuple[bytes, bytes]:
+    """The range of all namespaces that begin with this one. UTF-8 never uses the byte 0xFF."""
+    return _joined(namespace), _joined(namespace) + b"\xff"

@@ -1,0 +1,162 @@
+"""Opens the database of a `DatabaseStore` through the savers' connections, and says how its SQL differs."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from os import PathLike
+from typing import Any, Protocol
+
+from saa_graph.checkpoint.savers.jdbc import without_jdbc
+from saa_graph.checkpoint.savers.mysql import require_mysql_driver
+from saa_graph.checkpoint.savers.paths import SQLITE_URL, sqlite_location
+from saa_graph.checkpoint.savers.postgres import require_postgres_driver
+from saa_graph.checkpoint.savers.sql_server import Row, SqlServer
+from saa_graph.checkpoint.savers.sqlite_database import SqliteDatabase
+from saa_graph.checkpoint.savers.tables import Tables
+from saa_graph.errors import GraphStateException
+from saa_graph.store.base import FORMAT_VERSION
+
+COLUMNS = "namespace, item_key, created_at, updated_at, item_value"
+
+_OWNER = "DatabaseStore"
+_SCHEMES = {"postgresql": "postgres", "postgres": "postgres", "mysql": "mysql", "mariadb": "mysql"}
+# The SELECT fails on a table of that name that is not ours, before the marker would claim it.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS {table} (
+    namespace {namespace} NOT NULL,
+    item_key {key} NOT NULL,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    item_value {value} NOT NULL,
+    PRIMARY KEY (namespace, item_key)
+) {options};
+SELECT {columns} FROM {table} WHERE 1 = 0
+"""
+_TYPES = {
+    "sqlite": {"namespace": "BLOB", "key": "BLOB", "value": "BLOB", "options": ""},
+    "postgres": {"namespace": "bytea", "key": "bytea", "value": "bytea", "options": ""},
+    "mysql": {
+        "namespace": "VARBINARY(2048)",
+        "key": "VARBINARY(1000)",
+        "value": "LONGBLOB",
+        "options": "ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
+    },
+}
+_ON_CONFLICT = (
+    "ON CONFLICT (namespace, item_key) DO UPDATE SET updated_at = excluded.updated_at, item_value = excluded.item_value"
+)
+_ON_DUPLICATE = "ON DUPLICATE KEY UPDATE updated_at = VALUES(updated_at), item_value = VALUES(item_value)"
+
+
+class Database(Protocol):
+    """Runs single statements, whose parameters are written `%s`."""
+
+    def query(self, statement: str, *values: object) -> Sequence[Row]: ...
+
+    def change(self, statement: str, *values: object) -> None: ...
+
+    def delete(self, statement: str, *values: object) -> bool:
+        """True if there were rows to delete."""
+
+    def close(self) -> None: ...
+
+
+def open_database(source: Any, name: str, create: bool, timeout: float) -> tuple[Database, str, str]:
+    """The database, the table's quoted name, and what ends an INSERT that replaces a row."""
+    if isinstance(source, str):
+        source = without_jdbc(_OWNER, source)
+        if source.startswith(SQLITE_URL):
+            source, timeout = sqlite_location(_OWNER, source, timeout)
+    dialect = _dialect_of(source)
+    table = f"`{name}`" if dialect == "mysql" else f'"{name}"'
+    schema = _SCHEMA.format(table=table, columns=COLUMNS, **_TYPES[dialect])
+    missing = f"has no store in the table {name!r}. Check the location and the name, or pass create_tables=True once."
+    tables = Tables(_OWNER, f"{name}_format", FORMAT_VERSION, schema, create, missing)
+    if dialect == "sqlite":
+        return _OnSqlite(SqliteDatabase(source, tables, timeout)), table, _ON_CONFLICT
+    if dialect == "postgres":
+        require_postgres_driver(_OWNER)
+        from saa_graph.checkpoint.savers.postgres_server import PostgresServer
+
+        return _OnServer(PostgresServer(source, tables, timeout)), table, _ON_CONFLICT
+    require_mysql_driver(_OWNER)
+    from saa_graph.checkpoint.savers.mysql_server import MysqlServer
+
+    return _OnServer(MysqlServer(source, tables, timeout)), table, _ON_DUPLICATE
+
+
+def _dialect_of(source: Any) -> str:
+    if isinstance(source, str) and "://" in source:
+        if (scheme := source.partition("://")[0]) in _SCHEMES:
+            return _SCHEMES[scheme]
+        raise GraphStateException(
+            f"{_OWNER} cannot use this URL. It must start with postgresql://, mysql://, mariadb:// or {SQLITE_URL}."
+        )
+    if isinstance(source, str | PathLike):
+        return "sqlite"
+    if callable(source) and not isinstance(source, sqlite3.Connection):
+        with closing(source()) as connection:
+            return _dialect_of_client(connection)
+    return _dialect_of_client(source)
+
+
+def _dialect_of_client(client: object) -> str:
+    if any(kind.__module__.startswith("psycopg") for kind in type(client).__mro__):
+        return "postgres"
+    if hasattr(client, "server_status"):  # A pool's wrapper may stand for PyMySQL's connection.
+        return "mysql"
+    raise GraphStateException(
+        f"{_OWNER} cannot use a {type(client).__module__}.{type(client).__name__}. Pass a URL, an SQLite file's path, "
+        "a psycopg pool, a psycopg or PyMySQL connection, or a function that opens one."
+    )
+
+
+class _OnSqlite:
+    def __init__(self, database: SqliteDatabase) -> None:
+        self._database = database
+        self.close: Callable[[], None] = database.close
+
+    def query(self, statement: str, *values: object) -> Sequence[Row]:
+        return self._database.read(lambda connection: _execute(connection, statement, values).fetchall())
+
+    def change(self, statement: str, *values: object) -> None:
+        self._database.write(_execute, statement, values)
+
+    def delete(self, statement: str, *values: object) -> bool:
+        return self._database.write(_execute, statement, values).rowcount > 0
+
+    def __repr__(self) -> str:
+        return repr(self._database)
+
+
+def _execute(connection: sqlite3.Connection, statement: str, values: Row) -> sqlite3.Cursor:
+    return connection.execute(statement.replace("%s", "?"), values)
+
+
+class _OnServer:
+    def __init__(self, server: SqlServer) -> None:
+        self._server = server
+        self.close: Callable[[], None] = server.close
+
+    def query(self, statement: str, *values: object) -> Sequence[Row]:
+        return self._server.call(lambda: self._server.query(statement, *values))
+
+    def change(self, statement: str, *values: object) -> None:
+        self.query(statement, *values)
+
+    def delete(self, statement: str, *values: object) -> bool:
+        counts = []
+
+        def attempt() -> None:
+            # In a transaction the count is known before the commit, whose reply may be lost.
+            with self._server.session() as session:
+                session.begin()
+                counts.append(session.change(statement, *values))
+
+        self._server.call(attempt)
+        return any(counts)
+
+    def __repr__(self) -> str:
+        return repr(self._server)
