@@ -26,8 +26,8 @@ from saa_graph.state.messages import Message
 
 Extra = Literal["allow", "forbid", "ignore"]
 
-# Models often give an id as a number. NaN is not JSON, and passes every comparison that guards an amount.
-_CONFIG: Any = {"coerce_numbers_to_str": True, "allow_inf_nan": False}
+# NaN is not JSON, and slips past a guard such as `if amount > limit`.
+_CONFIG: Any = {"allow_inf_nan": False}
 _DEFINITIONS = "#/$defs/"
 _PROBLEMS_SHOWN = 10
 

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# Only before the JSON, whose strings may hold such tags.
-_THINKING = re.compile(r"\s*<(think|thinking|reasoning)>.*?</\1>", re.DOTALL | re.IGNORECASE)
+# Only before the JSON, whose strings may hold such tags. Some servers leave out the opening tag.
+_THINKING = re.compile(
+    r'\s*<(think|thinking|reasoning)>.*?</\1>|(?!\s*[{\["`])[^`]*?</think>', re.DOTALL | re.IGNORECASE
+)
 _FENCE = "```"
 
 

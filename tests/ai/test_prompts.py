@@ -104,6 +104,7 @@ class ModelFilm(pydantic.BaseModel):
     [
         "%s",
         "```json\n%s\n```",
+        "A film, then.</think>%s",
         "Here:\n```\n%s```\nEnjoy!",
         '<think>Maybe ```{"title": 1}```</think>\n```JSON\n%s\n```',
     ],

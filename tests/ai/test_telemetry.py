@@ -56,7 +56,7 @@ def test_model_and_tool_spans_nest_under_the_node_and_count_tokens(provider, tel
 def test_a_stream_that_a_node_returns_nests_too_and_so_does_one_under_javas_listener(telemetry):
     model = ScriptedChatModel(["a b"])
     config = CompileConfig.builder().with_lifecycle_listener(GraphObservationLifecycleListener(telemetry.registry()))
-    graph_of(lambda state: {"answer": iter(model.stream("Hi"))}, config).invoke({})
+    graph_of(lambda state: {"answer": model.stream("Hi")}, config).invoke({})
     assert telemetry.paths()[-1].endswith("node.n > chat")
     assert telemetry.points()["gen_ai.client.operation.time_to_first_chunk"][0].count == 1
 

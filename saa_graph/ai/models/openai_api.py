@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from functools import partial
 from json import JSONDecodeError
 from threading import Lock
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from saa_graph.ai.errors import ModelException, require_package
 from saa_graph.builders import BuilderOf, Setter, builder_method
@@ -78,10 +78,7 @@ class OpenAiApi(JavaNamed):
     ) -> None:
         key = _header_value("The API key", api_key or _from_environment(self._key_variables))
         headers = {name: _header_value(f"The header {name!r}", value) for name, value in (headers or {}).items()}
-        url = urlsplit((base_url or _from_environment(self._url_variables) or self._default_url).strip())
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise GraphStateException("base_url is not an HTTP address. Write it as http://localhost:11434/v1.")
-        self.host, self.port = url.hostname, url.port or (443 if url.scheme == "https" else 80)
+        url, self.host, self.port = _split(base_url or _from_environment(self._url_variables) or self._default_url)
         self.completions_path = self._path(url.path.rstrip("/"), completions_path, "/chat/completions")
         """The whole path of chat requests, from the host on."""
         self.embeddings_path = self._path(url.path.rstrip("/"), embeddings_path, "/embeddings")
@@ -201,6 +198,10 @@ class OpenAiApi(JavaNamed):
     def _address(self, path: str = "") -> str:
         return f"{self.host}:{self.port}{path}"
 
+    def __deepcopy__(self, memo: object) -> Self:
+        """Its settings never change, so a copy of whatever holds a model shares its connections."""
+        return self
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._address(self.completions_path)})"
 
@@ -216,6 +217,14 @@ async def _closing_at_shutdown(client: Any) -> AsyncGenerator[None, None]:
         yield
     finally:
         await client.close()
+
+
+def _split(base_url: str) -> tuple[SplitResult, str, int]:
+    with suppress(ValueError):  # Its message quotes the URL, which may hold a password.
+        url = urlsplit(base_url.strip())
+        if url.scheme in ("http", "https") and url.hostname:
+            return url, url.hostname, url.port or (443 if url.scheme == "https" else 80)
+    raise GraphStateException("base_url is not an HTTP address. Write it as http://localhost:11434/v1.")
 
 
 def _from_environment(names: tuple[str, ...]) -> str:

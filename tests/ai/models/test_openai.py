@@ -1,6 +1,7 @@
 """The adapters, through the real `openai` client and a loopback server."""
 
 import asyncio
+import copy
 import gc
 import logging
 import socket
@@ -205,7 +206,7 @@ def test_cancelling_a_task_closes_its_streams_connection(provider, endless):
 
 
 def test_closing_a_graphs_stream_closes_the_models_connection(provider, endless):
-    graph = StateGraph().add_node("talk", lambda state: {"answer": iter(endless.stream("Hi"))})
+    graph = StateGraph().add_node("talk", lambda state: {"answer": endless.stream("Hi")})
     with graph.add_edge(START, "talk").add_edge("talk", END).compile().stream({}) as outputs:
         assert next(output for output in outputs if output.node() == "talk").chunk() == "a"
     assert provider.disconnected.wait(30)
@@ -214,7 +215,7 @@ def test_closing_a_graphs_stream_closes_the_models_connection(provider, endless)
 @pytest.mark.filterwarnings("error::ResourceWarning")
 def test_one_model_serves_many_threads_and_event_loops(provider):
     provider.replies = lambda body: body["messages"][0]["content"]
-    model = provider.model()
+    model = copy.deepcopy(provider.model())
 
     async def several(n):
         return await asyncio.gather(*(model.acall(f"{n} {m}") for m in range(3)))
@@ -280,6 +281,7 @@ def test_dashscope_with_javas_builders(provider):
     ("make", "message"),
     [
         (lambda url: OpenAiApi(base_url="localhost:11434"), "not an HTTP address"),
+        (lambda url: OpenAiApi(base_url=f"http://user:{KEY}/x@127.0.0.1"), "not an HTTP address"),
         (lambda url: OpenAiApi(f"{KEY}\nx", url), "not one line"),
         (lambda url: OpenAiChatModel(base_url=url).call("Hi"), "No model is named"),
         (lambda url: OpenAiChatModel("m", api_key=KEY, open_ai_api=OpenAiApi(base_url=url)), "also a key"),

@@ -79,7 +79,7 @@ def test_a_function_needs_no_docstring_and_no_annotations():
 
 
 def test_arguments_are_converted_where_nothing_is_lost():
-    assert run(refund, order="7", reason=5) == "7 5 None"
+    assert run(refund, order="7") == "7 none None"
 
 
 @pytest.mark.parametrize(
@@ -90,6 +90,7 @@ def test_arguments_are_converted_where_nothing_is_lost():
         ("[7]", "should be an object"),
         ('{"order": 7.5}', "order: Input should be a valid integer"),
         ('{"order": 7, "reason": null}', "reason: Input should be a valid string"),
+        ('{"order": 7, "reason": 1.10}', "reason: Input should be a valid string"),
         ('{"order": 7, "raeson": "typo"}', "raeson: Extra inputs"),
         ("[" * 100_000, "recursion limit"),
     ],
