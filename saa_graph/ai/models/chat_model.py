@@ -10,16 +10,12 @@ from types import FunctionType
 from typing import Any
 
 from saa_graph.ai.functions import call_function, positional_count
-from saa_graph.ai.models.replies import (
-    ChunkJoiner,
-    WholeReply,
-    as_response,
-    checked,
-)
+from saa_graph.ai.models.replies import WholeReply, as_response
 from saa_graph.ai.models.tool_loop import call_and_run_tools, stream_and_run_tools
-from saa_graph.ai.options import NO_OPTIONS, ONE_TURN, ChatOptions, ToolCallingChatOptions, checked_options
+from saa_graph.ai.models.turns import call_once, stream_once
+from saa_graph.ai.options import NO_OPTIONS, ChatOptions, checked_options
 from saa_graph.ai.prompt import MessageLike, Prompt, PromptLike, as_prompt
-from saa_graph.ai.telemetry import chat_span, checked_registry
+from saa_graph.ai.telemetry import checked_registry
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.jobs import JobIterator, iterate, run_async, run_blocking
 from saa_graph.errors import GraphStateException
@@ -27,8 +23,6 @@ from saa_graph.naming import JavaNamed
 from saa_graph.observation.registry import ObservationRegistry
 from saa_graph.reactor import Flux
 from saa_graph.state.chat_response import ChatResponse
-
-_END: Any = object()
 
 
 class ChatModel(JavaNamed):
@@ -42,8 +36,6 @@ class ChatModel(JavaNamed):
     `stream` returns a sync or async iterable of such chunks. Each is given a `Prompt`, whatever its caller passed, and
     finds the tools to offer in `prompt.options`. A `ChatClient` or an agent runs the tools that it asks for.
     """
-
-    _registry: ObservationRegistry | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -60,15 +52,19 @@ class ChatModel(JavaNamed):
         Returns:
             The reply, as a `ChatResponse`.
         """
-        return run_blocking(partial(self.call_with, prompt=as_prompt(prompt)))
+        # Each default leaves out its own name, so that an override may call super().
+        source = partial(_reply_of, self, ("acall",))
+        return run_blocking(lambda driver: call_once(self, source, driver, as_prompt(prompt), None))
 
     async def acall(self, prompt: PromptLike, /, *more: MessageLike) -> ChatResponse:
         """`call`, for async code."""
-        return await run_async(partial(self.call_with, prompt=as_prompt(prompt, *more)))
+        source = partial(_reply_of, self, ("call",))
+        return await run_async(lambda driver: call_once(self, source, driver, as_prompt(prompt, *more), None))
 
     def stream(self, prompt: Any, /) -> Any:
         """The reply in chunks, for `for` and `async for`. A model that cannot stream gives one chunk."""
-        return flux_of(partial(self.stream_with, prompt=as_prompt(prompt)))
+        whole = as_prompt(prompt)
+        return flux_of(lambda driver: stream_once(self, partial(_one_chunk_of, self), driver, whole, None))
 
     def get_default_options(self) -> ChatOptions:
         """The options that a prompt's own are laid over."""
@@ -86,7 +82,7 @@ class ChatModel(JavaNamed):
         Every tool call in the reply has arguments and an id of its own. A reply that is empty because the model failed
         raises `ModelException`.
         """
-        return await self._observed_call(driver, prompt, self._registry or registry, self._reply)
+        return await call_once(self, partial(_reply_of, self, _CALLS[driver.is_async]), driver, prompt, registry)
 
     def stream_with(
         self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None = None
@@ -95,83 +91,8 @@ class ChatModel(JavaNamed):
 
         Tool calls are never in pieces: the last chunk holds them whole, with the usage and the finish reason.
         """
-        return self._observed_stream(driver, prompt, self._registry or registry, self._chunks)
-
-    async def _observed_call(
-        self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None, source: Callable[..., Any]
-    ) -> ChatResponse:
-        prompt = self._for_one_turn(prompt)
-        with chat_span(self, prompt, False, registry) as span:
-            reply = as_response(await source(driver, prompt), self)
-            span.record_result(reply)
-            return checked(reply)
-
-    async def _observed_stream(
-        self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None, source: Callable[..., Any]
-    ) -> AsyncGenerator[ChatResponse, None]:
-        prompt = self._for_one_turn(prompt)
-        span, joiner = chat_span(self, prompt, True, registry), ChunkJoiner()
-        try:
-            async with aclosing(source(driver, prompt)) as chunks:
-                while True:
-                    with span.current():
-                        chunk = await anext(chunks, _END)
-                    if chunk is _END:
-                        break
-                    span.record_chunk()
-                    if (piece := joiner.add(chunk)) is not None:
-                        yield piece
-            reply = joiner.reply()
-            span.record_result(reply)
-            reply = checked(reply)
-        except BaseException as raised:
-            span.end(raised)
-            raise
-        span.end()
-        if (last := joiner.last_chunk(reply)) is not None:
-            yield last
-
-    def _for_one_turn(self, prompt: Prompt) -> Prompt:
-        options = (self.get_default_options() or NO_OPTIONS).merged_with(prompt.options)
-        if isinstance(options, ToolCallingChatOptions) and options.internal_tool_execution_enabled is not False:
-            options = options.merged_with(ONE_TURN)
-        return prompt if options is prompt.options else prompt.with_options(options)
-
-    def _implemented(self, *names: str) -> Callable[..., Any] | None:
-        """The first of these methods that a user has written."""
-        for name in names:
-            method: Callable[..., Any] = getattr(self, name)
-            if getattr(method, "__func__", None) not in _INHERITED:
-                return method
-        return None
-
-    async def _reply(self, driver: Driver, prompt: Prompt) -> Any:
-        method = self._implemented(*(("acall", "call") if driver.is_async else ("call", "acall")))
-        return await (self._generate(driver, prompt) if method is None else call_function(driver, method, prompt))
-
-    async def _chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[Any, None]:
-        method = self._implemented("stream")
-        if method is not None:
-            source = await call_function(driver, method, prompt)
-            is_stream = isinstance(source, (Iterable, AsyncIterable)) and not isinstance(source, str)
-            chunks = iterate(driver, source if is_stream else [source])
-        elif self._implemented("call", "acall") is None:
-            chunks = self._generate_chunks(driver, prompt)
-        else:
-            yield WholeReply(as_response(await self._reply(driver, prompt), self))
-            return
-        async with aclosing(chunks):
-            async for chunk in chunks:
-                yield chunk
-
-    async def _generate(self, driver: Driver, prompt: Prompt) -> Any:
-        raise self._unimplemented()
-
-    def _generate_chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[Any, None]:
-        raise self._unimplemented()
-
-    def _unimplemented(self) -> Exception:
-        return GraphStateException(f"{type(self).__name__} is a ChatModel, so implement call(prompt).")
+        source = _one_chunk_of if _implemented(self, "stream") is None else _chunks_of
+        return stream_once(self, partial(source, self), driver, prompt, registry)
 
     getDefaultOptions = get_default_options
     spanAttributes = span_attributes
@@ -213,23 +134,74 @@ class ToolCallingChatModel(ChatModel):
     def stream(self, prompt: PromptLike, /, *more: MessageLike) -> Flux[ChatResponse]:
         """`call`, in chunks, for `for` and `async for`. The request is made when they are read."""
         whole = self._with_defaults(as_prompt(prompt, *more))
-        turn = partial(self._observed_stream, source=self._generate_chunks)
+        turn = partial(stream_once, self, self._generate_chunks)
         return flux_of(lambda driver: stream_and_run_tools(driver, turn, whole, self._registry))
 
     def get_default_options(self) -> ChatOptions:
         """The options that a prompt's own are laid over."""
         return self._default_options
 
+    async def call_with(
+        self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None = None
+    ) -> ChatResponse:
+        """One turn as a job. It goes through a subclass's own `call`, if there is one."""
+        if _implemented(self, "call", "acall") is not None:
+            return await super().call_with(driver, prompt, self._registry or registry)
+        return await call_once(self, self._generate, driver, prompt, self._registry or registry)
+
+    def stream_with(
+        self, driver: Driver, prompt: Prompt, registry: ObservationRegistry | None = None
+    ) -> AsyncGenerator[ChatResponse, None]:
+        """`call_with`, in chunks."""
+        if _implemented(self, "stream", "call", "acall") is not None:
+            return super().stream_with(driver, prompt, self._registry or registry)
+        return stream_once(self, self._generate_chunks, driver, prompt, self._registry or registry)
+
+    async def _generate(self, driver: Driver, prompt: Prompt) -> Any:
+        raise NotImplementedError
+
+    def _generate_chunks(self, driver: Driver, prompt: Prompt) -> AsyncGenerator[Any, None]:
+        raise NotImplementedError
+
     def _with_defaults(self, prompt: Prompt) -> Prompt:
         return prompt.with_options(self.get_default_options().merged_with(prompt.options))
 
     async def _call(self, prompt: Prompt, driver: Driver) -> ChatResponse:
         # Not through `call_with`, which would go back to a subclass's `call` that came here by super().
-        turn = partial(self._observed_call, source=self._generate)
+        turn = partial(call_once, self, self._generate)
         return await call_and_run_tools(driver, turn, self._with_defaults(prompt), self._registry)
 
 
 _INHERITED = {vars(kind)[name] for kind in (ChatModel, ToolCallingChatModel) for name in ("call", "acall", "stream")}
+_CALLS = {False: ("call", "acall"), True: ("acall", "call")}
+"""The methods to try, by whether the driver is async."""
+
+
+def _implemented(model: ChatModel, *names: str) -> Callable[..., Any] | None:
+    """The first of these methods that a user has written."""
+    for name in names:
+        method: Callable[..., Any] = getattr(model, name)
+        if getattr(method, "__func__", None) not in _INHERITED:
+            return method
+    return None
+
+
+async def _reply_of(model: ChatModel, names: tuple[str, ...], driver: Driver, prompt: Prompt) -> Any:
+    if (method := _implemented(model, *names)) is None:
+        raise GraphStateException(f"{type(model).__name__} is a ChatModel, so implement call(prompt).")
+    return await call_function(driver, method, prompt)
+
+
+async def _one_chunk_of(model: ChatModel, driver: Driver, prompt: Prompt) -> AsyncGenerator[WholeReply, None]:
+    yield WholeReply(as_response(await _reply_of(model, _CALLS[driver.is_async], driver, prompt), model))
+
+
+async def _chunks_of(model: ChatModel, driver: Driver, prompt: Prompt) -> AsyncGenerator[Any, None]:
+    source = await call_function(driver, model.stream, prompt)
+    is_stream = isinstance(source, (Iterable, AsyncIterable)) and not isinstance(source, str)
+    async with aclosing(iterate(driver, source if is_stream else [source])) as chunks:
+        async for chunk in chunks:
+            yield chunk
 
 
 def flux_of(generate: Callable[[Driver], AsyncGenerator[Any, None]]) -> Flux[Any]:

@@ -110,3 +110,17 @@ def test_a_model_that_implements_nothing_or_returns_nothing_is_told_so(send):
         send(ChatClient(ChatModel()).prompt("a"))
     with pytest.raises(ModelException, match=r"Mute\.call returned a value of type NoneType"):
         send(ChatClient(Mute()).prompt("a"))
+
+
+def test_a_model_may_use_any_private_name_and_call_super(send):
+    class Delegating(Echo):
+        _reply = _chunks = _generate = _registry = "mine"
+
+        async def acall(self, prompt):
+            return await super().acall(prompt)
+
+        def stream(self, prompt):
+            return super().stream(prompt)
+
+    assert send(ChatClient(Delegating()).prompt("a")) == "a 0.5"
+    assert not [name for name in vars(ChatModel) if name[0] == "_" and name[1] != "_" and name != "_spellings"]
