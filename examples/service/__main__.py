@@ -3,13 +3,11 @@
 import argparse
 import logging
 import os
-from contextlib import suppress
 
 from examples.chat_model import chat_model
-from examples.service.app import create_app
 from examples.service.graph import build_graph, script
-from examples.service.server import serve
 from saa_graph import GraphException, saver_from_url
+from saa_graph.server import create_app, serve
 
 
 def main() -> None:
@@ -25,8 +23,8 @@ def main() -> None:
     model = chat_model(script)
     logging.info("Model: %s", model.label)
     try:
-        with saver_from_url(arguments.saver) as saver, suppress(KeyboardInterrupt):
-            serve(create_app(build_graph(model, saver)), arguments.port)
+        with saver_from_url(arguments.saver) as saver:
+            serve(create_app(build_graph(model, saver)), port=arguments.port)
     except GraphException as error:
         raise SystemExit(str(error)) from None
     except (OSError, OverflowError) as error:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX
-from saa_graph.cli import drawing, importing, running, threads
+from saa_graph.cli import drawing, importing, running, serving, threads
 from saa_graph.cli.console import Console
 from saa_graph.cli.exits import Exit, Failure
 
@@ -62,6 +62,7 @@ def parser() -> ArgumentParser:
             "app:graph --saver runs.db --thread 42 --answer yes",
         )
     )
+    _serve(add("serve", serving.serve, "serve a graph over HTTP, with an inspector", "app:graph --saver runs.db"))
     _saver(add("threads", threads.list_threads, "list a saver's threads and where each stands", "runs.db"))
     _history(add("history", threads.history, "list a thread's checkpoints, newest first", "runs.db 42 --limit 5"))
     _show(add("show", threads.show, "print a thread's state and its pending questions", "runs.db 42"))
@@ -99,6 +100,21 @@ def _run(command: ArgumentParser) -> None:
         help="at a pause, read answers from standard input (default: if that is a terminal)",
     )
     command.add_argument("--max-iterations", type=_positive, metavar="N", help="in place of the graph's own limit")
+
+
+def _serve(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("graph", metavar="GRAPH", help=_GRAPH)
+    add("--saver", type=_text, help=f"in place of the graph's own: {_SAVER}")
+    add("--host", type=_text, default="127.0.0.1", help="any but loopback needs a token (default: %(default)s)")
+    add("--port", type=_up_to(65535), default=8000, help="0 picks a free one (default: %(default)s)")
+    add("--open", action="store_true", help="open the inspector in a browser")
+    add("--token", type=_text, help=f"what clients send as a Bearer header (default: ${serving.TOKEN_VARIABLE})")
+    add("--allow-host", action="append", metavar="NAME", help="a host name to answer to; needs a token")
+    add("--allow-origin", action="append", default=[], metavar="URL", help="a web page that may call the API")
+    add("--show-errors", action=BooleanOptionalAction, help="send nodes' exceptions to clients (default: on loopback)")
+    add("--no-inspector", dest="inspector", action="store_false", help="serve only the routes that run a thread")
+    add("--grace", type=_up_to(86400), default=10, metavar="SECONDS", help="for runs to end at shutdown (default: 10)")
 
 
 def _saver(command: ArgumentParser) -> None:
@@ -139,3 +155,12 @@ def _positive(given: str) -> int:
     if not given.isdecimal() or int(given) < 1:
         raise ArgumentTypeError(f"{given!r} is not a whole number greater than 0")
     return int(given)
+
+
+def _up_to(most: int) -> Callable[[str], int]:
+    def number(given: str) -> int:
+        if not given.isdecimal() or int(given) > most:
+            raise ArgumentTypeError(f"{given!r} is not a whole number from 0 to {most}")
+        return int(given)
+
+    return number

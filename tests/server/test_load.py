@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.service.processes import ROOT
+from tests.server.processes import ROOT
 
 pytest.importorskip("psutil")
 

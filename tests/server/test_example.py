@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.service.processes import environment, pause_id, service
+from tests.server.processes import environment, pause_id, service
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,19 @@
-"""Starts the service in a process of its own, and talks to it."""
+"""Starts the service, and talks to it."""
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
 pytest.importorskip("fastapi")
-pytest.importorskip("uvicorn")
+uvicorn = pytest.importorskip("uvicorn")
 httpx = pytest.importorskip("httpx")
 
 ROOT = Path(__file__).parents[2]
@@ -26,6 +28,22 @@ class Service:
 
     def post(self, thread, action, **body):
         return self.client.post(f"/threads/{thread}/{action}", json=body)
+
+    def read(self, path, **query):
+        response = self.client.get(path, params=query)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def status(self, thread):
+        return self.read(f"/threads/{thread}/status")
+
+    def steps(self, thread, **query):
+        """The history, oldest first."""
+        return self.read(f"/threads/{thread}/history", **query)["steps"][::-1]
+
+    def detach(self, thread, action, **body):
+        response = self.client.post(f"/threads/{thread}/{action}?detach=true", json=body)
+        assert response.status_code == 202, response.text
 
     def events(self, thread, action, **body):
         response = self.post(thread, action, **body)
@@ -68,6 +86,24 @@ def service(module, *arguments, folder, **variables):
                 yield Service(process, client)
         finally:
             process.kill()
+
+
+@contextmanager
+def serving(app, **options):
+    """An application on a real server in this process, which is quicker to start than another process."""
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+    with socket.socket(proto=socket.IPPROTO_TCP) as listener:
+        listener.bind(("127.0.0.1", 0))
+        listener.listen()
+        thread = Thread(target=server.run, args=[[listener]])
+        thread.start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}{options.pop('prefix', '')}"
+        try:
+            with httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False, **options) as client:
+                yield Service(None, client)
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def wait_until(condition):

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.service.processes import events_of, pause_id, service, wait_until
+from tests.server.processes import events_of, pause_id, service, wait_until
 
 FINISHED = ["prepare", "work", "yes", "approved"]
 
@@ -52,7 +52,7 @@ def thread(folder):
 
 
 def replica(store, folder, *more):
-    return service("tests.service.replica", store, folder, *more, folder=folder)
+    return service("tests.server.replica", store, folder, *more, folder=folder)
 
 
 def finish(app, thread, events):

@@ -1,0 +1,92 @@
+"""Sends server-sent events to a client, and stops their source when the client leaves."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Protocol
+
+from fastapi import Response
+from starlette.types import Receive, Scope, Send
+
+from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput
+from saa_graph.server.responses import error_response, problem_of
+
+KEEP_ALIVE_SECONDS = 15.0
+"""Proxies close a connection that stays silent."""
+
+_HEADERS = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-store"), (b"x-accel-buffering", b"no")]
+
+
+class Outputs(Protocol):
+    """A graph's stream."""
+
+    def __aiter__(self) -> AsyncIterator[NodeOutput]: ...
+    def interruptions(self) -> list[InterruptionMetadata]: ...
+    async def aclose(self) -> None: ...
+
+
+class ServerSentEvents(Response):
+    """Sends lines of JSON. The headers wait for the first, so that a request which is refused gets an HTTP status."""
+
+    def __init__(self, lines: AsyncGenerator[str, None], show_errors: bool = False) -> None:
+        super().__init__()
+        self._lines, self._show_errors = lines, show_errors
+        self._has_started = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        relay = asyncio.create_task(self._relay(scope, receive, send))
+        helpers = [asyncio.create_task(_disconnection(receive)), asyncio.create_task(self._keep_alive(send))]
+        try:
+            # Waiting for a write to fail instead would miss a client that leaves while a node is silent.
+            await asyncio.wait([relay, *helpers], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in (relay, *helpers):
+                task.cancel()
+            await asyncio.gather(relay, *helpers, return_exceptions=True)
+            await self._lines.aclose()
+
+    async def _relay(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            async for line in self._lines:
+                await self._write(send, f"data: {line}\n\n")
+        except Exception as error:
+            if not self._has_started:
+                return await error_response(error, self._show_errors)(scope, receive, send)
+            await self._write(
+                send, f"data: {json.dumps({'type': 'error', **problem_of(error, self._show_errors)})}\n\n"
+            )
+        return await self._write(send, "", is_last=True)
+
+    async def _keep_alive(self, send: Send) -> None:
+        while True:
+            await asyncio.sleep(KEEP_ALIVE_SECONDS)
+            await self._write(send, ": keep-alive\n\n")
+
+    async def _write(self, send: Send, text: str, is_last: bool = False) -> None:
+        if not self._has_started:
+            self._has_started = True
+            await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
+        await send({"type": "http.response.body", "body": text.encode(), "more_body": not is_last})
+
+
+class EventStream(ServerSentEvents):
+    """Sends a run's outputs, and then a `done` or an `error` event."""
+
+    def __init__(self, run: Outputs, show_errors: bool = False) -> None:
+        super().__init__(_lines_of(run), show_errors)
+
+
+async def _lines_of(run: Outputs) -> AsyncGenerator[str, None]:
+    try:
+        async for output in run:
+            yield output.to_json()
+    finally:
+        await run.aclose()
+    yield json.dumps({"type": "done", "interruptions": [each.to_dict(state=False) for each in run.interruptions()]})
+
+
+async def _disconnection(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

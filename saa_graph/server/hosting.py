@@ -1,0 +1,67 @@
+"""Runs the application on uvicorn, and shuts it down so that every thread can be resumed."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import ceil
+from threading import current_thread, main_thread
+
+import uvicorn
+from fastapi import FastAPI
+
+from saa_graph.errors import GraphStateException
+from saa_graph.server.access import is_loopback
+from saa_graph.server.service import Service
+
+_SECONDS_TO_STOP_RUNS = 5
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI, grace: float) -> None:
+        timeout = ceil(grace) + _SECONDS_TO_STOP_RUNS
+        super().__init__(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=timeout))
+        self._service: Service = app.state.service
+        self._grace = grace
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn waits only for open requests, and then drops them without a word."""
+        for server in self.servers:
+            server.close()
+        closing = asyncio.create_task(self._service.close(self._grace))
+        while not closing.done() and not self.force_exit:
+            await asyncio.wait([closing], timeout=0.1)
+        await super().shutdown(sockets)
+
+
+def host_app(app: FastAPI, host: str, port: int, grace: float, on_listening: Callable[[str], object]) -> None:
+    if not isinstance(getattr(getattr(app, "state", None), "service", None), Service):
+        raise GraphStateException("serve takes an application from create_app. Run your own with uvicorn.")
+    if not is_loopback(host) and app.state.access.token is None:
+        raise GraphStateException(
+            f"Other machines could reach {host!r}, so the server needs a token. Pass --token, or set SAA_TOKEN."
+        )
+    server, is_ipv6 = _Server(app, grace), ":" in host
+    # asyncio turns Nagle's algorithm off only where the protocol is named.
+    with socket.socket(socket.AF_INET6 if is_ipv6 else socket.AF_INET, proto=socket.IPPROTO_TCP) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+        listener.listen(server.config.backlog)
+        with _returning_on_signals(server):
+            on_listening(f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}")
+            server.run([listener])
+
+
+@contextmanager
+def _returning_on_signals(server: uvicorn.Server) -> Iterator[None]:
+    """uvicorn raises a signal again once it has shut down, which would end the process before its saver is closed."""
+    numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    before = {number: signal.signal(number, server.handle_exit) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

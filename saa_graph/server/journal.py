@@ -1,0 +1,103 @@
+"""What the service needs of a thread's log beyond snapshots: its version, and how its checkpoints link up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from saa_graph.checkpoint.log.journal import Entry
+from saa_graph.checkpoint.log.namespaces import Segment, checkpoint_behind, log_name, namespace_of
+from saa_graph.checkpoint.log.record_journal import RecordJournal
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.constants import START
+from saa_graph.errors import ConcurrentRunException
+from saa_graph.runnable_config import Namespace, RunnableConfig
+
+_TAKEOVER_ATTEMPTS = 200
+
+
+def config_of(thread_id: str, namespace: Namespace = (), checkpoint_id: str | None = None) -> RunnableConfig:
+    config = RunnableConfig.builder().thread_id(thread_id).build()
+    return config.with_namespace(namespace).with_check_point_id(checkpoint_id) if namespace or checkpoint_id else config
+
+
+class Link(NamedTuple):
+    """A checkpoint without its values."""
+
+    id: str
+    seq: int
+    node: str
+    next: str | None
+    step_id: str
+    """Names the execution of `next`, and so the children that it starts."""
+    is_edit: bool
+    parent_id: str | None
+    is_replay: bool
+    """True if the parent is not the checkpoint before this one in the log."""
+
+
+class ThreadJournal:
+    """One thread as it was when this was made. Every call blocks on the saver."""
+
+    def __init__(self, graph: CompiledGraph, thread_id: str) -> None:
+        self._thread = graph.runner.session(config_of(thread_id)).thread
+
+    def version(self) -> str | None:
+        """Changes with every write. None for a missing thread, and for a user's saver, which cannot tell."""
+        journal = self._thread.opened()
+        return journal.head.id if isinstance(journal, RecordJournal) and journal.head is not None else None
+
+    def links(self, namespace: Namespace, limit: int, newest_id: str | None = None) -> list[Link]:
+        """Up to `limit` checkpoints, newest first, from the one with `newest_id`."""
+        log = self._thread.log_by_notes(log_name(namespace))
+        if newest_id is None:
+            entries = log.history(limit + 1)
+        elif (newest := log.find(newest_id)) is None:
+            raise self._thread.opened().missing(newest_id)
+        else:
+            entries = [newest, *log.history(limit, newest_id)]
+        return [_link(*pair) for pair in zip(entries[:limit], [*entries[1:], None], strict=False)]
+
+    def ancestry(self, newest_id: str, page: int) -> Iterator[Link]:
+        """A checkpoint of the root, its parent, and so on. Checkpoints that a replay left behind are skipped."""
+        wanted: str | None = newest_id
+        while wanted is not None and self._thread.log_by_notes(log_name(())).find(wanted) is not None:
+            for link in self.links((), page, wanted):
+                yield link
+                wanted = link.parent_id
+                if link.is_replay:
+                    break
+
+    @cached_property
+    def children(self) -> list[Namespace]:
+        """The namespaces of all branches and subgraphs."""
+        names = sorted(self._thread.opened().logs_written_after(0), key=lambda name: (len(name), name))
+        return [namespace for namespace in map(namespace_of, names) if namespace]
+
+    def children_of(self, outer: Namespace, step_id: str, node_id: str | None) -> list[Namespace]:
+        """The children of one execution of a node. A `PER_THREAD` subgraph belongs to all of them."""
+        inner = [(each, Segment.parse(each[-1])) for each in self.children if each[:-1] == outer]
+        return [each for each, last in inner if last.step_id == step_id or (not last.step_id and each[-1] == node_id)]
+
+    def take_over(self) -> None:
+        self._thread.opened().take_over()
+
+
+def stop_other_runs(graph: CompiledGraph, thread_id: str) -> None:
+    """Makes every run of the thread, in any process, end at its next write."""
+    for attempts_left in reversed(range(_TAKEOVER_ATTEMPTS)):
+        try:
+            return ThreadJournal(graph, thread_id).take_over()
+        except ConcurrentRunException:
+            if not attempts_left:
+                raise
+    return None
+
+
+def _link(entry: Entry, previous: Entry | None) -> Link:
+    is_edit, parent_id = "visit" in entry.notes, None if previous is None else previous.id
+    is_replay = is_edit and previous is not None and entry.step_id != previous.step_id and "+" in entry.step_id
+    if is_replay:
+        parent_id = checkpoint_behind(entry.step_id)
+    return Link(entry.id, entry.seq, entry.node or START, entry.next, entry.step_id, is_edit, parent_id, is_replay)

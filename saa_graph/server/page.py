@@ -1,0 +1,57 @@
+"""Serves the inspector's files, under a policy that lets the page load and call nothing but this server."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+from starlette.exceptions import HTTPException
+
+_FOLDER = Path(__file__).with_name("static")
+# Not `mimetypes`, which on Windows reads the registry and may call a script plain text.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".txt": "text/plain"}
+
+router = APIRouter(include_in_schema=False)
+
+
+@cache
+def _files() -> dict[str, Path]:
+    return {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.suffix in _TYPES}
+
+
+@cache
+def _headers() -> dict[str, str]:
+    (import_map,) = re.findall(r'<script type="importmap">(.*?)</script>', _page(), re.DOTALL)
+    digest = b64encode(sha256(import_map.encode()).digest()).decode()
+    policy = [
+        "default-src 'none'",
+        f"script-src 'self' 'sha256-{digest}'",
+        *(f"{kind}-src 'self'" for kind in ("style", "img", "connect", "worker")),
+        *(f"{name} 'none'" for name in ("base-uri", "form-action", "frame-ancestors")),
+    ]
+    return {
+        "content-security-policy": "; ".join(policy),
+        "x-content-type-options": "nosniff",
+        "referrer-policy": "same-origin",
+        "cache-control": "no-cache",
+    }
+
+
+def _page() -> str:
+    return (_FOLDER / "index.html").read_text("utf-8")
+
+
+@router.get("/")
+def page() -> Response:
+    return Response(_page(), media_type="text/html", headers=_headers())
+
+
+@router.get("/static/{name:path}")
+def file(name: str) -> Response:
+    if (path := _files().get(name)) is None:
+        raise HTTPException(404, "The inspector has no such file.")
+    return Response(path.read_bytes(), media_type=_TYPES[path.suffix], headers=_headers())

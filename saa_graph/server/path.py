@@ -1,0 +1,115 @@
+"""Traces the path that a run took through the drawing, from its START to one checkpoint."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from math import inf
+
+from saa_graph.checkpoint.log.namespaces import Segment
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.constants import END, INTERRUPTED, PARALLEL_PREFIX, START
+from saa_graph.diagram.picture import Shape
+from saa_graph.outputs.node_output import StateSnapshot
+from saa_graph.runnable_config import Namespace
+from saa_graph.server.journal import Link, ThreadJournal, config_of
+from saa_graph.server.shapes import Path
+from saa_graph.server.structure import Structure
+
+MAX_STEPS = 1000
+MAX_CHILDREN = 200
+_PAGE = 100
+
+
+def path_to(graph: CompiledGraph, structure: Structure, thread_id: str, checkpoint_id: str) -> Path:
+    """Follows at most the newest `MAX_STEPS` steps and `MAX_CHILDREN` children, and says if there were more."""
+    snapshot = graph.get_state(config_of(thread_id, (), checkpoint_id))
+    journal, trace, links = ThreadJournal(graph, thread_id), _Trace(structure), list[Link]()
+    for link in journal.ancestry(checkpoint_id, _PAGE):
+        links.append(link)
+        if len(links) == MAX_STEPS or (link.node == START and not link.is_edit):
+            break
+    trace.follow((), links)
+
+    abandoned = {parent.step_id for link, parent in pairwise(links) if link.is_replay}
+    ages = {None: 0} | {link.step_id: age for age, link in enumerate(links) if link.step_id not in abandoned}
+    outermost = {each: Segment.parse(each[0]).step_id for each in journal.children}
+    children = sorted((each for each in outermost if outermost[each] in ages), key=lambda each: ages[outermost[each]])
+    until = inf if journal.links((), 1)[0].id == checkpoint_id else links[0].seq
+    for namespace in children[:MAX_CHILDREN]:
+        inner = journal.links(namespace, MAX_STEPS)
+        trace.follow(namespace, [link for link in inner if links[-1].seq < link.seq <= until])
+
+    upcoming = [(run.namespace(), run.next() or END) for run in _innermost(snapshot)]
+    for namespace, _ in upcoming:
+        trace.enter(namespace)
+    paused = [structure.id_of(pause.namespace(), pause.node()) for pause in snapshot.interruptions()]
+    return {
+        "nodes": dict(trace.visits),
+        "edges": trace.edges(),
+        "last": structure.id_of((), snapshot.node()),
+        "next": _present([structure.id_of(*each) for each in upcoming if each[1] != END]),
+        "paused": _present(paused),
+        "partial": len(children) > MAX_CHILDREN or links[-1].node != START,
+    }
+
+
+class _Trace:
+    def __init__(self, structure: Structure) -> None:
+        self._structure = structure
+        self.visits = Counter[str]()
+        self._moves = set[tuple[Shape, Shape]]()
+        self._forks, self._branch_starts = set[Shape](), set[Shape]()
+
+    def follow(self, namespace: Namespace, links: list[Link]) -> None:
+        """Adds one run's checkpoints, which come newest first."""
+        if links:
+            self.enter(namespace)
+        for link, older in zip(links, [*links[1:], None], strict=False):
+            source, target = self._drawn(namespace, link.node), self._drawn(namespace, link.next or END)
+            is_fork = link.node.startswith(PARALLEL_PREFIX)
+            if older is not None and older.next == INTERRUPTED and not link.is_edit and source is not None:
+                # The edge after a pause before it is followed with no checkpoint of its own.
+                self._move(self._drawn(namespace, older.node), source)
+            if source is not None and not is_fork:
+                self.visits[source.id] += _ran_its_node(link, older)
+                self._move(source, target)
+            if target is not None and link.next == END:
+                self.visits[target.id] = 1
+            if target is not None and (link.next or "").startswith(PARALLEL_PREFIX):
+                self._forks.add(target)
+
+    def enter(self, namespace: Namespace) -> None:
+        """Notes the first node of each branch around a run."""
+        for depth, segment in enumerate(map(Segment.parse, namespace)):
+            if segment.is_branch and (start := self._drawn(namespace[:depth], segment.node_id)) is not None:
+                self._branch_starts.add(start)
+
+    def edges(self) -> list[str]:
+        moves = self._moves | {(fork, start) for fork in self._forks for start in self._branch_starts}
+        return sorted({edge for move in moves for edge in self._structure.edges_between(*move)})
+
+    def _move(self, source: Shape | None, target: Shape | None) -> None:
+        if source is not None and target is not None:
+            self._moves.add((source, target))
+
+    def _drawn(self, namespace: Namespace, step_id: str) -> Shape | None:
+        shape, is_its_own = self._structure.locate(namespace, step_id)
+        return shape if is_its_own else None
+
+
+def _ran_its_node(link: Link, older: Link | None) -> bool:
+    """False for an edit, and for a checkpoint that only followed an edge."""
+    return not link.is_edit and (older is None or link.node in (START, older.next) or link.node != older.node)
+
+
+def _innermost(snapshot: StateSnapshot) -> Iterator[StateSnapshot]:
+    if not snapshot.subgraphs():
+        yield snapshot
+    for child in snapshot.subgraphs():
+        yield from _innermost(child)
+
+
+def _present(ids: list[str | None]) -> list[str]:
+    return sorted({each for each in ids if each is not None})

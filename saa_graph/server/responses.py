@@ -1,0 +1,75 @@
+"""JSON responses, and the status and message that each exception gets."""
+
+from __future__ import annotations
+
+import json
+import logging
+from typing import Any
+
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from saa_graph.errors import (
+    CheckpointStoreException,
+    ConcurrentRunException,
+    GraphException,
+    MissingCheckpointException,
+)
+from saa_graph.server.shapes import Problem
+
+logger = logging.getLogger("saa_graph.server")
+
+_STATUSES = {MissingCheckpointException: 404, ConcurrentRunException: 409, CheckpointStoreException: 503}
+_HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
+
+
+class Json(JSONResponse):
+    def __init__(self, content: Any, status_code: int = 200) -> None:
+        super().__init__(content, status_code, _HEADERS)
+
+    def render(self, content: Any) -> bytes:
+        # Half a surrogate pair, as in another process's thread id, becomes its JSON escape.
+        text = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        return text.encode(errors="backslashreplace")
+
+
+def status_of(error: Exception) -> int:
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return status
+    if is_from_a_node(error):
+        return 500
+    if isinstance(error, HTTPException):
+        return error.status_code
+    return 422 if isinstance(error, GraphException) else 500
+
+
+def is_from_a_node(error: BaseException) -> bool:
+    return any(str(note).startswith("In node") for note in getattr(error, "__notes__", ()))
+
+
+def cause_of(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def problem_of(error: Exception, show_errors: bool = False) -> Problem:
+    """The library's messages hold no state values. Others might, and a store's name its host, so those are logged."""
+    status = status_of(error)
+    if isinstance(error, HTTPException) and not is_from_a_node(error):
+        return {"status": status, "detail": error.detail}
+    if status < 500:
+        return {"status": status, "detail": str(error)}
+    logger.error("A request failed.", exc_info=error)
+    what = "The saver failed." if status == 503 else "The run failed."
+    problem: Problem = {"status": status, "detail": f"{what} The thread keeps its last checkpoint."}
+    if show_errors:
+        problem["cause"] = cause_of(error)
+    return problem
+
+
+def error_response(error: Exception, show_errors: bool = False) -> JSONResponse:
+    problem = problem_of(error, show_errors)
+    response = Json(problem, problem["status"])
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    return response

@@ -1,0 +1,183 @@
+"""The JSON that the routes return. OpenAPI is made from these."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12.
+
+Status = Literal["running", "waiting", "failed", "unfinished", "finished", "unreadable"]
+
+
+class Problem(TypedDict):
+    """Why a request was refused or failed. `cause` is the exception, if the server shows errors."""
+
+    status: int
+    detail: Any
+    cause: NotRequired[str]
+
+
+class Pause(TypedDict):
+    type: Literal["interruption"]
+    id: str
+    node: str
+    namespace: list[str]
+    value: Any
+    static: bool
+
+
+class Snapshot(TypedDict):
+    type: Literal["snapshot"]
+    thread_id: str
+    checkpoint_id: str | None
+    namespace: list[str]
+    node: str
+    next: str | None
+    state: dict[str, Any]
+    interruptions: list[Pause]
+    subgraphs: list["Snapshot"]
+
+
+class Edge(TypedDict):
+    id: str
+    source: str
+    target: str
+    conditional: bool
+    label: str | None
+
+
+class Node(TypedDict):
+    """A shape of the drawing. A subgraph has `nodes` and `edges` of its own."""
+
+    id: str
+    name: str
+    kind: Literal["start", "end", "node", "command", "fork", "subgraph"]
+    notes: list[str]
+    nodes: NotRequired[list["Node"]]
+    edges: NotRequired[list[Edge]]
+
+
+class Input(TypedDict):
+    """A key that a run's inputs may have."""
+
+    name: str
+    kind: Literal["text", "integer", "number", "boolean", "choice", "json"]
+    type: str | None
+    required: bool
+    choices: NotRequired[list[Any]]
+    default: NotRequired[Any]
+
+
+class Graph(TypedDict):
+    """`chat` is true if a run takes a chat message under the key `messages`."""
+
+    name: str | None
+    saver: str
+    durable: bool
+    chat: bool
+    inputs: list[Input]
+    nodes: list[Node]
+    edges: list[Edge]
+
+
+class Failure(TypedDict):
+    """`node_id` names a node of `GET /graph`. `cause` and `traceback` are there if the server shows errors."""
+
+    node: str | None
+    node_id: str | None
+    cause: NotRequired[str]
+    traceback: NotRequired[str]
+
+
+class Thread(TypedDict):
+    """Where a thread stands. `version` changes with every write to it."""
+
+    thread_id: str
+    status: Status
+    version: str | None
+    checkpoint_id: str | None
+    next: str | None
+    updated_at: str | None
+    failure: NotRequired[Failure]
+
+
+class Threads(TypedDict):
+    """`total` counts all matches, and `unread` the threads that the server has yet to read and so does not list."""
+
+    threads: list[Thread]
+    total: int
+    counts: dict[Status, int]
+    unread: int
+
+
+class Change(TypedDict):
+    """What a step did to one key. For `appended`, `after` holds only the new items."""
+
+    key: str
+    kind: Literal["added", "changed", "appended", "removed"]
+    preview: str
+    before: NotRequired[Any]
+    after: NotRequired[Any]
+
+
+class Step(TypedDict):
+    """A checkpoint in a history. `changes` is null if the checkpoint before it is gone."""
+
+    checkpoint_id: str
+    parent_id: str | None
+    node: str
+    next: str | None
+    created_at: str | None
+    edit: bool
+    replay: bool
+    changes: list[Change] | None
+
+
+class History(TypedDict):
+    """Pass `before` back to get the next page. It is null on the last."""
+
+    steps: list[Step]
+    before: str | None
+
+
+class Child(TypedDict):
+    """A branch or a subgraph that ran in a step."""
+
+    namespace: list[str]
+    node: str
+    branch: bool
+
+
+class Checkpoint(TypedDict):
+    """`children` ran in this step, and `next_children` have begun in the step after it."""
+
+    snapshot: Snapshot
+    step: Step
+    types: dict[str, str]
+    children: list[Child]
+    next_children: list[Child]
+
+
+class Path(TypedDict):
+    """How often each node ran, and which edges were taken, by their ids in `GET /graph`."""
+
+    nodes: dict[str, int]
+    edges: list[str]
+    last: str | None
+    next: list[str]
+    paused: list[str]
+    partial: bool
+
+
+class Values(TypedDict):
+    """Each value as the JSON text that an edit takes, with `$type` tags. Null if it has no such form."""
+
+    values: dict[str, str | None]
+
+
+class Saved(TypedDict):
+    checkpoint_id: str
+
+
+class Stopped(TypedDict):
+    """`running_here` is false if this replica had no run to stop. A run elsewhere ends at its next write."""
+
+    running_here: bool

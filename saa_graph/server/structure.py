@@ -1,0 +1,81 @@
+"""The graph as the inspector draws it, and the way from a run's steps to the shapes and edges of that drawing."""
+
+from __future__ import annotations
+
+from collections import deque
+
+from saa_graph.checkpoint.log.namespaces import Segment
+from saa_graph.diagram.picture import Arrow, Kind, Picture, Shape
+from saa_graph.diagram.reading import add_plan
+from saa_graph.model.plan import Plan
+from saa_graph.runnable_config import Namespace
+from saa_graph.server.shapes import Edge, Node
+
+_PASSED_THROUGH = (Kind.FORK, Kind.START, Kind.END, Kind.SUBGRAPH)
+
+
+class Structure:
+    def __init__(self, plan: Plan) -> None:
+        picture = Picture(None, shows_conditions=False)
+        self._places = add_plan(picture, picture.root, plan)
+        shapes = list(picture.root.descendants())
+        arrows = [arrow for shape in shapes for arrow in shape.arrows]
+        self._edge_ids = {arrow: f"e{number}" for number, arrow in enumerate(arrows)}
+        self._frames = {shape.exit: shape for shape in shapes if shape.members}
+        """Each subgraph, by its exit."""
+        self.nodes, self.edges = self._contents(picture.root)
+
+    def _contents(self, graph: Shape) -> tuple[list[Node], list[Edge]]:
+        members = graph.in_flow_order()
+        edges = [self._edge(arrow) for member in members for arrow in member.arrows]
+        return [self._node(member, graph) for member in members], edges
+
+    def _node(self, shape: Shape, graph: Shape) -> Node:
+        # A flattened subgraph's nodes have its id as a prefix, which its frame already shows.
+        is_flattened = graph.name and "compiled" not in graph.notes
+        name = shape.name.removeprefix(f"{graph.name}-") if is_flattened else shape.name
+        node: Node = {"id": shape.id, "name": name, "kind": shape.kind.name.lower(), "notes": shape.notes}  # type: ignore[typeddict-item]
+        if shape.members:
+            node["nodes"], node["edges"] = self._contents(shape)
+        return node
+
+    def _edge(self, arrow: Arrow) -> Edge:
+        return {
+            "id": self._edge_ids[arrow],
+            "source": arrow.source.id,
+            "target": arrow.target.id,
+            "conditional": arrow.is_conditional,
+            "label": arrow.label,
+        }
+
+    def locate(self, namespace: Namespace, step_id: str) -> tuple[Shape | None, bool]:
+        """A step's shape, and True. For a step of a graph that a node invokes, which is not drawn, that node's."""
+        places = self._places
+        for node_id, _, is_branch in map(Segment.parse, namespace):
+            if is_branch:
+                continue
+            if node_id not in places.shapes:
+                # The namespace of a node's second PER_THREAD graph also holds that graph's name.
+                node_id = node_id.rpartition(":")[0]
+            if node_id not in places.subgraphs:
+                return places.shapes.get(node_id), False
+            places = places.subgraphs[node_id]
+        return places.shapes.get(step_id), True
+
+    def id_of(self, namespace: Namespace, step_id: str) -> str | None:
+        shape, _ = self.locate(namespace, step_id)
+        return None if shape is None else shape.id
+
+    def edges_between(self, source: Shape, target: Shape) -> list[str]:
+        """The edges of the shortest way between two shapes that passes no node. Empty if there is none."""
+        ways, seen = deque[list[Arrow]]([arrow] for arrow in source.arrows), set[Shape]()
+        while ways:
+            way = ways.popleft()
+            reached = way[-1].target
+            if target in (reached, reached.entry, self._frames.get(reached)):
+                return [self._edge_ids[arrow] for arrow in way]
+            if reached.kind in _PASSED_THROUGH and reached not in seen:
+                seen.add(reached)
+                onward = self._frames.get(reached) or reached.entry
+                ways += ([*way, arrow] for arrow in onward.arrows)
+        return []

@@ -1,0 +1,119 @@
+"""Runs that outlive their request, are watched, fail, and are stopped."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from saa_graph import SqliteSaver
+from tests.server import graphs
+from tests.server.processes import events_of, service, wait_until
+
+
+def test_a_detached_run_can_be_watched_from_the_middle(serve, steered):
+    app = serve(steered.graph)
+    steered.released.clear()
+    app.detach("t", "runs", inputs={})
+    assert steered.entered.wait(60)
+    assert app.status("t")["status"] == "running"
+    assert app.client.patch("/threads/t/state", json={}).status_code == 409
+    with app.client.stream("GET", "/threads/t/progress") as response:
+        events = events_of(response)
+        first = next(events)
+        steered.released.set()
+        *_, last = events
+    assert ([each["node"] for each in first["running"]], first["chunks"][0]["text"]) == (["work"], "正在处理")
+    assert (last, app.status("t")["status"]) == ({"type": "idle"}, "waiting")
+
+
+def test_a_detached_run_that_is_refused_gets_its_status(serve):
+    app = serve(graphs.orders())
+    assert app.client.post("/threads/t/runs?detach=true", json={"inputs": {}}).status_code == 422
+    assert app.client.post("/threads/t/resume?detach=true").status_code == 404
+    assert app.read("/threads")["total"] == 0
+
+
+def test_a_stopped_run_tells_its_client_and_resumes(serve, steered):
+    app = serve(steered.graph)
+    steered.released.clear()
+    with app.stream("t", "runs", inputs={}) as response:
+        assert steered.entered.wait(60)
+        assert app.post("t", "stop").json() == {"running_here": True}
+        last = list(events_of(response))[-1]
+    assert (last["type"], last["status"], app.status("t")["status"]) == ("error", 409, "unfinished")
+    steered.released.set()
+    assert app.events("t", "resume")[-1]["interruptions"][0]["value"] == "Go on?"
+    assert app.post("none", "stop").status_code == 404
+
+
+@pytest.mark.parametrize("request_", [("POST", "/threads/t/stop"), ("DELETE", "/threads/t")])
+def test_a_run_on_another_replica_ends_at_its_next_write(serve, steered, request_):
+    one, other = serve(steered.graph), serve(steered.graph)
+    steered.released.clear()
+    with one.stream("t", "runs", inputs={}) as response:
+        assert steered.entered.wait(60)
+        assert other.client.request(*request_).is_success
+        steered.released.set()
+        assert list(events_of(response))[-1]["status"] == 409
+    assert one.get("t").json().get("next") == ("work" if request_[0] == "POST" else None)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_shown"),
+    [({}, True), ({"show_errors": False}, False), ({"allowed_hosts": ["a.example"]}, False)],
+)
+def test_a_failure_names_its_node_and_only_on_loopback_its_cause(serve, steered, caplog, options, is_shown):
+    app, steered.failure = serve(steered.graph, **options), ValueError("a private value")
+    last, status = app.events("t", "runs", inputs={})[-1], app.status("t")
+    assert (status["status"], status["failure"]["node"]) == ("failed", "work")
+    for shown in (last, status, app.read("/threads"), app.post("t", "resume").text):
+        assert ("a private value" in str(shown)) is is_shown
+    assert "a private value" in caplog.text
+
+    steered.failure = None
+    steered.graph.invoke(None, graphs.on("t"))
+    assert app.status("t")["status"] == "waiting" and "failure" not in app.status("t")
+
+
+def test_a_failure_in_a_subgraph_names_the_inner_node(serve):
+    inner = graphs.chain(graphs.logging(), divide=lambda state: 1 / 0).compile()
+    app = serve(graphs.chain(graphs.logging(), outer=inner))
+    app.detach("t", "runs", inputs={})
+    wait_until(lambda: app.status("t")["status"] == "failed")
+    failure = app.status("t")["failure"]
+    assert failure["cause"] == "ZeroDivisionError: division by zero"
+    assert failure["node_id"] == app.read("/graph")["nodes"][1]["nodes"][1]["id"]
+
+
+def test_health_says_whether_the_saver_answers(serve, tmp_path):
+    saver = SqliteSaver(tmp_path / "t.db")
+    app = serve(graphs.counter().with_saver(saver))
+    assert app.read("/health") == {"status": "ok"}
+    saver.close()
+    assert app.client.get("/health").status_code == 503
+
+
+def test_sigterm_lets_runs_end_or_leaves_them_resumable(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "from pathlib import Path\nfrom saa_graph import MemorySaver\nfrom tests.server.replica import build_graph\n"
+        "graph = build_graph(MemorySaver(), Path.cwd())\n"
+    )
+    holds = {name: tmp_path / f"{name}.hold-work" for name in ("streamed", "detached", "quick")}
+    for hold in holds.values():
+        hold.touch()
+    command = ("saa_graph", "serve", "app:graph", "--saver", "runs.db", "--port", 0, "--grace", 2)
+    with service(*command, folder=tmp_path) as app, ThreadPoolExecutor() as pool:
+        streamed = pool.submit(app.events, "streamed", "runs", inputs={})
+        app.detach("detached", "runs", inputs={})
+        app.detach("quick", "runs", inputs={})
+        wait_until(lambda: app.read("/threads")["counts"] == {"running": 3})
+        app.process.send_signal(signal.SIGTERM)
+        holds.pop("quick").unlink()
+        assert (streamed.result()[-1]["status"], app.process.wait()) == (503, 0)
+    for hold in holds.values():
+        hold.unlink()
+    with service(*command, folder=tmp_path) as app:
+        assert app.status("quick")["status"] == "waiting"
+        for thread in holds:
+            assert app.events(thread, "resume")[-1]["interruptions"][0]["value"] == "Go on?"
+            assert app.get(thread).json()["state"]["log"] == ["prepare", "work"]
