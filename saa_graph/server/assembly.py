@@ -44,6 +44,7 @@ def assemble(
     secured = [] if access.token is None else [Depends(HTTPBearer(auto_error=False))]
     app.include_router(routes.public)
     app.include_router(routes.router, dependencies=secured)
+    app.include_router(routes.ag_ui_router, dependencies=secured)
     if has_inspector:
         app.include_router(inspector_routes.router, dependencies=secured)
         app.include_router(page.router)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from typing import Any, cast
 
 from saa_graph.checkpoint.log.copying import same
@@ -13,11 +12,13 @@ from saa_graph.constants import START
 from saa_graph.outputs.json_form import readable, shortened_json
 from saa_graph.outputs.node_output import StateSnapshot
 from saa_graph.runnable_config import Namespace
+from saa_graph.server.chat import messages_in
 from saa_graph.server.journal import Link, ThreadJournal, config_of
 from saa_graph.server.shapes import Change, Checkpoint, Child, History, Snapshot, Step
-from saa_graph.state.messages import AssistantMessage, Message
+from saa_graph.state.messages import AssistantMessage, Message, ToolResponseMessage
 
 _PREVIEW_LENGTH = 120
+_BRANCH_STEPS = 1000
 
 
 def id_of(snapshot: StateSnapshot) -> str:
@@ -25,7 +26,7 @@ def id_of(snapshot: StateSnapshot) -> str:
 
 
 def time_of(snapshot: StateSnapshot) -> str | None:
-    created: datetime | None = getattr(snapshot, "created_at", lambda: None)()
+    created = snapshot.created_at()
     return None if created is None else created.isoformat(timespec="milliseconds")
 
 
@@ -50,17 +51,20 @@ class RunHistory:
         snapshot = self._graph.get_state(config_of(self._thread_id, self._namespace, checkpoint_id))
         journal, namespace = ThreadJournal(self._graph, self._thread_id), self._namespace
         link, *older = journal.links(namespace, 2, checkpoint_id)
-        ran = journal.children_of(namespace, older[0].step_id, link.node) if older and not link.is_edit else []
-        if not older and namespace and Segment.parse(namespace[-1]).is_branch:
-            # A branch's first step has no checkpoint before it.
-            later = {each.step_id for each in journal.links(namespace, 1000)}
-            ran = [each for each in journal.children if each[:-1] == namespace and _step_id(each) not in later]
-        is_newest = journal.links(namespace, 1)[0].id == checkpoint_id
-        begun = journal.children_of(namespace, link.step_id, link.next) if is_newest else []
+        children, ran, begun = journal.children_by_step(namespace), [], []
+        if older and not link.is_edit:
+            ran = [*children.get(older[0].step_id, ()), *children.get(link.node, ())]
+        elif not older and namespace and Segment.parse(namespace[-1]).is_branch:
+            # A branch's first step has no checkpoint before it to name its children after.
+            later = {each.step_id for each in journal.links(namespace, _BRANCH_STEPS)}
+            ran = [child for step_id in children.keys() - later for child in children[step_id]]
+        if journal.links(namespace, 1)[0].id == checkpoint_id:
+            begun = [*children.get(link.step_id, ()), *children.get(link.next or "", ())]
         return {
             "snapshot": cast(Snapshot, snapshot.to_dict()),
             "step": self._step(link, {checkpoint_id: snapshot}, with_values=True),
             "types": {key: type(value).__name__ for key, value in snapshot.state().items()},
+            "messages": messages_in(snapshot.state()),
             "children": [_child(each) for each in ran],
             "next_children": [_child(each) for each in begun],
         }
@@ -95,8 +99,8 @@ def _step_id(namespace: Namespace) -> str:
 
 
 def _child(namespace: Namespace) -> Child:
-    node_id, _, is_branch = Segment.parse(namespace[-1])
-    return {"namespace": list(namespace), "node": node_id, "branch": is_branch}
+    segment = Segment.parse(namespace[-1])
+    return {"namespace": list(namespace), "node": segment.node_id, "branch": segment.is_branch}
 
 
 def _changes(before: Mapping[str, Any], after: Mapping[str, Any], with_values: bool) -> Iterator[Change]:
@@ -106,7 +110,7 @@ def _changes(before: Mapping[str, Any], after: Mapping[str, Any], with_values: b
         if key not in after or key not in before:
             change["kind"] = "added" if key in after else "removed"
         elif type(old) is type(new) is list and len(new) > len(old) and same(old, new[: len(old)]):
-            change["kind"], new = "appended", new[len(old) :]
+            change["kind"], change["index"], new = "appended", len(old), new[len(old) :]
         elif same(old, new):
             continue
         if key in after:
@@ -123,6 +127,8 @@ def _preview(value: Any) -> str:
         value = value[-1]
     if isinstance(value, AssistantMessage) and value.tool_calls:
         value = ", ".join(f"{call.name}(…)" for call in value.tool_calls)
+    elif isinstance(value, ToolResponseMessage):
+        value = ", ".join(each.response_data for each in value.responses)
     elif isinstance(value, Message):
         value = value.get_text()
     if isinstance(value, str) and value:

@@ -1,7 +1,9 @@
-"""Describes a graph's inputs, so that a client can make a form for them."""
+"""A graph's inputs: described, so that a client can make a form for them, and read from a client's JSON."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from contextlib import suppress
 from enum import Enum
 from types import NoneType
 from typing import Any, get_args
@@ -10,14 +12,16 @@ from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.outputs.json_form import readable
 from saa_graph.reflection.annotations import alternatives, is_literal, type_name
 from saa_graph.reflection.fields import Field, fields_of
-from saa_graph.reflection.kinds import is_typed_dict
+from saa_graph.reflection.kinds import is_pydantic, is_typed_dict
+from saa_graph.server.chat import MESSAGES
 from saa_graph.server.shapes import Input
 from saa_graph.state.messages import AddMessages
 from saa_graph.state.over_all_state import OverAllState
-from saa_graph.state.schema import is_schema
+from saa_graph.state.schema import StateSchema, is_schema
+from saa_graph.state.schema.checking import TypeChecker
+from saa_graph.state.schema.mismatch import Mismatch
 
-MESSAGES = "messages"
-
+_FROM_JSON = TypeChecker(forbids_extra=True, reads_json=True)
 _KINDS: dict[Any, Any] = {str: "text", int: "integer", float: "number", bool: "boolean"}
 
 
@@ -26,11 +30,24 @@ def takes_messages(graph: CompiledGraph) -> bool:
     return definition.accepts(MESSAGES) and isinstance(definition.rules.reducer(MESSAGES), AddMessages)
 
 
+def from_json(graph: CompiledGraph, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Turns text into the enums, dates and the like that the schema declares. The run refuses what does not fit."""
+    schema, converted = _schema_of(graph), dict(inputs)
+    if schema is not None and not is_pydantic(schema):
+        for key, field in fields_of(schema).items():
+            with suppress(KeyError, Mismatch):
+                converted[key] = _FROM_JSON.check_key(inputs[key], field.hint.type, key)
+    return converted
+
+
+def _schema_of(graph: CompiledGraph) -> type | None:
+    state_schema, input_schema, _ = graph.state_graph.declaration.schemas
+    schema = next((each for each in (input_schema, state_schema) if is_schema(each)), None)
+    return None if schema is None else StateSchema(schema).type
+
+
 def inputs_of(graph: CompiledGraph) -> list[Input]:
-    definition, (_, input_schema, _) = graph.runner.program.definition, graph.state_graph.declaration.schemas
-    schema = None if definition.schema is None else definition.schema.type
-    if isinstance(input_schema, type) and is_schema(input_schema):
-        schema = input_schema
+    definition, schema = graph.runner.program.definition, _schema_of(graph)
     typed = [] if schema is None else [_typed(field, schema) for field in fields_of(schema).values()]
     others = set(definition.input_keys or definition.rules.keys()) - {each["name"] for each in typed}
     untyped: list[Input] = [

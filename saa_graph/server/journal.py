@@ -75,10 +75,17 @@ class ThreadJournal:
         names = sorted(self._thread.opened().logs_written_after(0), key=lambda name: (len(name), name))
         return [namespace for namespace in map(namespace_of, names) if namespace]
 
-    def children_of(self, outer: Namespace, step_id: str, node_id: str | None) -> list[Namespace]:
-        """The children of one execution of a node. A `PER_THREAD` subgraph belongs to all of them."""
-        inner = [(each, Segment.parse(each[-1])) for each in self.children if each[:-1] == outer]
-        return [each for each, last in inner if last.step_id == step_id or (not last.step_id and each[-1] == node_id)]
+    def children_by_step(self, outer: Namespace) -> dict[str, list[Namespace]]:
+        """A run's children by step id, or by node id for a `PER_THREAD` subgraph, which all of a node's steps share.
+
+        A branch that has saved nothing yet is represented by the subgraph that it is running.
+        """
+        saved, depth, found = set(self.children), len(outer), dict[str, list[Namespace]]()
+        for child in self.children:
+            between = (child[:length] for length in range(depth + 1, len(child)))
+            if len(child) > depth and child[:depth] == outer and saved.isdisjoint(between):
+                found.setdefault(Segment.parse(child[depth]).step_id or child[depth], []).append(child)
+        return found
 
     def take_over(self) -> None:
         self._thread.opened().take_over()

@@ -14,7 +14,7 @@ from saa_graph.diagram.picture import Shape
 from saa_graph.outputs.node_output import StateSnapshot
 from saa_graph.runnable_config import Namespace
 from saa_graph.server.journal import Link, ThreadJournal, config_of
-from saa_graph.server.shapes import Path
+from saa_graph.server.shapes import Path, Place
 from saa_graph.server.structure import Structure
 
 MAX_STEPS = 1000
@@ -47,6 +47,7 @@ def path_to(graph: CompiledGraph, structure: Structure, thread_id: str, checkpoi
     paused = [structure.id_of(pause.namespace(), pause.node()) for pause in snapshot.interruptions()]
     return {
         "nodes": dict(trace.visits),
+        "steps": trace.steps,
         "edges": trace.edges(),
         "last": structure.id_of((), snapshot.node()),
         "next": _present([structure.id_of(*each) for each in upcoming if each[1] != END]),
@@ -59,6 +60,7 @@ class _Trace:
     def __init__(self, structure: Structure) -> None:
         self._structure = structure
         self.visits = Counter[str]()
+        self.steps: dict[str, Place] = {}
         self._moves = set[tuple[Shape, Shape]]()
         self._forks, self._branch_starts = set[Shape](), set[Shape]()
 
@@ -73,8 +75,10 @@ class _Trace:
                 # The edge after a pause before it is followed with no checkpoint of its own.
                 self._move(self._drawn(namespace, older.node), source)
             if source is not None and not is_fork:
-                self.visits[source.id] += _ran_its_node(link, older)
                 self._move(source, target)
+                if _ran_its_node(link, older):
+                    self.visits[source.id] += 1
+                    self.steps.setdefault(source.id, {"checkpoint_id": link.id, "namespace": list(namespace)})
             if target is not None and link.next == END:
                 self.visits[target.id] = 1
             if target is not None and (link.next or "").startswith(PARALLEL_PREFIX):

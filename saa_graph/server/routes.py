@@ -1,5 +1,6 @@
 """The routes that an application's own front end needs: run a thread, read it, answer it and stop it."""
 
+from importlib.util import find_spec
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -42,6 +43,7 @@ ThreadId = Annotated[str, Depends(_thread_id)]
 Detach = Annotated[bool, Query(description="Answer with 202 at once, and let the run outlive the request.")]
 
 public = APIRouter(tags=["service"])
+ag_ui_router = APIRouter(tags=["AG-UI"], responses={"default": PROBLEMS["default"], 422: PROBLEMS[422]})
 router = APIRouter(prefix="/threads/{thread_id}", tags=["runs"], responses=PROBLEMS)
 
 
@@ -111,3 +113,13 @@ async def stop(service: Served, thread_id: ThreadId) -> Response:
 async def progress(service: Served, thread_id: ThreadId) -> Response:
     """Follows a run on this replica: `progress` events with its running nodes and new text, and then `idle`."""
     return ServerSentEvents(service.watch(thread_id))
+
+
+@ag_ui_router.post("/ag-ui", response_class=Response, responses=EVENTS)
+async def ag_ui(service: Served, body: Annotated[dict[str, Any], Body(title="RunAgentInput")]) -> Response:
+    """Runs the graph for an AG-UI client. The body is that protocol's `RunAgentInput`, and the events are its own."""
+    if find_spec("ag_ui") is None:
+        raise HTTPException(501, "AG-UI needs the package ag-ui-protocol. Run: pip install 'saa-graph[service]'")
+    from saa_graph.server.ag_ui import lines_for, parse
+
+    return ServerSentEvents(lines_for(service, parse(body)))

@@ -19,11 +19,11 @@ from saa_graph.errors import ConcurrentRunException, GraphException, MissingChec
 from saa_graph.model.commands import Command
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.server.index import ThreadIndex, blank_thread
-from saa_graph.server.inputs import inputs_of, takes_messages
+from saa_graph.server.inputs import from_json, inputs_of, takes_messages
 from saa_graph.server.journal import config_of, stop_other_runs
 from saa_graph.server.responses import problem_of
 from saa_graph.server.runs import LiveRun, RunListener
-from saa_graph.server.shapes import Failure, Graph, Status, Thread, Threads
+from saa_graph.server.shapes import Failure, Graph, Input, Status, Thread, Threads
 from saa_graph.server.structure import Structure
 
 _FAILURES_KEPT = 1000
@@ -42,6 +42,7 @@ class Service:
         self.graph = graph.state_graph.compile(listening).with_saver(self._saver)
         self.graph.set_max_iterations(graph.runner.program.max_iterations)
         self.show_errors = show_errors
+        self.takes_messages = takes_messages(graph)
         self.is_closing = False
         self._index = ThreadIndex(self.graph, self._saver)
         self._runs: dict[str, list[LiveRun]] = {}
@@ -53,13 +54,17 @@ class Service:
     def structure(self) -> Structure:
         return Structure(self.graph.runner.program.plan)
 
+    @cached_property
+    def inputs(self) -> list[Input]:
+        return inputs_of(self.graph)
+
     def describe(self) -> Graph:
         return {
             "name": self.graph.runner.program.name,
             "saver": type(self._saver).__name__,
             "durable": self._saver.is_durable,
-            "chat": takes_messages(self.graph),
-            "inputs": inputs_of(self.graph),
+            "chat": self.takes_messages,
+            "inputs": self.inputs,
             "nodes": self.structure.nodes,
             "edges": self.structure.edges,
         }
@@ -68,7 +73,7 @@ class Service:
         snapshot = await self.graph.astate_of(config_of(thread_id))
         if snapshot.is_present() and snapshot.get().next() != END:
             raise ConcurrentRunException("The thread has an unfinished run. Answer its pause, or resume it.")
-        return self.run(inputs, config_of(thread_id))
+        return self.run(from_json(self.graph, inputs), config_of(thread_id))
 
     async def answer(self, thread_id: str, answers: Mapping[str, Any]) -> LiveRun:
         pending = {each.id() for each in (await self.graph.aget_state(config_of(thread_id))).interruptions()}

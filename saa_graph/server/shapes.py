@@ -109,11 +109,12 @@ class Threads(TypedDict):
 
 
 class Change(TypedDict):
-    """What a step did to one key. For `appended`, `after` holds only the new items."""
+    """What a step did to one key. For `appended`, `after` holds only the new items, from `index` on."""
 
     key: str
     kind: Literal["added", "changed", "appended", "removed"]
     preview: str
+    index: NotRequired[int]
     before: NotRequired[Any]
     after: NotRequired[Any]
 
@@ -146,20 +147,50 @@ class Child(TypedDict):
     branch: bool
 
 
+class ToolCall(TypedDict):
+    id: str
+    name: str
+    arguments: str
+
+
+class Tokens(TypedDict):
+    input: int
+    output: int
+
+
+class ChatMessage(TypedDict):
+    id: str
+    role: str
+    text: str
+    tool_calls: list[ToolCall]
+    attachments: int
+    name: NotRequired[str | None]
+    tool_call_id: NotRequired[str | None]
+    reasoning: NotRequired[str]
+    tokens: NotRequired[Tokens]
+
+
 class Checkpoint(TypedDict):
     """`children` ran in this step, and `next_children` have begun in the step after it."""
 
     snapshot: Snapshot
     step: Step
     types: dict[str, str]
+    messages: list[ChatMessage]
     children: list[Child]
     next_children: list[Child]
 
 
+class Place(TypedDict):
+    checkpoint_id: str
+    namespace: list[str]
+
+
 class Path(TypedDict):
-    """How often each node ran, and which edges were taken, by their ids in `GET /graph`."""
+    """How often each node ran, its latest step, and the edges that were taken, by their ids in `GET /graph`."""
 
     nodes: dict[str, int]
+    steps: dict[str, Place]
     edges: list[str]
     last: str | None
     next: list[str]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterator
 
 from saa_graph.checkpoint.log.namespaces import Segment
 from saa_graph.diagram.picture import Arrow, Kind, Picture, Shape
@@ -19,15 +20,13 @@ class Structure:
         picture = Picture(None, shows_conditions=False)
         self._places = add_plan(picture, picture.root, plan)
         shapes = list(picture.root.descendants())
-        arrows = [arrow for shape in shapes for arrow in shape.arrows]
-        self._edge_ids = {arrow: f"e{number}" for number, arrow in enumerate(arrows)}
         self._frames = {shape.exit: shape for shape in shapes if shape.members}
         """Each subgraph, by its exit."""
         self.nodes, self.edges = self._contents(picture.root)
 
     def _contents(self, graph: Shape) -> tuple[list[Node], list[Edge]]:
         members = graph.in_flow_order()
-        edges = [self._edge(arrow) for member in members for arrow in member.arrows]
+        edges = [edge for member in members for edge in _edges_from(member)]
         return [self._node(member, graph) for member in members], edges
 
     def _node(self, shape: Shape, graph: Shape) -> Node:
@@ -39,21 +38,10 @@ class Structure:
             node["nodes"], node["edges"] = self._contents(shape)
         return node
 
-    def _edge(self, arrow: Arrow) -> Edge:
-        return {
-            "id": self._edge_ids[arrow],
-            "source": arrow.source.id,
-            "target": arrow.target.id,
-            "conditional": arrow.is_conditional,
-            "label": arrow.label,
-        }
-
     def locate(self, namespace: Namespace, step_id: str) -> tuple[Shape | None, bool]:
         """A step's shape, and True. For a step of a graph that a node invokes, which is not drawn, that node's."""
         places = self._places
-        for node_id, _, is_branch in map(Segment.parse, namespace):
-            if is_branch:
-                continue
+        for node_id in (each.node_id for each in map(Segment.parse, namespace) if not each.is_branch):
             if node_id not in places.shapes:
                 # The namespace of a node's second PER_THREAD graph also holds that graph's name.
                 node_id = node_id.rpartition(":")[0]
@@ -73,9 +61,28 @@ class Structure:
             way = ways.popleft()
             reached = way[-1].target
             if target in (reached, reached.entry, self._frames.get(reached)):
-                return [self._edge_ids[arrow] for arrow in way]
+                return [_edge_id(arrow) for arrow in way]
             if reached.kind in _PASSED_THROUGH and reached not in seen:
                 seen.add(reached)
                 onward = self._frames.get(reached) or reached.entry
                 ways += ([*way, arrow] for arrow in onward.arrows)
         return []
+
+
+def _edge_id(arrow: Arrow) -> str:
+    return f"{arrow.source.id}-{arrow.target.id}"
+
+
+def _edges_from(shape: Shape) -> Iterator[Edge]:
+    """A router's labels for one target share an edge, since a checkpoint does not say which of them was returned."""
+    by_target: dict[Shape, list[Arrow]] = {}
+    for arrow in shape.arrows:
+        by_target.setdefault(arrow.target, []).append(arrow)
+    for target, (first, *others) in by_target.items():
+        yield {
+            "id": _edge_id(first),
+            "source": shape.id,
+            "target": target.id,
+            "conditional": first.is_conditional,
+            "label": ", ".join(each.label or target.name for each in (first, *others)) if others else first.label,
+        }

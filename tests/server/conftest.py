@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.server import tools
 from tests.server.graphs import Steered
 
 
@@ -18,3 +19,26 @@ def serve():
 @pytest.fixture
 def steered():
     return Steered()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Of module scope, since Playwright keeps an event loop running, in which other tests could not start theirs."""
+    executable = tools.chromium()
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser, serve):
+    """A page that fails its test if a script throws, or if the content security policy blocks anything."""
+    problems = []
+    with browser.new_context(viewport={"width": 1360, "height": 860}, reduced_motion="reduce") as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on("console", lambda message: "Security Policy" in message.text and problems.append(message.text))
+        yield page
+    assert problems == []

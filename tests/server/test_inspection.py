@@ -65,12 +65,14 @@ def test_a_pause_inside_a_branch_is_marked_and_its_steps_can_be_read(serve):
     events = app.events("t", "runs", inputs={"input": "ask"})
     path = path_of(app, "t")
     assert path["paused"] == {"research/check"} and {"parallel>research", "parallel>price"} <= path["edges"]
+    begun = app.read(f"/threads/t/checkpoints/{app.status('t')['checkpoint_id']}")["next_children"]
+    assert {each["node"] for each in begun} == {"price", "research"}
     app.events("t", "answers", answers={pause_id(events): "right"})
 
     fork = next(step for step in app.steps("t") if step["node"].startswith("__PARALLEL__"))
     branches = {each["node"]: each for each in app.read(f"/threads/t/checkpoints/{fork['checkpoint_id']}")["children"]}
     (priced,) = app.steps("t", namespace=branches["price"]["namespace"])
-    assert priced["changes"] == [{"key": "log", "kind": "appended", "preview": '["priced"]'}]
+    assert priced["changes"] == [{"key": "log", "kind": "appended", "index": 3, "preview": '["priced"]'}]
     namespace = branches["research"]["namespace"]
     step = app.steps("t", namespace=namespace)[-1]
     (inner,) = app.read(f"/threads/t/checkpoints/{step['checkpoint_id']}", namespace=namespace)["children"]
@@ -82,6 +84,12 @@ def test_a_loop_is_counted_for_the_latest_run_only(serve):
     app.events("t", "runs", inputs={"until": 5})
     app.events("t", "runs", inputs={"until": 8})
     assert path_of(app, "t")["nodes"] == {"start": 1, "count": 3, "stop": 1}
+
+
+def test_labels_with_one_target_share_an_edge(serve):
+    graph = logging().add_node("a", writes("a")).add_edge(START, "a")
+    graph.add_conditional_edges("a", lambda state: "late", {"again": "a", "lost": END, "late": END})
+    assert [edge["label"] for edge in serve(graph).read("/graph")["edges"]] == [None, "again", "lost, late"]
 
 
 def test_history_is_paged_and_shows_each_change(serve):

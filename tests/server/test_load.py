@@ -12,8 +12,9 @@ pytest.importorskip("psutil")
 from benchmarks.load import Stream
 
 
-def test_concurrent_streams_get_their_own_events():
+def test_concurrent_streams_over_two_replicas_get_their_own_events(postgres_url):
     command = [sys.executable, "-m", "benchmarks.load", "--streams", "20", "--chunks", "5", "--interval", "0"]
+    command += ["--replicas", "2", "--saver", postgres_url]
     ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
     assert ended.stdout.startswith("20 streams, 180 events, none lost or crossed")
 

@@ -1,0 +1,60 @@
+"""A state's messages in one flat form, for the inspector's chat and for AG-UI."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from saa_graph.errors import GraphException
+from saa_graph.outputs.json_form import readable
+from saa_graph.server.shapes import ChatMessage
+from saa_graph.state.messages import AssistantMessage, Message, ToolResponseMessage, Usage, as_message
+from saa_graph.state.messages.content import REASONING_FIELDS, is_text_part
+
+MESSAGES = "messages"
+
+
+def messages_in(state: Mapping[str, Any], start: int = 0) -> list[ChatMessage]:
+    """The messages from the place `start` on, with one for each tool result. What is no message is left out."""
+    history = state.get(MESSAGES)
+    found: list[ChatMessage] = []
+    for place, item in enumerate(history[start:] if isinstance(history, list) else (), start):
+        # Many graphs keep plain notes under this key, which nobody said.
+        if type(item) is not str:
+            with suppress(GraphException):
+                found += map(readable, _flattened(as_message(item), f"message-{place}"))
+    return found
+
+
+def _flattened(message: Message, default_id: str) -> Iterator[ChatMessage]:
+    flat: ChatMessage = {
+        "id": message.id or default_id,
+        "role": message.role,
+        "text": message.text,
+        "tool_calls": [],
+        "attachments": _attachments(message),
+    }
+    if isinstance(message, ToolResponseMessage):
+        for number, result in enumerate(message.responses):
+            id = f"{flat['id']}-{number}" if number else flat["id"]
+            yield flat | {"id": id, "text": result.response_data, "tool_call_id": result.id, "name": result.name}
+        return
+    if message.name:
+        flat["name"] = message.name
+    if isinstance(message, AssistantMessage):
+        flat["tool_calls"] = [
+            {"id": each.id, "name": each.name, "arguments": each.arguments} for each in message.tool_calls
+        ]
+        if thoughts := [text for name in REASONING_FIELDS if isinstance(text := message.extra.get(name), str)]:
+            flat["reasoning"] = thoughts[0]
+        if isinstance(given := message.metadata.get("usage"), Usage | Mapping):
+            usage = Usage.of(given)
+            flat["tokens"] = {"input": usage.get_prompt_tokens(), "output": usage.get_completion_tokens()}
+    yield flat
+
+
+def _attachments(message: Message) -> int:
+    parts = message.extra.get("content")
+    in_parts = sum(not is_text_part(each) for each in parts) if isinstance(parts, list) else 0
+    return in_parts + len(getattr(message, "media", ()))

@@ -1,0 +1,44 @@
+// Words for what the engine names with ids.
+
+const SPECIAL_NODES = new Map([
+  ["__START__", "Start"],
+  ["__END__", "End"],
+  ["__INTERRUPTED__", "its edge"],
+]);
+
+export function nodeName(id) {
+  return id?.startsWith("__PARALLEL__") ? "Parallel branches" : (SPECIAL_NODES.get(id) ?? id);
+}
+
+export const STATUS_NAMES = {
+  running: "Running",
+  waiting: "Waiting",
+  failed: "Failed",
+  unfinished: "Unfinished",
+  finished: "Finished",
+  unreadable: "Unreadable",
+};
+
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export function ago(time) {
+  const minutes = Math.floor((Date.now() - new Date(time)) / 60000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : new Date(time).toLocaleDateString();
+}
+
+export const clock = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
+export const fullTime = (time) => new Date(time).toLocaleString();
+
+/** Returns JSON text as it is, or throws an error that says what is wrong with it. */
+export function checkedJson(text, name) {
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new Error(`${name} is not JSON. ${error.message}`);
+  }
+  return text;
+}
+
+export const isObject = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
