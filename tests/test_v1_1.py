@@ -4,7 +4,6 @@ import asyncio
 import threading
 
 import pytest
-from saa_graph.state.store import Store
 
 import saa_graph
 from saa_graph import (
@@ -40,6 +39,7 @@ from saa_graph import (
 )
 from saa_graph.reactor import Flux
 from saa_graph.state.messages import Usage
+from saa_graph.state.store import Store
 
 THREAD = RunnableConfig.builder().thread_id("t").build()
 ToolFeedback = InterruptionMetadata.ToolFeedback

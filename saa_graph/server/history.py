@@ -52,7 +52,7 @@ class RunHistory:
         journal, namespace = ThreadJournal(self._graph, self._thread_id), self._namespace
         link, *older = journal.links(namespace, 2, checkpoint_id)
         children, ran, begun = journal.children_by_step(namespace), [], []
-        if older and not link.is_edit:
+        if older and not (link.is_edit or link.is_replay):
             ran = [*children.get(older[0].step_id, ()), *children.get(link.node, ())]
         elif not older and namespace and Segment.parse(namespace[-1]).is_branch:
             # A branch's first step has no checkpoint before it to name its children after.

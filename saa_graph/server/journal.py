@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from saa_graph.checkpoint.log.journal import Entry
-from saa_graph.checkpoint.log.namespaces import Segment, checkpoint_behind, log_name, namespace_of
+from saa_graph.checkpoint.log.namespaces import Segment, log_name, namespace_of
 from saa_graph.checkpoint.log.record_journal import RecordJournal
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import START
@@ -103,8 +103,7 @@ def stop_other_runs(graph: CompiledGraph, thread_id: str) -> None:
 
 
 def _link(entry: Entry, previous: Entry | None) -> Link:
-    is_edit, parent_id = "visit" in entry.notes, None if previous is None else previous.id
-    is_replay = is_edit and previous is not None and entry.step_id != previous.step_id and "+" in entry.step_id
-    if is_replay:
-        parent_id = checkpoint_behind(entry.step_id)
+    replayed_id = entry.notes.get("parent")
+    parent_id = replayed_id or (None if previous is None else previous.id)
+    is_edit, is_replay = "visit" in entry.notes, replayed_id is not None
     return Link(entry.id, entry.seq, entry.node or START, entry.next, entry.step_id, is_edit, parent_id, is_replay)

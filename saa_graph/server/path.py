@@ -32,14 +32,14 @@ def path_to(graph: CompiledGraph, structure: Structure, thread_id: str, checkpoi
             break
     trace.follow((), links)
 
-    abandoned = {parent.step_id for link, parent in pairwise(links) if link.is_replay}
-    ages = {None: 0} | {link.step_id: age for age, link in enumerate(links) if link.step_id not in abandoned}
+    abandoned = [range(parent.seq, link.seq) for link, parent in pairwise(links) if link.is_replay]
+    ages = {None: 0} | {link.step_id: age for age, link in enumerate(links)}
     outermost = {each: Segment.parse(each[0]).step_id for each in journal.children}
     children = sorted((each for each in outermost if outermost[each] in ages), key=lambda each: ages[outermost[each]])
     until = inf if journal.links((), 1)[0].id == checkpoint_id else links[0].seq
     for namespace in children[:MAX_CHILDREN]:
-        inner = journal.links(namespace, MAX_STEPS)
-        trace.follow(namespace, [link for link in inner if links[-1].seq < link.seq <= until])
+        inner = [link for link in journal.links(namespace, MAX_STEPS) if links[-1].seq < link.seq <= until]
+        trace.follow(namespace, [link for link in inner if not any(link.seq in each for each in abandoned)])
 
     upcoming = [(run.namespace(), run.next() or END) for run in _innermost(snapshot)]
     for namespace, _ in upcoming:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Self
 
 from starlette.exceptions import HTTPException
 
+from saa_graph.outputs.json_form import readable
 from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StreamingOutput
 from saa_graph.runnable_config import Namespace, RunnableConfig
 from saa_graph.runtime.listeners import GraphLifecycleListener
@@ -41,9 +42,9 @@ class _Text(NamedTuple):
 
 def chunk_text(output: NodeOutput) -> str | None:
     """A chunk as text, or None if the output is no chunk."""
-    if not isinstance(output, StreamingOutput) or (form := output.to_dict(state=False))["type"] != "chunk":
+    if not isinstance(output, StreamingOutput) or not output.is_chunk():
         return None
-    chunk = form["chunk"]
+    chunk = readable(output.chunk())
     return chunk or "" if isinstance(chunk, str | None) else json.dumps(chunk, ensure_ascii=False) + "\n"
 
 
@@ -71,8 +72,6 @@ class LiveRun:
     ) -> None:
         self._stream, self._on_start, self._on_end = stream, on_start, on_end
         self._loop = asyncio.get_running_loop()
-        self._turn = asyncio.Lock()
-        """A stream serves one task at a time."""
         self.was_accepted = False
         """True once the run has the thread: a node has begun, or there was an output."""
         self.settled = asyncio.Event()
@@ -97,8 +96,7 @@ class LiveRun:
             _current_run.set(self)
             self._on_start(self)
         try:
-            async with self._turn:
-                output = await anext(self._stream)
+            output = await anext(self._stream)
         except StopAsyncIteration:
             await self._end()
             if self._stop_reason is not None:
@@ -122,15 +120,13 @@ class LiveRun:
 
     async def aclose(self) -> None:
         try:
-            async with self._turn:
-                await self._stream.aclose()
+            await self._stream.aclose()
         finally:
             await self._end()
 
     async def stop(self, reason: HTTPException) -> None:
         """Stops the run. Its reader gets `reason` as an error."""
         self._stop_reason = reason
-        self._stream.close()
         await self.aclose()
 
     def _accept(self) -> None:

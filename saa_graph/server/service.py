@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from starlette.exceptions import HTTPException
 
 from saa_graph.checkpoint.savers.memory import MemorySaver
-from saa_graph.compile_config import CompileConfig
 from saa_graph.compiled_graph import CompiledGraph, Inputs
 from saa_graph.constants import END
 from saa_graph.errors import ConcurrentRunException, GraphException, MissingCheckpointException
@@ -38,9 +37,7 @@ class _Failed(NamedTuple):
 class Service:
     def __init__(self, graph: CompiledGraph, show_errors: bool) -> None:
         self._saver = MemorySaver() if graph.runner.saver is None else graph.runner.saver
-        listening = CompileConfig.builder(graph.compile_config).with_lifecycle_listener(RunListener()).build()
-        self.graph = graph.state_graph.compile(listening).with_saver(self._saver)
-        self.graph.set_max_iterations(graph.runner.program.max_iterations)
+        self.graph = graph.with_saver(self._saver).with_lifecycle_listener(RunListener())
         self.show_errors = show_errors
         self.takes_messages = takes_messages(graph)
         self.is_closing = False

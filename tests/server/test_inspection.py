@@ -182,6 +182,17 @@ def test_a_replay_leaves_the_later_children_out_of_the_path(serve):
     assert path["nodes"]["research/search"] == 1 and not {"report", "research/check"} & path["nodes"].keys()
 
 
+def test_a_step_that_other_code_replayed_is_compared_with_its_own_parent(serve):
+    graph = graphs.counter()
+    graph.invoke({"until": 3}, on("t"))
+    graph.invoke(None, graph.get_state_history(on("t"))[2].config())
+    app = serve(graph)
+    *_, replayed, _ = app.steps("t")
+    (change,) = app.read(f"/threads/t/checkpoints/{replayed['checkpoint_id']}")["step"]["changes"]
+    assert (replayed["replay"], change["before"], change["after"]) == (True, 1, 2)
+    assert path_of(app, "t")["nodes"]["count"] == 3
+
+
 def test_an_edit_runs_nothing_and_keeps_the_pause(serve, steered):
     app = serve(steered.graph)
     pause = pause_id(app.events("t", "runs", inputs={}))
