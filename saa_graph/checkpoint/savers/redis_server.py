@@ -80,8 +80,10 @@ class RedisServer(Server):
             with self._client.commands() as execute:
                 yield execute
             return
-        except MovedError:
-            pass
+        except redis.ResponseError as error:
+            # An older redis-py has a MovedError only in its cluster client.
+            if not isinstance(error, MovedError) and not str(error).startswith("MOVED "):
+                raise
         raise CheckpointStoreException(
             f"{self} is one node of a Redis cluster. Pass a RedisCluster: RedisSaver(redis.RedisCluster.from_url(url))."
         )
