@@ -52,6 +52,7 @@ class JsonText:
 
 
 def _about_item(key: str, error: SerializationException) -> SerializationException:
-    """The serializer speaks of a state's keys."""
-    reason = str(error).replace("state['value']", "value", 1)
+    """The serializer speaks of a state's keys, and advises `transient_keys`, which a store does not have."""
+    reason = str(error).replace("state['value']", "value", 1).replace("Name its key in transient_keys(...), or c", "C")
+    reason = reason.replace(" If it should not be saved, name its key in transient_keys(...).", "")
     return SerializationException(f"The store's item {quoted(key)}: {reason}")

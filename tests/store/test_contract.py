@@ -252,8 +252,12 @@ def test_processes_share_the_items_and_these_outlive_them(place, store):
 @on(*DURABLE)
 def test_a_class_needs_the_serializer_and_a_failed_put_loses_nothing(place, store, closing):
     put(store, "k", kept=True)
-    with pytest.raises(SerializationException, match=r"item 'k'.* value\['order'\].*Order"):
+    with pytest.raises(SerializationException, match=r"item 'k'.* value\['order'\].*Order") as caught:
         put(store, "k", order=Order(1))
+    assert "transient_keys" not in str(caught.value)
+    with pytest.raises(SerializationException, match="register") as caught:
+        put(store, "k", client=object())
+    assert "transient_keys" not in str(caught.value)
     assert store.get_item([], "k").get().value == {"kept": True}
     knowing = closing(place.open(serializer=JacksonStateSerializer(types=[Order])))
     put(knowing, "k", order=Order(1))
