@@ -1,0 +1,73 @@
+"""Agents, with their hooks and interceptors. Each agent is an ordinary graph of Java 1.1."""
+
+from saa_graph.agent.base import Agent, BaseAgent
+from saa_graph.agent.errors import AgentException
+from saa_graph.agent.hooks.approval import HumanInTheLoopHook, ToolConfig
+from saa_graph.agent.hooks.base import (
+    AgentCommand,
+    AgentHook,
+    Hook,
+    HookPosition,
+    HookPositions,
+    JumpTo,
+    MessagesAgentHook,
+    MessagesModelHook,
+    ModelHook,
+    Prioritized,
+    UpdatePolicy,
+)
+from saa_graph.agent.hooks.interruption import InterruptionHook
+from saa_graph.agent.hooks.pii import PIIDetectionException, PIIDetectionHook, PIIMatch, PIIType, RedactionStrategy
+from saa_graph.agent.hooks.return_direct import ReturnDirectModelHook
+from saa_graph.agent.instruction_message import AgentInstructionMessage
+from saa_graph.agent.interceptors.base import Interceptor
+from saa_graph.agent.interceptors.model import ModelCallHandler, ModelInterceptor, ModelRequest, ModelResponse
+from saa_graph.agent.interceptors.tool import (
+    ToolCallExecutionContext,
+    ToolCallHandler,
+    ToolCallRequest,
+    ToolCallResponse,
+    ToolInterceptor,
+)
+from saa_graph.agent.react.agent import ReactAgent
+from saa_graph.agent.tool_context import ToolContextConstants, ToolContextHelper
+
+__all__ = [
+    "Agent",
+    "AgentCommand",
+    "AgentException",
+    "AgentHook",
+    "AgentInstructionMessage",
+    "BaseAgent",
+    "Hook",
+    "HookPosition",
+    "HookPositions",
+    "HumanInTheLoopHook",
+    "Interceptor",
+    "InterruptionHook",
+    "JumpTo",
+    "MessagesAgentHook",
+    "MessagesModelHook",
+    "ModelCallHandler",
+    "ModelHook",
+    "ModelInterceptor",
+    "ModelRequest",
+    "ModelResponse",
+    "PIIDetectionException",
+    "PIIDetectionHook",
+    "PIIMatch",
+    "PIIType",
+    "Prioritized",
+    "ReactAgent",
+    "RedactionStrategy",
+    "ReturnDirectModelHook",
+    "ToolCallExecutionContext",
+    "ToolCallHandler",
+    "ToolCallRequest",
+    "ToolCallResponse",
+    "ToolConfig",
+    "ToolContextConstants",
+    "ToolContextHelper",
+    "ToolInterceptor",
+    "UpdatePolicy",
+]

@@ -1,0 +1,95 @@
+"""Runs an agent as a node of another graph."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Final
+
+from saa_graph.agent.agent_graph import ObservedCall, Owner, run_config
+from saa_graph.agent.history import MESSAGES, History, ParentHistory
+from saa_graph.agent.instruction_message import INSTRUCTION
+from saa_graph.ai.prompt import as_messages
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.errors import log_problem
+from saa_graph.model.nodes import SubCompiledGraphNode
+from saa_graph.runtime.children.subgraphs import ChildCall
+from saa_graph.runtime.step import StepExecution
+from saa_graph.state.action_state import SavedState
+from saa_graph.state.messages import Message, UserMessage
+
+OWN_KEY_PREFIX: Final = "_AGENT_"
+"""State keys that start with this, such as a limit's counts, belong to one agent. They cross no node's edge."""
+
+
+class AgentNode(SubCompiledGraphNode):
+    """An agent as a node, under the agent's name. `BaseAgent.as_node` describes it."""
+
+    def __init__(
+        self, agent: Owner, graph: CompiledGraph, include_contents: bool, return_reasoning_contents: bool
+    ) -> None:
+        super().__init__(agent.name(), graph)
+        self.runner = _ChildAgent(agent, graph, include_contents, return_reasoning_contents)
+
+
+class _ChildAgent:
+    def __init__(self, agent: Owner, graph: CompiledGraph, gets_messages: bool, returns_all: bool) -> None:
+        self._agent, self._graph = agent, graph
+        self._gets_messages, self._returns_all = gets_messages, returns_all
+        self.program = graph.runner.program
+        self._remembers = graph.runner.saver is not None and self.program.settings.has_own_saver
+        self._has_warned = False
+
+    async def run_as_node(self, parent: StepExecution, /) -> Mapping[str, Any]:
+        self._warn_of_unused_saver(parent)
+        state, config = parent.state, run_config(parent.run.config, f"subgraph_{self._agent.name()}")
+        inputs = _shared(state.data())
+        given = as_messages(state.get(MESSAGES) or []) if self._gets_messages else []
+        if given:
+            catches_up = self._remembers and isinstance(self.program.definition.rules.reducer(MESSAGES), History)
+            inputs[MESSAGES] = ParentHistory(given) if catches_up else given
+        call = ChildCall(
+            parent, self.program, self._agent.complete_inputs(inputs), config, is_node=True, remembers=self._remembers
+        )
+        registry = self._graph.compile_config.observation_registry()
+        result = await ObservedCall(call, self._agent, config, registry).invoke(parent.driver)
+        writes, values = _shared(result.child_writes or {}), _shared(result)
+        if new := self._new_messages(as_messages(result.get(MESSAGES) or []), given):
+            writes[MESSAGES] = [new]
+            # For a parent that has no strategy for its messages.
+            values[MESSAGES] = [*as_messages(state.get(MESSAGES) or []), *new]
+        return SavedState(values, self.program.definition.rules, None, writes)
+
+    def _new_messages(self, history: list[Message], given: list[Message]) -> list[Message]:
+        if not self._remembers and history[: len(given)] == given:
+            new = history[len(given) :]
+        else:
+            new = _last_turn(history, given[-1] if given else None)
+        return new if self._returns_all else new[-1:]
+
+    def _warn_of_unused_saver(self, parent: StepExecution) -> None:
+        own, parents = self._graph.runner.saver, parent.run.thread.saver
+        if own is None or not self._remembers or self._has_warned:
+            return
+        if parents is None or (own.is_durable and not parents.is_durable):
+            self._has_warned = True
+            log_problem(
+                "The agent %r is a node, so its turns are kept in its parent's saver, and not in its own %s. "
+                "Give that saver to the parent graph, and run it with a thread id.",
+                *(self._agent.name(), type(own).__name__),
+            )
+
+
+def _shared(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: values[key] for key in values if key != MESSAGES and not key.startswith(OWN_KEY_PREFIX)}
+
+
+def _last_turn(history: list[Message], last_given: Message | None) -> list[Message]:
+    """What an agent added, when its history holds earlier turns or a hook has rewritten it."""
+    for place in reversed(range(len(history))):
+        message = history[place]
+        if INSTRUCTION in message.metadata:
+            return history[place:]
+        # The last message is new even if it repeats the one that the agent was given.
+        if isinstance(message, UserMessage) or (place < len(history) - 1 and message == last_given):
+            return history[place + 1 :]
+    return history

@@ -1,0 +1,288 @@
+"""What all agents share: a name, a graph that is compiled once, and the ways to run it."""
+
+from __future__ import annotations
+
+from abc import ABC
+from collections.abc import Iterable, Mapping
+from threading import RLock
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
+
+from saa_graph.agent.agent_graph import AgentGraph
+from saa_graph.agent.as_node import AgentNode
+from saa_graph.agent.errors import require_type
+from saa_graph.agent.history import INPUT, MESSAGES
+from saa_graph.ai.prompt import MessageLike, as_messages
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.checkpoint.saver_config import SaverConfig
+from saa_graph.compile_config import CompileConfig
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.errors import GraphRunnerException, GraphStateException, quoted
+from saa_graph.model.commands import Command
+from saa_graph.model.nodes import Node
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+from saa_graph.optional import Optional
+from saa_graph.outputs.node_output import NodeOutput, StateSnapshot, StreamingOutput
+from saa_graph.outputs.output_type import OutputType
+from saa_graph.reactor import Flux
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.streaming.generator import AsyncNodeGenerator
+from saa_graph.state.messages import Message, UserMessage
+from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.strategies import StrategyLike
+from saa_graph.state_graph import StateGraph
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from saa_graph.scheduling import ScheduleConfig, ScheduledAgentTask
+
+AgentInput: TypeAlias = str | Message | Iterable[MessageLike] | Mapping[str, Any] | Command[Any] | None
+"""A user's text, messages, or a dict of state values; or None or a `Command`, to go on with the thread."""
+
+STREAMS: Final = "_stream_"
+"""The metadata entry that says whether models stream. They do unless it is False."""
+
+_MESSAGE_OUTPUTS = (OutputType.AGENT_MODEL_STREAMING, OutputType.AGENT_TOOL_FINISHED)
+
+
+def compile_config_with(saver: BaseCheckpointSaver | None) -> CompileConfig.Builder:
+    """The start of a config that has this saver, or none."""
+    savers = (
+        SaverConfig() if saver is None else SaverConfig().register(require_type("saver", saver, BaseCheckpointSaver))
+    )
+    return CompileConfig.builder().saver_config(savers)
+
+
+class Agent(JavaNamed, ABC):
+    """Runs a graph on messages. One agent serves any number of threads and tasks. Implement `init_graph`.
+
+    Args:
+        name: Names the agent in outputs, spans and parent graphs.
+        description: Tells a router or a calling model what the agent is for.
+        compile_config: Compiles its graph. By default there is no saver.
+        executor: Runs its parallel work.
+
+    Raises:
+        GraphStateException: The name is blank.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        description: str | None = None,
+        compile_config: CompileConfig | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        if not isinstance(name, str) or not name.strip():
+            raise GraphStateException(f"An agent's name is {quoted(name)}. Give it a name that is not blank.")
+        self._name, self._description = name, require_type("description", description, str)
+        self._compile_config = require_type("compile_config", compile_config, CompileConfig)
+        self._executor = executor
+        self._graph: StateGraph | None = None
+        self._compiled: CompiledGraph | None = None
+        self._compiling = RLock()
+
+    @abstract_at_run_time
+    def init_graph(self) -> StateGraph:
+        """Builds the agent's graph. It is called once."""
+        raise NotImplementedError
+
+    def complete_inputs(self, inputs: Mapping[str, Any], /) -> Mapping[str, Any]:
+        """The writes that start a run, given those of the caller or the parent graph. By default they are the same."""
+        return inputs
+
+    def name(self) -> str:
+        """The agent's name."""
+        return self._name
+
+    def description(self) -> str | None:
+        """What the agent is for."""
+        return self._description
+
+    def get_graph(self) -> StateGraph:
+        """The agent's graph, not compiled."""
+        with self._compiling:
+            if self._graph is None:
+                self._graph = self.init_graph()
+            return self._graph
+
+    def get_and_compile_graph(self, compile_config: CompileConfig | None = None) -> CompiledGraph:
+        """The graph that the agent runs, for its history, its diagram, `update_state` and the like.
+
+        Args:
+            compile_config: As in Java 1.0, compiles the graph again. The agent then runs that one.
+        """
+        if self._compiled is not None and compile_config is None:
+            return self._compiled
+        with self._compiling:
+            if self._compiled is None or compile_config is not None:
+                config = compile_config or self._compile_config or compile_config_with(None).build()
+                self._compiled = AgentGraph(self.get_graph(), require_type("The config", config, CompileConfig), self)
+            return self._compiled
+
+    def invoke(self, input: AgentInput, config: RunnableConfig | None = None) -> Optional[OverAllState]:
+        """Runs the agent until it ends or pauses.
+
+        Args:
+            input: A user's text, a message or a list of them, which are added to `messages`; or a dict of state
+                values. None resumes the thread, and `Command(answers=...)` answers its pauses.
+            config: Selects the thread. With `add_human_feedback` or `resume`, an empty input adds no message.
+
+        Returns:
+            The final state in an `Optional`. If the run paused, `state.interruptions()` is not empty.
+
+        Raises:
+            ModelException: A call of the model failed. The thread can be resumed.
+            MaxIterationsException: The agent's limit was reached.
+        """
+        return self.get_and_compile_graph().invoke(*self._request(input, config, streams=False))
+
+    async def ainvoke(self, input: AgentInput, config: RunnableConfig | None = None) -> Optional[OverAllState]:
+        """`invoke`, on the running event loop."""
+        return await self.get_and_compile_graph().ainvoke(*self._request(input, config, streams=False))
+
+    def invoke_and_get_output(self, input: AgentInput, config: RunnableConfig | None = None) -> Optional[NodeOutput]:
+        """`invoke`, which returns the output of END or, if the run paused, its `InterruptionMetadata`."""
+        return self.get_and_compile_graph().invoke_and_get_output(*self._request(input, config, streams=False))
+
+    async def ainvoke_and_get_output(
+        self, input: AgentInput, config: RunnableConfig | None = None
+    ) -> Optional[NodeOutput]:
+        """`invoke_and_get_output`, on the running event loop."""
+        return await self.get_and_compile_graph().ainvoke_and_get_output(*self._request(input, config, streams=False))
+
+    def stream(self, input: AgentInput, config: RunnableConfig | None = None) -> AsyncNodeGenerator:
+        """Runs the agent as its outputs are read, with the arguments and errors of `invoke`.
+
+        Returns:
+            A stream for `for`, `async for` or Flux's operators: a `StreamingOutput` for each chunk and each step, and
+            an `InterruptionMetadata` for each pause. Closing it stops the run.
+        """
+        return self.get_and_compile_graph().stream(*self._request(input, config, streams=True))
+
+    def stream_messages(self, input: AgentInput, config: RunnableConfig | None = None) -> Flux[Message]:
+        """`stream`, with only the model's chunks and the tools' results, as messages."""
+        return Flux.from_(self.stream(input, config)).map(_message_in).filter(lambda each: each is not False)
+
+    def get_current_state(self, config: RunnableConfig | None = None) -> StateSnapshot:
+        """Where a thread stands, with its pending pauses. Raises `MissingCheckpointException` if there is none."""
+        return self.get_and_compile_graph().get_state(config)
+
+    async def aget_current_state(self, config: RunnableConfig | None = None) -> StateSnapshot:
+        """`get_current_state`, without blocking the event loop."""
+        return await self.get_and_compile_graph().aget_state(config)
+
+    def schedule(self, config: ScheduleConfig) -> ScheduledAgentTask:
+        """Runs the agent in the background, at the times that `config` gives. Returns the started task."""
+        return self.get_and_compile_graph().schedule(config)
+
+    def _request(self, given: Any, config: RunnableConfig | None, streams: bool) -> tuple[Any, RunnableConfig]:
+        builder = self._config_builder(config)
+        if not streams or STREAMS not in builder.metadata():
+            builder.add_metadata(STREAMS, streams)
+        if self._executor is not None:
+            builder.default_parallel_executor(self._executor)
+        built = builder.build()
+        if given is None or isinstance(given, (Command, Mapping)):
+            return given, built
+        messages = as_messages(given)
+        if built.is_resume() or built.check_point_id().is_present():
+            messages = [each for each in messages if not isinstance(each, UserMessage) or each.text or each.media]
+        asked = next((each for each in reversed(messages) if isinstance(each, UserMessage)), None)
+        inputs: dict[str, Any] = {MESSAGES: messages} if messages else {}
+        return inputs if asked is None else {**inputs, INPUT: asked.text}, built
+
+    def _config_builder(self, config: RunnableConfig | None) -> RunnableConfig.Builder:
+        if config is not None and not isinstance(config, RunnableConfig):
+            raise GraphRunnerException(
+                f"The config of agent {self._name!r} is of type {type(config).__name__}. "
+                "Pass RunnableConfig.builder().thread_id(...).build()."
+            )
+        return RunnableConfig.builder(config)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._name!r})"
+
+    initGraph = init_graph
+    completeInputs = complete_inputs
+    getGraph = get_graph
+    getAndCompileGraph = get_and_compile_graph
+    invokeAndGetOutput = invoke_and_get_output
+    ainvokeAndGetOutput = ainvoke_and_get_output
+    streamMessages = stream_messages
+    getCurrentState = get_current_state
+    agetCurrentState = aget_current_state
+
+
+def _message_in(output: NodeOutput) -> Any:
+    """False for an output without one, since a Flux holds no None."""
+    is_shown = isinstance(output, StreamingOutput) and output.get_output_type() in _MESSAGE_OUTPUTS
+    return (is_shown and output.message()) or False  # type: ignore[attr-defined]
+
+
+class BaseAgent(Agent):
+    """An agent that can be a node of a graph. Its first four arguments are those of `Agent`.
+
+    Args:
+        output_key: A state key that also gets the agent's reply.
+        output_key_strategy: That key's strategy. By default a reply replaces the one before.
+        include_contents: Whether, as a node, it gets its parent's `messages`.
+        return_reasoning_contents: Whether, as a node, it hands back all its new messages, and not only the last.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        description: str | None = None,
+        compile_config: CompileConfig | None = None,
+        executor: Executor | None = None,
+        *,
+        output_key: str | None = None,
+        output_key_strategy: StrategyLike | None = None,
+        include_contents: bool = True,
+        return_reasoning_contents: bool = False,
+    ) -> None:
+        super().__init__(name, description, compile_config, executor)
+        self._output_key = require_type("output_key", output_key, str) or None
+        self._output_key_strategy = output_key_strategy
+        self._include_contents, self._return_reasoning_contents = include_contents, return_reasoning_contents
+
+    def as_node(self, include_contents: bool | None = None, return_reasoning_contents: bool | None = None) -> Node:
+        """The agent as a node, for `graph.add_node(agent.name(), agent.as_node())`.
+
+        The agent gets the parent's state, and the parent gets its writes. Its outputs join the parent's stream, and
+        its pauses are the parent's. An agent that has a saver remembers its turns, in the parent's saver.
+
+        Args:
+            include_contents: Whether it gets the parent's `messages`. Defaults to the agent's setting.
+            return_reasoning_contents: Whether the parent gets all its new messages, and not only the last. Defaults
+                to the agent's setting.
+        """
+        return AgentNode(
+            self,
+            self.get_and_compile_graph(),
+            self._include_contents if include_contents is None else include_contents,
+            self._return_reasoning_contents if return_reasoning_contents is None else return_reasoning_contents,
+        )
+
+    def get_output_key(self) -> str | None:
+        """The state key that also gets the agent's reply."""
+        return self._output_key
+
+    def get_output_key_strategy(self) -> StrategyLike | None:
+        """The output key's strategy, if one was given."""
+        return self._output_key_strategy
+
+    def is_include_contents(self) -> bool:
+        """Whether, as a node, it gets its parent's `messages`."""
+        return self._include_contents
+
+    def is_return_reasoning_contents(self) -> bool:
+        """Whether, as a node, it hands back all its new messages."""
+        return self._return_reasoning_contents
+
+    asNode = as_node
+    getOutputKey = get_output_key
+    getOutputKeyStrategy = get_output_key_strategy
+    isIncludeContents = is_include_contents
+    isReturnReasoningContents = is_return_reasoning_contents

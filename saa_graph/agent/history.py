@@ -1,0 +1,176 @@
+"""Keeps an agent's `messages` valid to send: each tool call is followed by exactly one result, in order.
+
+Every write goes through `History`, so all that comes before the last reply is valid already, and only the tail is read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Final
+
+import attrs
+
+from saa_graph.agent.instruction_message import AgentInstructionMessage
+from saa_graph.errors import log_problem
+from saa_graph.state.messages import (
+    AssistantMessage,
+    Message,
+    RemoveMessage,
+    ToolCall,
+    ToolResponse,
+    ToolResponseMessage,
+    as_message,
+)
+from saa_graph.state.strategies import AppendStrategy, RemoveByHash, ReplaceAllWith, items_of
+
+MESSAGES: Final = "messages"
+INPUT: Final = "input"
+
+INTERRUPTED: Final = "Error: This call was interrupted and has no result. It may or may not have taken effect."
+NOT_RUN: Final = "Error: This call was not run, because the agent stopped first."
+
+
+@attrs.frozen
+class ParentHistory:
+    """A parent graph's messages, as a write. An agent that remembers its turns adds only those that it has not seen."""
+
+    messages: Sequence[Message]
+
+    def unseen_by(self, remembered: Sequence[Message]) -> Sequence[Message]:
+        seen, is_caught_up = 0, False
+        for message in remembered:
+            is_caught_up = seen < len(self.messages) and (
+                self.messages[seen] is message or self.messages[seen] == message
+            )
+            seen += is_caught_up
+        return self.messages[seen:] if is_caught_up else self.messages
+
+
+_MARKERS = (RemoveByHash, RemoveMessage, ReplaceAllWith, ParentHistory)
+
+
+class History(AppendStrategy):
+    """Appends messages, but puts results right after their calls, and closes the calls that a new reply leaves open."""
+
+    def prepare(self, write: Any, /) -> Any:
+        """The write with strings and dicts as messages."""
+        if write is None or isinstance(write, (Message, *_MARKERS)):
+            return write
+        return [item if isinstance(item, _MARKERS) else as_message(item) for item in items_of(write)]
+
+    def apply(self, old_value: Any, new_value: Any, /) -> Any:
+        """The history after one write."""
+        return self.apply_all(old_value, (self.prepare(new_value),))
+
+    def apply_all(self, old_value: Any, writes: Sequence[Any], /) -> Any:
+        """The history after several writes."""
+        history: list[Message] = list(old_value or ())
+        for write in writes:
+            items = [] if write is None or write is old_value else items_of(write)
+            if any(isinstance(item, _MARKERS) for item in items):
+                history = mended(_edited(history, items))
+            else:
+                for item in items:
+                    _add(history, item)
+        return history
+
+
+def _edited(history: list[Message], items: list[Any]) -> list[Message]:
+    for item in items:
+        if isinstance(item, RemoveMessage):
+            history = [message for message in history if message.id != item.id]
+        elif isinstance(item, ParentHistory):
+            history = [*history, *item.unseen_by(history)]
+        else:
+            history = AppendStrategy().apply(history, item)
+    return history
+
+
+def mended(messages: Iterable[Any]) -> list[Message]:
+    """Any messages as a history. Only its last reply may have open calls."""
+    history: list[Message] = []
+    for message in messages:
+        _add(history, as_message(message))
+    return history
+
+
+def _add(history: list[Message], message: Message) -> None:
+    if isinstance(message, ToolResponseMessage):
+        _add_results(history, message)
+        return
+    if isinstance(message, AssistantMessage) and (closing := closing_results(history)) is not None:
+        _add_results(history, closing)
+    history.append(message.stored() if isinstance(message, AgentInstructionMessage) else message)
+
+
+def _add_results(history: list[Message], message: ToolResponseMessage) -> None:
+    place = last_reply_place(history)
+    calls, end = _calls_at(history, place), _end_of_results(history, place)
+    earlier, call_ids = _results_in(history[place + 1 : end]), [call.id for call in calls]
+    ids = [result.id for result in (*earlier, *message.responses)]
+    if ids and ids == call_ids[: len(ids)] and (not earlier or message.tool_call_id):
+        history.insert(end, message)
+        return
+    by_id = {result.id: result for result in reversed([*earlier, *message.responses])}
+    results = [by_id[call_id] for call_id in call_ids if call_id in by_id]
+    if len(results) < len(ids):
+        log_problem("A tool result that answers no open call was left out of an agent's messages: models refuse those.")
+    if len(results) > len(earlier):
+        history[place + 1 : end] = [ToolResponseMessage(results, id=message.id, metadata=message.metadata)]
+
+
+def last_reply_place(history: Sequence[Message]) -> int:
+    """The index of the last assistant message, or -1."""
+    place = len(history) - 1
+    while place >= 0 and not isinstance(history[place], AssistantMessage):
+        place -= 1
+    return place
+
+
+def last_reply(history: Sequence[Message]) -> AssistantMessage | None:
+    place = last_reply_place(history)
+    return None if place < 0 else history[place]  # type: ignore[return-value]
+
+
+def _calls_at(history: Sequence[Any], place: int) -> list[ToolCall]:
+    return [] if place < 0 else history[place].tool_calls
+
+
+def _end_of_results(history: Sequence[Message], place: int) -> int:
+    end = place + 1
+    while end < len(history) and isinstance(history[end], ToolResponseMessage):
+        end += 1
+    return end
+
+
+def _results_in(messages: Iterable[Any]) -> list[ToolResponse]:
+    return [result for message in messages for result in message.responses]
+
+
+def open_calls(history: Sequence[Message]) -> list[ToolCall]:
+    """The calls of the last reply that have no result yet."""
+    place = last_reply_place(history)
+    calls = _calls_at(history, place)
+    if not calls or place == len(history) - 1:
+        return calls
+    answered = {result.id for result in _results_in(history[place + 1 : _end_of_results(history, place)])}
+    return [call for call in calls if call.id not in answered]
+
+
+def closing_results(history: Sequence[Message], text: str = INTERRUPTED) -> ToolResponseMessage | None:
+    """The message that gives each open call this result, if there are any."""
+    calls = open_calls(history)
+    return ToolResponseMessage([ToolResponse(call.id, call.name, text) for call in calls]) if calls else None
+
+
+def sendable(messages: Iterable[Any]) -> list[Message]:
+    """`mended`, with no call left open."""
+    history = mended(messages)
+    if (closing := closing_results(history)) is not None:
+        _add_results(history, closing)
+    return history
+
+
+def replacing(history: Sequence[Message], place: int, message: Message) -> ReplaceAllWith:
+    """The write that changes one message."""
+    return ReplaceAllWith([*history[:place], message, *history[place + 1 :]])

@@ -1,0 +1,1 @@
+"""Hooks: nodes that run before and after an agent, or each of its model calls."""

@@ -1,0 +1,214 @@
+"""Asks a person before some tools run."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from itertools import count
+from typing import Any, Final, NamedTuple, Self
+
+import attrs
+
+from saa_graph.agent.errors import require_type
+from saa_graph.agent.history import MESSAGES, last_reply_place, open_calls, replacing
+from saa_graph.agent.hooks.base import HookPosition, HookPositions, ModelHook
+from saa_graph.agent.methods import job_method
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphStateException, log_problem, suggestion
+from saa_graph.naming import JavaNamed
+from saa_graph.outputs.node_output import InterruptionMetadata
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runtime.step import interrupt
+from saa_graph.state.messages import ToolCall, ToolResponse, ToolResponseMessage
+from saa_graph.state.over_all_state import HumanFeedback, OverAllState
+
+EDITED_CALLS: Final = "editedToolCalls"
+"""The entry of a reply's metadata with the ids of the calls whose arguments a person changed."""
+
+_APPROVED, _EDITED, _REJECTED = "APPROVED", "EDITED", "REJECTED"
+_WORDS = {"APPROVE": _APPROVED, "EDIT": _EDITED, "REJECT": _REJECTED}
+
+
+@attrs.frozen(slots=False)
+class ToolConfig(JavaNamed):
+    """How a person is asked about a tool.
+
+    Args:
+        description: Tells the person what the tool does, or why it needs approval.
+    """
+
+    description: str | None = None
+
+    def get_description(self) -> str | None:
+        """The same as `description`."""
+        return self.description
+
+    class Builder(BuilderOf["ToolConfig"]):
+        """Builds a `ToolConfig`."""
+
+        description = Setter[str]()
+
+    builder = builder_method(Builder)
+    getDescription = get_description
+
+
+class _Decision(NamedTuple):
+    result: str
+    arguments: str = ""
+    reason: str = ""
+
+
+@HookPositions(HookPosition.AFTER_MODEL)
+class HumanInTheLoopHook(ModelHook):
+    """Pauses before any tool of a reply runs, if the reply calls a listed tool. The agent needs a saver.
+
+    Answer with `add_human_feedback`, or with `Command(resume=answer)` or `Command(answers={pause.id(): answer})`. An
+    answer is one decision for all the calls, or a dict of decisions by call id. A decision is `"approve"`, `"reject"`,
+    `{"result": "reject", "description": why}` or `{"result": "edit", "arguments": {...}}`. Until each listed call has
+    one, the run pauses again.
+
+    Args:
+        approval_on: The tools' names, or a dict with a description or a `ToolConfig` for each name.
+
+    Raises:
+        GraphStateException: When the agent is built, if it has no tool of one of these names.
+    """
+
+    HITL_NODE_NAME: Final = "HITL"
+
+    def __init__(self, approval_on: Mapping[str, str | ToolConfig | None] | Iterable[str] = ()) -> None:
+        names = [approval_on] if isinstance(approval_on, str) else approval_on
+        self._descriptions: dict[str, str | None] = {}
+        for name, config in (names if isinstance(names, Mapping) else dict.fromkeys(names)).items():
+            require_type("A tool's name in approval_on", name, str)
+            require_type(f"The description of {name!r}", config, (str, ToolConfig))
+            self._descriptions[name] = config.description if isinstance(config, ToolConfig) else config
+
+    def get_name(self) -> str:
+        """`HITL`."""
+        return self.HITL_NODE_NAME
+
+    def set_agent(self, agent: Any) -> None:
+        """Checks that the agent has each listed tool, since a misspelt name would let the real tool run unasked."""
+        super().set_agent(agent)
+        if (tools := getattr(agent, "toolbox", None)) is None:
+            raise GraphStateException(f"{agent!r} runs no tools. Give the HumanInTheLoopHook to the agent that does.")
+        for name in self._descriptions:
+            if tools.find(name) is not None:
+                continue
+            problem = f"approval_on names {name!r}, but {agent!r} has no such tool. {suggestion(name, tools.by_name)}"
+            if not tools.may_grow or get_close_matches(name, tools.by_name, cutoff=0.8):
+                raise GraphStateException(problem)
+            log_problem("%s It takes effect only if an interceptor adds that tool.", problem)
+
+    @job_method
+    async def after_model(self, driver: Driver, state: OverAllState, config: RunnableConfig, /) -> Any:
+        """Asks about the listed calls, and writes the edits and the refusals."""
+        history = state.get(MESSAGES) or []
+        calls = open_calls(history)
+        gated = [call for call in calls if call.name in self._descriptions]
+        if not gated:
+            return {}
+        decisions = self._ask(gated, [call for call in calls if call.name not in self._descriptions])
+        writes: list[object] = []
+        if edits := {id: each.arguments for id, each in decisions.items() if each.result == _EDITED}:
+            place = last_reply_place(history)
+            reply = history[place].copy()
+            reply.tool_calls = [attrs.evolve(c, arguments=edits.get(c.id, c.arguments)) for c in reply.tool_calls]
+            reply.metadata[EDITED_CALLS] = list(edits)
+            writes.append(replacing(history, place, reply))
+        if refused := [call for call in gated if decisions[call.id].result == _REJECTED]:
+            writes.append(ToolResponseMessage([_refusal(call, decisions[call.id].reason) for call in refused]))
+        return {MESSAGES: writes} if writes else {}
+
+    def _ask(self, gated: list[ToolCall], others: list[ToolCall]) -> dict[str, _Decision]:
+        asked = [{**_shown(call), "description": self._question(call), "result": None} for call in gated]
+        question: dict[str, Any] = {"tool_feedbacks": asked, "tools_automatically_approved": list(map(_shown, others))}
+        # The key holds the calls, so that an answer does not outlive an edit of the state that changes them.
+        subject = json.dumps([_shown(call) for call in gated])
+        for attempt in count():
+            answer = interrupt(question, key=f"approval {attempt} {subject}")
+            try:
+                return {
+                    call.id: _decision(call, _entry_for(call, answer, len(gated)), self._question(call))
+                    for call in gated
+                }
+            except ValueError as problem:
+                question = {**question, "problem": str(problem)}
+        raise AssertionError
+
+    def _question(self, call: ToolCall) -> str:
+        question, description = f"May {call.name} run with {call.arguments}?", self._descriptions[call.name]
+        return f"{description}\n{question}" if description else question
+
+    class Builder(BuilderOf["HumanInTheLoopHook"]):
+        """Builds a `HumanInTheLoopHook`."""
+
+        def approval_on(
+            self, tool_name: str | Mapping[str, str | ToolConfig], description: str | ToolConfig | None = None
+        ) -> Self:
+            """Adds a tool and its description, or a dict of those, and returns this builder."""
+            return self._put("approval_on", tool_name if isinstance(tool_name, Mapping) else {tool_name: description})
+
+        approvalOn = approval_on
+
+    builder = builder_method(Builder)
+
+
+def _shown(call: ToolCall) -> dict[str, Any]:
+    return {"id": call.id, "name": call.name, "arguments": call.arguments}
+
+
+def _refusal(call: ToolCall, reason: str) -> ToolResponse:
+    text = "A person rejected this call, so it did not run. Do not make it again unless you are asked to."
+    return ToolResponse(call.id, call.name, f"{text} Their reason: {reason}" if reason else text)
+
+
+def _entry_for(call: ToolCall, answer: Any, call_count: int) -> Any:
+    """The part of an answer that is about one call."""
+    if isinstance(answer, InterruptionMetadata):
+        answer = {"tool_feedbacks": [each.to_dict() for each in answer.tool_feedbacks()]}
+    elif isinstance(answer, HumanFeedback):
+        answer = answer.data()
+    if not isinstance(answer, Mapping):
+        return answer
+    if isinstance(entries := answer.get("tool_feedbacks"), list):
+        return next((each for each in entries if isinstance(each, Mapping) and each.get("id") == call.id), None)
+    if call.id in answer or "result" not in answer:
+        return answer.get(call.id)
+    if call_count > 1 and "arguments" in answer:
+        raise ValueError("Several calls wait, so give an edit under its call's id.")
+    return answer
+
+
+def _decision(call: ToolCall, entry: Any, question: str) -> _Decision:
+    """Raises ValueError, with a message for the person, unless the entry clearly decides this very call."""
+    if isinstance(entry, bool):
+        entry = _APPROVED if entry else _REJECTED
+    fields = entry if isinstance(entry, Mapping) else {"result": entry}
+    word = str(fields.get("result")).strip().upper()
+    result = _WORDS.get(word, word)
+    arguments: Any = fields.get("arguments")
+    if result not in _WORDS.values():
+        raise ValueError(f"The call {call.id!r} has no decision. Answer 'approve', 'reject' or 'edit'.")
+    if fields.get("name") not in (None, call.name) or fields.get("id") not in (None, call.id):
+        raise ValueError(f"The decision for {call.id!r} is about another call.")
+    if result == _REJECTED:
+        reason = str(fields.get("description") or "")
+        return _Decision(result, reason="" if reason == question else reason)
+    if result == _APPROVED:
+        if arguments not in (None, "") and _parsed(arguments) != _parsed(call.arguments):
+            raise ValueError(f"The approval of {call.id!r} is for other arguments. To change them, answer 'edit'.")
+        return _Decision(result)
+    if not isinstance(_parsed(arguments), Mapping):
+        raise ValueError(f"The edit of {call.id!r} needs its arguments, as a JSON object.")
+    return _Decision(result, attrs.evolve(call, arguments=arguments).arguments)
+
+
+def _parsed(arguments: Any) -> Any:
+    try:
+        return json.loads(arguments)
+    except (ValueError, TypeError, RecursionError):
+        return arguments

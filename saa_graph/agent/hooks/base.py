@@ -1,0 +1,290 @@
+"""The classes that users' hooks extend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, StrEnum
+from typing import TYPE_CHECKING, Any, ClassVar, Final, TypeVar
+
+from saa_graph.agent.methods import job_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphRunnerException, GraphStateException, quoted
+from saa_graph.naming import JavaNamed
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.messages import Message
+from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.strategies import StrategyLike
+
+if TYPE_CHECKING:
+    from saa_graph.agent.interceptors.model import ModelInterceptor
+    from saa_graph.agent.interceptors.tool import ToolInterceptor
+
+_HookClass = TypeVar("_HookClass", bound="type[Hook]")
+
+JUMP_TO: Final = "jump_to"
+
+
+class HookPosition(Enum):
+    """Where a hook runs: once before or after the agent, or before or after each model call."""
+
+    BEFORE_AGENT = "before"
+    AFTER_AGENT = "after"
+    BEFORE_MODEL = "beforeModel"
+    AFTER_MODEL = "afterModel"
+
+
+class HookPositions:
+    """A class decorator that says where a hook runs: `@HookPositions(HookPosition.BEFORE_MODEL)`.
+
+    Args:
+        value: The positions, one by one or in a list.
+    """
+
+    def __init__(self, *positions: HookPosition | Iterable[HookPosition], value: Iterable[HookPosition] = ()) -> None:
+        groups = [each if isinstance(each, Iterable) else [each] for each in (*positions, value)]
+        self.value = tuple(position for group in groups for position in group)
+        if not all(isinstance(position, HookPosition) for position in self.value):
+            raise GraphStateException("HookPositions takes positions, as in @HookPositions(HookPosition.BEFORE_MODEL).")
+
+    def __call__(self, hook_class: _HookClass) -> _HookClass:
+        hook_class.positions = self.value
+        return hook_class
+
+
+class JumpTo(StrEnum):
+    """Where a hook sends the run: to the tools, to the first before-model hook, or to the after-agent hooks."""
+
+    tool = "tool"
+    model = "model"
+    end = "end"
+
+    @staticmethod
+    def from_string(value: str) -> JumpTo:
+        """The target of that name, in either case. Raises `GraphRunnerException` if there is none."""
+        if not isinstance(value, str) or value.lower() not in JumpTo.__members__:
+            raise GraphRunnerException(f"A hook cannot jump to {quoted(value)}. Use 'tool', 'model' or 'end'.")
+        return JumpTo[value.lower()]
+
+    fromString = from_string
+
+
+class UpdatePolicy(Enum):
+    """Whether an `AgentCommand`'s messages replace the history, or are added to it."""
+
+    REPLACE = "REPLACE"
+    APPEND = "APPEND"
+
+
+class AgentCommand(JavaNamed):
+    """What a messages hook returns. As in Java, it takes `([jump_to,] messages[, update_policy])`.
+
+    Args:
+        jump_to: Where to go next. The hook must list it in `can_jump_to`.
+        messages: The messages, or None to leave them as they are.
+        update_policy: `REPLACE`, which is the default, or `APPEND`.
+    """
+
+    def __init__(
+        self,
+        *parts: JumpTo | Iterable[Message] | UpdatePolicy | None,
+        jump_to: JumpTo | None = None,
+        messages: Iterable[Message] | None = None,
+        update_policy: UpdatePolicy = UpdatePolicy.REPLACE,
+    ) -> None:
+        for part in parts:
+            if isinstance(part, UpdatePolicy):
+                update_policy = part
+            elif isinstance(part, str):
+                jump_to = part
+            elif part is not None:
+                messages = part
+        if messages is not None and (isinstance(messages, (str, Mapping)) or not isinstance(messages, Iterable)):
+            raise GraphRunnerException(f"AgentCommand takes a list of messages, not {type(messages).__name__}.")
+        self._jump_to = None if jump_to is None else JumpTo.from_string(jump_to)
+        self._messages = None if messages is None else list(messages)
+        self._update_policy = UpdatePolicy(update_policy)
+
+    def get_jump_to(self) -> JumpTo | None:
+        """Where to go next, if not on to the next node."""
+        return self._jump_to
+
+    def get_messages(self) -> list[Message] | None:
+        """The messages."""
+        return self._messages
+
+    def get_update_policy(self) -> UpdatePolicy:
+        """Whether the messages replace the history, or are added to it."""
+        return self._update_policy
+
+    getJumpTo = get_jump_to
+    getMessages = get_messages
+    getUpdatePolicy = get_update_policy
+
+
+class Prioritized(JavaNamed):
+    """Something that is sorted by `get_order`."""
+
+    HIGHEST_PRECEDENCE: Final = -(2**31)
+    LOWEST_PRECEDENCE: Final = 2**31 - 1
+
+    def get_order(self) -> int:
+        """Before-hooks run from the lowest order up, and after-hooks in reverse. The default is 0."""
+        return 0
+
+    getOrder = get_order
+
+
+class Hook(Prioritized):
+    """The base of `AgentHook`, `ModelHook`, `MessagesAgentHook` and `MessagesModelHook`. Extend one of those.
+
+    A hook's methods may be plain or async. One instance serves all runs at once, so keep a run's data in its state.
+    """
+
+    positions: ClassVar[tuple[HookPosition, ...]] = ()
+    """Where hooks of this class run. `@HookPositions` sets it."""
+
+    _agent: Any = None
+    _agent_name: str | None = None
+
+    def get_name(self) -> str:
+        """Names the hook's nodes, so it is unique in an agent. The default is the name of the class."""
+        return type(self).__name__
+
+    @staticmethod
+    def get_full_hook_name(hook: Hook) -> str:
+        """The id of a hook's nodes, without the position at its end."""
+        return RunnableConfig.AGENT_HOOK_NAME_PREFIX + hook.get_name()
+
+    def get_hook_positions(self) -> Sequence[HookPosition]:
+        """Where the hook runs: as its `@HookPositions` says, or else at both positions of its kind."""
+        return list(self.positions)
+
+    def can_jump_to(self) -> Sequence[JumpTo]:
+        """The targets that the hook may write to `jump_to`."""
+        return []
+
+    def get_key_strategys(self) -> Mapping[str, StrategyLike]:
+        """The strategies of the state keys that the hook writes."""
+        return {}
+
+    def get_run_keys(self) -> Sequence[str]:
+        """The state keys that are removed when a new run starts. They last through a pause."""
+        return []
+
+    def get_tools(self) -> Sequence[object]:
+        """Tools that the hook adds to its agent."""
+        return []
+
+    def get_model_interceptors(self) -> Sequence[ModelInterceptor]:
+        """Interceptors that the hook adds, inside the agent's own. One whose name is taken is skipped."""
+        return []
+
+    def get_tool_interceptors(self) -> Sequence[ToolInterceptor]:
+        """Interceptors that the hook adds, inside the agent's own. One whose name is taken is skipped."""
+        return []
+
+    def get_agent(self) -> Any:
+        """The agent that was last built with this hook."""
+        return self._agent
+
+    def set_agent(self, agent: Any) -> None:
+        """Called when an agent is built with this hook."""
+        self._agent = agent
+
+    def get_agent_name(self) -> str | None:
+        """The name of that agent."""
+        return self._agent_name
+
+    def set_agent_name(self, agent_name: str) -> None:
+        """Called when an agent is built with this hook."""
+        self._agent_name = agent_name
+
+    getName = get_name
+    getFullHookName = get_full_hook_name
+    getHookPositions = get_hook_positions
+    canJumpTo = can_jump_to
+    getKeyStrategys = get_key_strategys
+    getRunKeys = get_run_keys
+    getTools = get_tools
+    getModelInterceptors = get_model_interceptors
+    getToolInterceptors = get_tool_interceptors
+    getAgent = get_agent
+    setAgent = set_agent
+    getAgentName = get_agent_name
+    setAgentName = set_agent_name
+
+
+class AgentHook(Hook):
+    """Runs once before and once after an agent. Its methods return state updates, as a node does."""
+
+    positions = (HookPosition.BEFORE_AGENT, HookPosition.AFTER_AGENT)
+
+    @job_method
+    async def before_agent(self, driver: Driver, state: OverAllState, config: RunnableConfig, /) -> Any:
+        """Override `before_agent(state, config)` to act when a run starts."""
+        return {}
+
+    @job_method
+    async def after_agent(self, driver: Driver, state: OverAllState, config: RunnableConfig, /) -> Any:
+        """Override `after_agent(state, config)` to act when a run ends."""
+        return {}
+
+    beforeAgent = before_agent
+    afterAgent = after_agent
+
+
+class ModelHook(Hook):
+    """Runs before and after each model call. Its methods return state updates, as a node does."""
+
+    positions = (HookPosition.BEFORE_MODEL, HookPosition.AFTER_MODEL)
+
+    @job_method
+    async def before_model(self, driver: Driver, state: OverAllState, config: RunnableConfig, /) -> Any:
+        """Override `before_model(state, config)` to act before the model is called."""
+        return {}
+
+    @job_method
+    async def after_model(self, driver: Driver, state: OverAllState, config: RunnableConfig, /) -> Any:
+        """Override `after_model(state, config)` to act on the reply, before any tool runs."""
+        return {}
+
+    beforeModel = before_model
+    afterModel = after_model
+
+
+class MessagesAgentHook(Hook):
+    """An `AgentHook` whose methods get a copy of the list of messages, and return an `AgentCommand` or None."""
+
+    positions = AgentHook.positions
+
+    @job_method
+    async def before_agent(self, driver: Driver, messages: list[Message], config: RunnableConfig, /) -> Any:
+        """Override `before_agent(messages, config)` to act when a run starts."""
+        return AgentCommand(messages)
+
+    @job_method
+    async def after_agent(self, driver: Driver, messages: list[Message], config: RunnableConfig, /) -> Any:
+        """Override `after_agent(messages, config)` to act when a run ends."""
+        return AgentCommand(messages)
+
+    beforeAgent = before_agent
+    afterAgent = after_agent
+
+
+class MessagesModelHook(Hook):
+    """A `ModelHook` whose methods get a copy of the list of messages, and return an `AgentCommand` or None."""
+
+    positions = ModelHook.positions
+
+    @job_method
+    async def before_model(self, driver: Driver, messages: list[Message], config: RunnableConfig, /) -> Any:
+        """Override `before_model(messages, config)` to act before the model is called."""
+        return AgentCommand(messages)
+
+    @job_method
+    async def after_model(self, driver: Driver, messages: list[Message], config: RunnableConfig, /) -> Any:
+        """Override `after_model(messages, config)` to act on the reply, before any tool runs."""
+        return AgentCommand(messages)
+
+    beforeModel = before_model
+    afterModel = after_model

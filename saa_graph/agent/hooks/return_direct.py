@@ -1,0 +1,44 @@
+"""Ends a run with the results of `return_direct` tools."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from saa_graph.agent.hooks.base import AgentCommand, HookPosition, HookPositions, JumpTo, MessagesModelHook
+from saa_graph.agent.methods import job_method
+from saa_graph.ai.tools.execution import direct_answer
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.messages import AssistantMessage, Message, ToolResponseMessage
+
+FINISH_REASON: Final = "finishReason"
+RETURN_DIRECT: Final = "returnDirect"
+
+
+def is_direct(message: Message) -> bool:
+    return message.metadata.get(FINISH_REASON) == RETURN_DIRECT
+
+
+@HookPositions(HookPosition.BEFORE_MODEL)
+class ReturnDirectModelHook(MessagesModelHook):
+    """Java's way to make `return_direct` work. A `ReactAgent` does that without it, in its tool node."""
+
+    def get_name(self) -> str:
+        """The name that Java gives it."""
+        return "finish_reason_check_messages_model_hook"
+
+    def get_order(self) -> int:
+        """It runs first."""
+        return self.HIGHEST_PRECEDENCE
+
+    def can_jump_to(self) -> list[JumpTo]:
+        """The end."""
+        return [JumpTo.end]
+
+    @job_method
+    async def before_model(self, driver: Driver, messages: list[Message], config: RunnableConfig, /) -> Any:
+        """If the last message holds only direct results, adds them as the reply and ends the run."""
+        if not messages or not isinstance(last := messages[-1], ToolResponseMessage) or not is_direct(last):
+            return AgentCommand(messages)
+        answer = direct_answer([result.response_data for result in last.responses])
+        return AgentCommand(JumpTo.end, [*messages, AssistantMessage(answer)])

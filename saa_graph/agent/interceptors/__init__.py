@@ -1,0 +1,1 @@
+"""Interceptors: wrappers around each model call or tool call."""

@@ -1,0 +1,164 @@
+"""The request, the response and the base class of a model interceptor."""
+
+from __future__ import annotations
+
+from abc import ABC
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from saa_graph.agent.interceptors.base import Handler, Interceptor
+from saa_graph.ai.models.chat_model import ChatModel
+from saa_graph.ai.options import ChatOptions, checked_options
+from saa_graph.ai.tools.callback import ToolCallback
+from saa_graph.ai.tools.providers import ToolCallbacks
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+from saa_graph.state.messages import AssistantMessage, ChatResponse, Message, SystemMessage
+
+
+def _system_message(given: SystemMessage | str | None) -> SystemMessage | None:
+    return SystemMessage(given) if isinstance(given, str) else given
+
+
+def _list(given: Iterable[Any] | None) -> list[Any]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def _tools(given: Iterable[object] | None) -> list[ToolCallback]:
+    return ToolCallbacks.from_(given) if given else []
+
+
+@attrs.frozen(kw_only=True, slots=False, eq=False)
+class ModelRequest(JavaNamed):
+    """One call of the model. A changed copy, from `ModelRequest.builder(request)`, does not change the state.
+
+    Args:
+        system_message: Leads the messages.
+        messages: The history.
+        options: Laid over the agent's options.
+        tools: The names of the agent's tools to offer. If it is empty, all are offered.
+        dynamic_tool_callbacks: More tools to offer, which the agent can then run.
+        tool_descriptions: The descriptions of the agent's tools, by name.
+        context: The state, overlaid with the config's metadata.
+        model: Answers in place of the agent's model.
+    """
+
+    system_message: SystemMessage | None = attrs.field(default=None, converter=_system_message)
+    messages: list[Message] = attrs.field(default=None, converter=_list)
+    options: ChatOptions | None = attrs.field(default=None, converter=checked_options)
+    tools: list[str] = attrs.field(default=None, converter=_list)
+    dynamic_tool_callbacks: list[ToolCallback] = attrs.field(default=None, converter=_tools)
+    tool_descriptions: Mapping[str, str] = attrs.field(factory=dict)
+    context: dict[str, Any] = attrs.field(factory=dict, repr=False)
+    model: ChatModel | None = None
+
+    class Builder(BuilderOf["ModelRequest"]):
+        """Builds a `ModelRequest`, or a changed copy of `request`."""
+
+        def __init__(self, request: ModelRequest | None = None) -> None:
+            super().__init__(**({} if request is None else attrs.asdict(request, recurse=False)))
+
+        system_message = systemMessage = Setter[SystemMessage | str | None]()
+        messages = Setter[Sequence[Message]]()
+        options = Setter[ChatOptions | None]()
+        tools = Setter[Sequence[str]]()
+        dynamic_tool_callbacks = dynamicToolCallbacks = Setter[Sequence[object]]()
+        tool_descriptions = toolDescriptions = Setter[Mapping[str, str]]()
+        context = Setter[dict[str, Any]]()
+        model = Setter[ChatModel]()
+
+    builder = builder_method(Builder)
+
+    def get_system_message(self) -> SystemMessage | None:
+        """The same as `system_message`."""
+        return self.system_message
+
+    def get_messages(self) -> list[Message]:
+        """The same as `messages`."""
+        return self.messages
+
+    def get_options(self) -> ChatOptions | None:
+        """The same as `options`."""
+        return self.options
+
+    def get_tools(self) -> list[str]:
+        """The same as `tools`."""
+        return self.tools
+
+    def get_dynamic_tool_callbacks(self) -> list[ToolCallback]:
+        """The same as `dynamic_tool_callbacks`."""
+        return self.dynamic_tool_callbacks
+
+    def get_tool_descriptions(self) -> Mapping[str, str]:
+        """The same as `tool_descriptions`."""
+        return self.tool_descriptions
+
+    def get_context(self) -> dict[str, Any]:
+        """The same as `context`."""
+        return self.context
+
+    getSystemMessage = get_system_message
+    getMessages = get_messages
+    getOptions = get_options
+    getTools = get_tools
+    getDynamicToolCallbacks = get_dynamic_tool_callbacks
+    getToolDescriptions = get_tool_descriptions
+    getContext = get_context
+
+
+@attrs.frozen(slots=False, eq=False)
+class ModelResponse(JavaNamed):
+    """What a model call gives.
+
+    Args:
+        message: An `AssistantMessage` or, when the agent streams, a `Flux` of `ChatResponse` chunks.
+        chat_response: The whole reply, with its usage. A stream has none.
+    """
+
+    message: Any
+    chat_response: ChatResponse | None = None
+
+    @staticmethod
+    def of(message: Any, chat_response: ChatResponse | None = None) -> ModelResponse:
+        """A response of a message, a text, a `ChatResponse` or a stream of chunks."""
+        if isinstance(message, ChatResponse):
+            return ModelResponse(message.message, message)
+        return ModelResponse(AssistantMessage(message) if isinstance(message, str) else message, chat_response)
+
+    def get_message(self) -> Any:
+        """The same as `message`."""
+        return self.message
+
+    def get_chat_response(self) -> ChatResponse | None:
+        """The same as `chat_response`."""
+        return self.chat_response
+
+    def is_stream(self) -> bool:
+        """Whether `message` is a stream. The model is then called, and may fail, only when that is read."""
+        return not isinstance(self.message, (Message, str))
+
+    getMessage = get_message
+    getChatResponse = get_chat_response
+    isStream = is_stream
+
+
+class ModelCallHandler(Handler[ModelRequest, ModelResponse]):
+    """The inner interceptors and the model, as a `ModelInterceptor` gets them."""
+
+
+class ModelInterceptor(Interceptor, ABC):
+    """Wraps each call of an agent's model. Implement `intercept_model`, plain or async."""
+
+    @abstract_at_run_time
+    def intercept_model(self, request: ModelRequest, handler: ModelCallHandler, /) -> Any:
+        """Return a `ModelResponse`, usually that of `handler.call(request)`."""
+        raise NotImplementedError
+
+    def get_tools(self) -> Sequence[object]:
+        """Tools that the interceptor adds to its agent."""
+        return []
+
+    interceptModel = intercept_model
+    getTools = get_tools

@@ -1,0 +1,205 @@
+"""The request, the response and the base class of a tool interceptor."""
+
+from __future__ import annotations
+
+from abc import ABC
+from collections.abc import Mapping
+from typing import Any, Self
+
+import attrs
+
+from saa_graph.agent.interceptors.base import Handler, Interceptor
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+from saa_graph.optional import Optional
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.messages import ToolCall, ToolResponse
+from saa_graph.state.over_all_state import OverAllState
+
+
+class ToolCallExecutionContext(JavaNamed):
+    """The run that a tool call belongs to.
+
+    Args:
+        config: The run's config.
+        state: The agent's state.
+    """
+
+    def __init__(self, config: RunnableConfig, state: OverAllState) -> None:
+        self._config, self._state = config, state
+
+    def config(self) -> RunnableConfig:
+        """The run's config."""
+        return self._config
+
+    def state(self) -> OverAllState:
+        """The agent's state."""
+        return self._state
+
+    def thread_id(self) -> Optional[str]:
+        """The run's thread."""
+        return self._config.thread_id()
+
+    threadId = thread_id
+
+
+@attrs.frozen(slots=False)
+class ToolCallRequest(JavaNamed):
+    """One call of a tool. `ToolCallRequest.builder(request)` makes a changed copy.
+
+    Args:
+        tool_name: The tool.
+        arguments: JSON text.
+        tool_call_id: The id that the model gave the call.
+        context: The config's metadata. The tool finds it in its `ToolContext`.
+        execution_context: The run's config and state.
+    """
+
+    tool_name: str
+    arguments: str = "{}"
+    tool_call_id: str = ""
+    context: dict[str, Any] = attrs.field(factory=dict, repr=False)
+    execution_context: ToolCallExecutionContext | None = attrs.field(default=None, repr=False)
+
+    class Builder(BuilderOf["ToolCallRequest"]):
+        """Builds a `ToolCallRequest`, or a changed copy of `request`."""
+
+        def __init__(self, request: ToolCallRequest | None = None) -> None:
+            super().__init__(**({} if request is None else attrs.asdict(request, recurse=False)))
+
+        def tool_call(self, tool_call: ToolCall) -> Self:
+            """Sets the name, the arguments and the id, and returns this builder."""
+            return self.tool_name(tool_call.name).arguments(tool_call.arguments).tool_call_id(tool_call.id)
+
+        tool_name = toolName = Setter[str]()
+        arguments = Setter[str]()
+        tool_call_id = toolCallId = Setter[str]()
+        context = Setter[dict[str, Any]]()
+        execution_context = executionContext = Setter[ToolCallExecutionContext]()
+        toolCall = tool_call
+
+    builder = builder_method(Builder)
+
+    @staticmethod
+    def from_(tool_call: ToolCall) -> ToolCallRequest:
+        """The request for a model's call."""
+        return ToolCallRequest(tool_call.name, tool_call.arguments, tool_call.id)
+
+    def get_tool_name(self) -> str:
+        """The same as `tool_name`."""
+        return self.tool_name
+
+    def get_arguments(self) -> str:
+        """The same as `arguments`."""
+        return self.arguments
+
+    def get_tool_call_id(self) -> str:
+        """The same as `tool_call_id`."""
+        return self.tool_call_id
+
+    def get_context(self) -> dict[str, Any]:
+        """The same as `context`."""
+        return self.context
+
+    def get_execution_context(self) -> Optional[ToolCallExecutionContext]:
+        """`execution_context`, in an `Optional`."""
+        return Optional(self.execution_context)
+
+    getToolName = get_tool_name
+    getArguments = get_arguments
+    getToolCallId = get_tool_call_id
+    getContext = get_context
+    getExecutionContext = get_execution_context
+
+
+@attrs.frozen(slots=False)
+class ToolCallResponse(JavaNamed):
+    """The result of a tool call. It answers the model's call, whichever name and id it has.
+
+    Args:
+        content: The text that the model will read.
+        tool_name: The tool.
+        tool_call_id: The call's id.
+        status: `"error"` marks a failure.
+        metadata: Data for the outer interceptors.
+    """
+
+    content: str
+    tool_name: str = ""
+    tool_call_id: str = ""
+    status: str | None = None
+    metadata: Mapping[str, Any] = attrs.field(factory=dict)
+
+    class Builder(BuilderOf["ToolCallResponse"]):
+        """Builds a `ToolCallResponse`."""
+
+        content = Setter[str]()
+        tool_name = toolName = Setter[str]()
+        tool_call_id = toolCallId = Setter[str]()
+        status = Setter[str]()
+        metadata = Setter[Mapping[str, Any]]()
+
+    builder = builder_method(Builder)
+
+    @staticmethod
+    def of(tool_call_id: str, tool_name: str, result: str) -> ToolCallResponse:
+        """A successful result."""
+        return ToolCallResponse(result, tool_name, tool_call_id)
+
+    @staticmethod
+    def error(tool_call_id: str, tool_name: str, cause: str | BaseException) -> ToolCallResponse:
+        """A failure, of a message or an exception."""
+        message = str(cause) or type(cause).__name__
+        metadata = {"error": True, "errorMessage": message}
+        return ToolCallResponse(f"Error: {message}", tool_name, tool_call_id, "error", metadata)
+
+    def get_result(self) -> str:
+        """The same as `content`."""
+        return self.content
+
+    def get_tool_name(self) -> str:
+        """The same as `tool_name`."""
+        return self.tool_name
+
+    def get_tool_call_id(self) -> str:
+        """The same as `tool_call_id`."""
+        return self.tool_call_id
+
+    def get_status(self) -> str | None:
+        """The same as `status`."""
+        return self.status
+
+    def get_metadata(self) -> Mapping[str, Any]:
+        """The same as `metadata`."""
+        return self.metadata
+
+    def is_error(self) -> bool:
+        """Whether the status is `"error"`."""
+        return self.status == "error"
+
+    def to_tool_response(self) -> ToolResponse:
+        """The result as an entry of a `ToolResponseMessage`."""
+        return ToolResponse(self.tool_call_id, self.tool_name, self.content)
+
+    getResult = get_result
+    getToolName = get_tool_name
+    getToolCallId = get_tool_call_id
+    getStatus = get_status
+    getMetadata = get_metadata
+    isError = is_error
+    toToolResponse = to_tool_response
+
+
+class ToolCallHandler(Handler[ToolCallRequest, ToolCallResponse]):
+    """The inner interceptors and the tool, as a `ToolInterceptor` gets them. The tool's exceptions pass through it."""
+
+
+class ToolInterceptor(Interceptor, ABC):
+    """Wraps each call of an agent's tools. Implement `intercept_tool_call`, plain or async."""
+
+    @abstract_at_run_time
+    def intercept_tool_call(self, request: ToolCallRequest, handler: ToolCallHandler, /) -> Any:
+        """Return a `ToolCallResponse`, usually that of `handler.call(request)`."""
+        raise NotImplementedError
+
+    interceptToolCall = intercept_tool_call

@@ -1,0 +1,1 @@
+"""`ReactAgent`: its settings, its graph and its nodes."""
