@@ -34,6 +34,15 @@ from saa_graph.ai.models.openai_model import OpenAiChatModel, OpenAiChatOptions
 from saa_graph.ai.options import ChatOptions, ToolCallingChatOptions
 from saa_graph.ai.output import BeanOutputConverter
 from saa_graph.ai.prompt import Prompt
+from saa_graph.ai.retrieval.document import Document
+from saa_graph.ai.retrieval.embeddings import DashScopeEmbeddingModel, EmbeddingModel, OpenAiEmbeddingModel
+from saa_graph.ai.retrieval.errors import FilterException, VectorStoreException
+from saa_graph.ai.retrieval.filter_text import FilterExpressionTextParser
+from saa_graph.ai.retrieval.filters import Filter, FilterExpressionBuilder
+from saa_graph.ai.retrieval.pg_store import PgVectorStore
+from saa_graph.ai.retrieval.search_request import SearchRequest
+from saa_graph.ai.retrieval.simple_store import SimpleVectorStore
+from saa_graph.ai.retrieval.vector_store import VectorStore
 from saa_graph.ai.templates import PromptTemplate, SystemPromptTemplate, TemplateRenderer
 from saa_graph.ai.tools.annotations import Tool, ToolParam
 from saa_graph.ai.tools.callback import (
@@ -88,9 +97,16 @@ __all__ = [
     "DashScopeApi",
     "DashScopeChatModel",
     "DashScopeChatOptions",
+    "DashScopeEmbeddingModel",
     "DefaultToolDefinition",
     "DefaultToolExecutionExceptionProcessor",
     "DefaultToolMetadata",
+    "Document",
+    "EmbeddingModel",
+    "Filter",
+    "FilterException",
+    "FilterExpressionBuilder",
+    "FilterExpressionTextParser",
     "FunctionToolCallback",
     "Generation",
     "InMemoryChatMemoryRepository",
@@ -105,10 +121,14 @@ __all__ = [
     "OpenAiApi",
     "OpenAiChatModel",
     "OpenAiChatOptions",
+    "OpenAiEmbeddingModel",
     "OutputConversionException",
+    "PgVectorStore",
     "Prompt",
     "PromptTemplate",
+    "SearchRequest",
     "SimpleLoggerAdvisor",
+    "SimpleVectorStore",
     "StaticToolCallbackResolver",
     "SystemMessage",
     "SystemPromptTemplate",
@@ -133,4 +153,6 @@ __all__ = [
     "UnknownToolException",
     "Usage",
     "UserMessage",
+    "VectorStore",
+    "VectorStoreException",
 ]

@@ -1,0 +1,98 @@
+"""A piece of text that can be searched for."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, Self
+from uuid import uuid4
+
+import attrs
+
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.errors import GraphStateException, quoted
+from saa_graph.naming import JavaNamed
+
+
+@attrs.define(init=False, slots=False)
+class Document(JavaNamed):
+    """A text with an id and metadata. Java's `Document(id, text, metadata)` works too.
+
+    Args:
+        text: What is embedded and searched for.
+        metadata: What filters look at. A vector store takes only JSON values.
+        id: Defaults to a random UUID. A vector store keeps one document for each id.
+        score: The cosine similarity to a query, in a search's result.
+
+    Raises:
+        GraphStateException: The text or the id is not a string, or the metadata is not a mapping.
+    """
+
+    id: str
+    text: str
+    metadata: dict[str, Any]
+    score: float | None
+
+    def __init__(
+        self,
+        text: str,
+        metadata: Mapping[str, Any] | str | None = None,
+        *java_metadata: Mapping[str, Any],
+        id: str | None = None,
+        score: float | None = None,
+    ) -> None:
+        if isinstance(metadata, str) and len(java_metadata) == 1 and id is None:
+            id, text, metadata = text, metadata, java_metadata[0]
+        elif java_metadata or not isinstance(metadata, Mapping | None):
+            raise GraphStateException("A Document takes (text, metadata) or (id, text, metadata), with a dict last.")
+        if not isinstance(text, str):
+            raise GraphStateException(f"A document's text is of type {type(text).__name__}. Pass a string.")
+        if id is not None and not (isinstance(id, str) and id.strip()):
+            raise GraphStateException(f"A document's id is {quoted(id)}. Pass a string that is not blank.")
+        self.id, self.text, self.metadata, self.score = id or str(uuid4()), text, dict(metadata or {}), score
+
+    def get_id(self) -> str:
+        """The same as `id`."""
+        return self.id
+
+    def get_text(self) -> str:
+        """The same as `text`."""
+        return self.text
+
+    def get_metadata(self) -> dict[str, Any]:
+        """The same as `metadata`. Changing it changes this document, but never the copy in a vector store."""
+        return self.metadata
+
+    def get_score(self) -> float | None:
+        """The cosine similarity to the query, or None if no search returned this document."""
+        return self.score
+
+    def get_formatted_content(self) -> str:
+        """A `key: value` line for each entry of the metadata, a blank line, and the text."""
+        lines = (
+            f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)}"
+            for key, value in self.metadata.items()
+        )
+        return "\n".join(lines) + f"\n\n{self.text}"
+
+    def mutate(self) -> Document.Builder:
+        """A builder that starts from this document."""
+        return Document.Builder(id=self.id, text=self.text, metadata=self.metadata, score=self.score)
+
+    class Builder(BuilderOf["Document"]):
+        """Builds a `Document`."""
+
+        id = Setter[str]()
+        text = Setter[str]()
+        score = Setter[float | None]()
+
+        def metadata(self, key: str | Mapping[str, Any], value: object = None) -> Self:
+            """Sets one entry or, given a dict, all of the metadata. Returns this builder."""
+            return self._put("metadata", {key: value}) if isinstance(key, str) else self._set("metadata", key)
+
+    builder = builder_method(Builder)
+    getId = get_id
+    getText = get_text
+    getMetadata = get_metadata
+    getScore = get_score
+    getFormattedContent = get_formatted_content

@@ -1,0 +1,263 @@
+"""Filter expressions over a document's metadata, and their builder."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping, Set
+from enum import Enum
+from typing import Any, Final, TypeAlias
+
+import attrs
+
+from saa_graph.ai.retrieval.errors import FilterException
+from saa_graph.errors import quoted
+from saa_graph.naming import JavaNamed
+
+Scalar: TypeAlias = str | int | float | bool
+
+MAX_DEPTH: Final = 200
+
+
+class ExpressionType(Enum):
+    """The operators of a filter."""
+
+    AND = "&&"
+    OR = "||"
+    NOT = "NOT"
+    EQ = "=="
+    NE = "!="
+    GT = ">"
+    GTE = ">="
+    LT = "<"
+    LTE = "<="
+    IN = "IN"
+    NIN = "NIN"
+    ISNULL = "IS NULL"
+    ISNOTNULL = "IS NOT NULL"
+
+
+_T = ExpressionType
+ORDERINGS: Final[Mapping[ExpressionType, Callable[[Any, Any], bool]]] = {
+    _T.GT: operator.gt,
+    _T.GTE: operator.ge,
+    _T.LT: operator.lt,
+    _T.LTE: operator.le,
+}
+NEGATIONS: Final = frozenset({_T.NOT, _T.NE, _T.NIN, _T.ISNOTNULL})
+"""Each holds exactly where its opposite does not, so `!=` also matches a document that lacks the key."""
+
+
+def is_storable(text: str) -> bool:
+    """False for text that PostgreSQL or UTF-8 cannot hold: a NUL or a lone surrogate."""
+    return "\0" not in text and (text.isascii() or text.encode(errors="replace").decode() == text)
+
+
+def too_deep() -> FilterException:
+    return FilterException(f"A filter nests more than {MAX_DEPTH} operators. Use IN for a list of values.")
+
+
+@attrs.frozen
+class Key:
+    """The name of an entry in the metadata."""
+
+    key: str
+
+
+@attrs.frozen
+class Value:
+    """A string, a number or a boolean; for `IN` and `NIN`, a list of them."""
+
+    value: Any = attrs.field(converter=lambda given: tuple(given) if isinstance(given, list | Set) else given)
+
+
+@attrs.frozen
+class Expression:
+    """One operator with its operands: a `Key` and a `Value`, or else expressions.
+
+    Raises:
+        FilterException: The operands do not suit the operator.
+    """
+
+    type: ExpressionType
+    left: Any
+    right: Any = None
+    depth: int = attrs.field(init=False, default=1, repr=False, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.type in (_T.AND, _T.OR, _T.NOT):
+            operands = [self.left] if self.type is _T.NOT else [self.left, self.right]
+            if not all(isinstance(each, Expression) for each in operands):
+                raise FilterException(f"{self.type.name} joins expressions, such as those that eq() makes.")
+            object.__setattr__(self, "depth", 1 + max(each.depth for each in operands))
+            if self.depth > MAX_DEPTH:
+                raise too_deep()
+        elif not (isinstance(self.left, Key) and isinstance(self.left.key, str) and is_storable(self.left.key)):
+            raise FilterException("A filter's key must be the name of an entry in the metadata, as a string.")
+        elif self.type not in (_T.ISNULL, _T.ISNOTNULL):
+            self._check_values()
+
+    def _check_values(self) -> None:
+        wants_list = self.type in (_T.IN, _T.NIN)
+        if not isinstance(self.right, Value) or isinstance(self.right.value, tuple) != wants_list:
+            wanted = "a list of values" if wants_list else "one value"
+            raise FilterException(f"{self.type.name} compares {self.left.key!r} with {wanted}.")
+        for value in self.values():
+            if not _is_scalar(value) or (isinstance(value, bool) and self.type in ORDERINGS):
+                raise FilterException(
+                    f"{self.type.name} cannot compare {self.left.key!r} with {quoted(value)}. "
+                    "Pass a string or a finite number or, to test for equality, a boolean."
+                )
+
+    def values(self) -> tuple[Scalar, ...]:
+        """The values that a comparison names."""
+        return self.right.value if isinstance(self.right.value, tuple) else (self.right.value,)
+
+
+def _is_scalar(value: object) -> bool:
+    if isinstance(value, str):
+        return is_storable(value)
+    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+
+
+class Filter:
+    """The parts of a filter, under Java's names."""
+
+    Expression = Expression
+    ExpressionType = ExpressionType
+    Key = Key
+    Value = Value
+
+
+def predicate_of(expression: Expression) -> Callable[[Mapping[str, Any]], bool]:
+    """A function that says whether some metadata passes the filter."""
+    holds = _positive_predicate(expression)
+    return (lambda metadata: not holds(metadata)) if expression.type in NEGATIONS else holds
+
+
+def _positive_predicate(expression: Expression) -> Callable[[Mapping[str, Any]], bool]:
+    kind = expression.type
+    if kind is _T.NOT:
+        return predicate_of(expression.left)
+    if kind in (_T.AND, _T.OR):
+        left, right = predicate_of(expression.left), predicate_of(expression.right)
+        if kind is _T.AND:
+            return lambda metadata: left(metadata) and right(metadata)
+        return lambda metadata: left(metadata) or right(metadata)
+    key = expression.left.key
+    if kind in (_T.ISNULL, _T.ISNOTNULL):
+        return lambda metadata: metadata.get(key) is None
+    values, compare = expression.values(), ORDERINGS.get(kind)
+    wanted = {(_json_kind(value), value) for value in values}
+
+    def matches(item: Any) -> bool:
+        if compare is not None:
+            return _json_kind(item) is _json_kind(values[0]) and compare(item, values[0])
+        return not isinstance(item, list | dict) and (_json_kind(item), item) in wanted
+
+    return lambda metadata: any(map(matches, held)) if isinstance(held := metadata.get(key), list) else matches(held)
+
+
+def _json_kind(value: object) -> type | None:
+    """Python holds True equal to 1, and JSON does not."""
+    if isinstance(value, bool):
+        return bool
+    return str if isinstance(value, str) else float if isinstance(value, int | float) else None
+
+
+@attrs.frozen
+class Op:
+    """A filter under construction."""
+
+    expression: Expression
+
+    def build(self) -> Expression:
+        """The expression, for `SearchRequest` or `delete`."""
+        return self.expression
+
+
+class FilterExpressionBuilder(JavaNamed):
+    """Makes filters from values, which need no quoting.
+
+        b = FilterExpressionBuilder()
+        b.and_(b.eq("language", "zh"), b.gte("year", 2024)).build()
+
+    Each method returns an `Op`, and raises `FilterException` for a value that is no string, number or boolean.
+    """
+
+    Op = Op
+
+    def eq(self, key: str, value: Scalar) -> _Op:
+        """The entry equals the value."""
+        return _comparison(_T.EQ, key, value)
+
+    def ne(self, key: str, value: Scalar) -> _Op:
+        """The entry differs from the value, or is missing."""
+        return _comparison(_T.NE, key, value)
+
+    def gt(self, key: str, value: Scalar) -> _Op:
+        """The entry is greater than the value."""
+        return _comparison(_T.GT, key, value)
+
+    def gte(self, key: str, value: Scalar) -> _Op:
+        """The entry is at least the value."""
+        return _comparison(_T.GTE, key, value)
+
+    def lt(self, key: str, value: Scalar) -> _Op:
+        """The entry is less than the value."""
+        return _comparison(_T.LT, key, value)
+
+    def lte(self, key: str, value: Scalar) -> _Op:
+        """The entry is at most the value."""
+        return _comparison(_T.LTE, key, value)
+
+    def in_(self, key: str, *values: Scalar | Iterable[Scalar]) -> _Op:
+        """The entry is one of the values, which are given one by one or as a list."""
+        return _comparison(_T.IN, key, _flattened(values))
+
+    def nin(self, key: str, *values: Scalar | Iterable[Scalar]) -> _Op:
+        """The entry is none of the values, or is missing."""
+        return _comparison(_T.NIN, key, _flattened(values))
+
+    def is_null(self, key: str) -> _Op:
+        """The entry is missing or None."""
+        return Op(Expression(_T.ISNULL, Key(key)))
+
+    def is_not_null(self, key: str) -> _Op:
+        """The entry has a value."""
+        return Op(Expression(_T.ISNOTNULL, Key(key)))
+
+    def and_(self, left: _Op | Expression, right: _Op | Expression) -> _Op:
+        """Both filters hold."""
+        return Op(Expression(_T.AND, _built(left), _built(right)))
+
+    def or_(self, left: _Op | Expression, right: _Op | Expression) -> _Op:
+        """At least one of the filters holds."""
+        return Op(Expression(_T.OR, _built(left), _built(right)))
+
+    def not_(self, operand: _Op | Expression) -> _Op:
+        """The filter does not hold."""
+        return Op(Expression(_T.NOT, _built(operand)))
+
+    def group(self, operand: _Op) -> _Op:
+        """Java's brackets. Nested calls are grouped already, so this returns its argument."""
+        return operand
+
+    isNull = is_null
+    isNotNull = is_not_null
+
+
+_Op: TypeAlias = Op
+
+
+def _comparison(kind: ExpressionType, key: str, value: object) -> Op:
+    return Op(Expression(kind, Key(key), Value(value)))
+
+
+def _built(operand: Op | Expression) -> Expression:
+    return operand.build() if isinstance(operand, Op) else operand
+
+
+def _flattened(values: Iterable[Any]) -> list[Any]:
+    groups = (each if isinstance(each, Iterable) and not isinstance(each, str | bytes) else [each] for each in values)
+    return [value for group in groups for value in group]

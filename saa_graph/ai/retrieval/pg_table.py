@@ -1,0 +1,127 @@
+"""The table of a `PgVectorStore`, on the savers' connections. It has the columns that Spring gives it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from functools import partial
+
+from saa_graph.ai.retrieval.entries import Entry, Vectors, check_length, vector_text
+from saa_graph.ai.retrieval.errors import VectorStoreException
+from saa_graph.ai.retrieval.filters import Expression
+from saa_graph.ai.retrieval.pg_filters import condition_of
+from saa_graph.checkpoint.savers.postgres_server import PostgresServer
+from saa_graph.checkpoint.savers.sql_server import Row, Session
+from saa_graph.checkpoint.savers.tables import Tables
+
+_ROWS_PER_STATEMENT = 500
+_LARGEST_LIMIT = 2**63 - 1
+# One lock for all tables, since they share the extension.
+_CREATION_LOCK = int.from_bytes(b"saa_vec")
+
+
+class VectorTable(PostgresServer):
+    """`name` is a checked SQL name. Every operation is safe to repeat, as `Server.call` may."""
+
+    def __init__(self, source: object, name: str, timeout: float, *, creates: bool, has_index: bool) -> None:
+        super().__init__(source, Tables("PgVectorStore", name, 0, "", creates, ""), timeout)
+        self._name, self._creates, self._has_index = name, creates, has_index
+        self._is_created = False
+
+    def _prepare(self) -> None:
+        """The table is made with its first documents, which tell the length of its vectors."""
+
+    def put(self, entries: Sequence[Entry], vectors: Vectors) -> None:
+        if self._creates and not self._is_created:
+            self.call(partial(self._create, vectors.shape[1]))
+            self._is_created = True
+        self.call(partial(self._upsert, entries, vectors))
+
+    def nearest(self, query: Vectors, count: int, expression: Expression | None) -> Sequence[Row]:
+        """Rows of id, text, metadata and cosine distance."""
+        parameters: list[object] = [vector_text(query)]
+        condition = "true" if expression is None else condition_of(expression, parameters)
+        statement = (
+            f"SELECT id::text, content, metadata, embedding <=> %s::vector AS distance FROM {self._name} "
+            f"WHERE embedding IS NOT NULL AND {condition} ORDER BY distance LIMIT %s"
+        )
+
+        def attempt() -> Sequence[Row]:
+            with self.session() as session:
+                if not self._exists(session, len(query), "the query"):
+                    return ()
+                session.begin()
+                if self._has_index:
+                    # Otherwise the index yields 40 rows, and a filter or a larger limit silently gets too few.
+                    session.query("SET LOCAL hnsw.iterative_scan = strict_order")
+                else:
+                    # The search stays exact on a table that has an index, as Spring's have.
+                    session.query("SET LOCAL enable_indexscan = off")
+                return session.query(statement, *parameters, min(count, _LARGEST_LIMIT))
+
+        return self.call(attempt)
+
+    def delete_ids(self, ids: Sequence[str]) -> None:
+        self.call(partial(self._delete, "id::text = ANY(%s::text[])", [list(ids)]))
+
+    def delete_matching(self, expression: Expression) -> None:
+        parameters: list[object] = []
+        self.call(partial(self._delete, condition_of(expression, parameters), parameters))
+
+    def _delete(self, condition: str, parameters: Sequence[object]) -> None:
+        with self.session() as session:
+            if self._exists(session):
+                session.change(f"DELETE FROM {self._name} WHERE {condition}", *parameters)
+
+    def _upsert(self, entries: Sequence[Entry], vectors: Vectors) -> None:
+        # Writers lock rows in one order, so that they cannot deadlock.
+        order = sorted(range(len(entries)), key=lambda row: entries[row].id)
+        with self.session() as session:
+            self._exists(session, vectors.shape[1], "each new document")
+            session.begin()
+            for start in range(0, len(order), _ROWS_PER_STATEMENT):
+                rows = [_record(entries[row], vectors[row]) for row in order[start : start + _ROWS_PER_STATEMENT]]
+                # The table's own row type converts each field, whether ids are text or, as in Spring, UUIDs.
+                session.change(
+                    f"INSERT INTO {self._name} (id, content, metadata, embedding) "
+                    f"SELECT id, content, metadata, embedding FROM json_populate_recordset(NULL::{self._name}, %s) "
+                    "ON CONFLICT (id) DO UPDATE "
+                    "SET content = excluded.content, metadata = excluded.metadata, embedding = excluded.embedding",
+                    json.dumps(rows, ensure_ascii=False),
+                )
+
+    def _create(self, width: int) -> None:
+        with self.session() as session:
+            session.begin()
+            session.query("SELECT pg_advisory_xact_lock(%s)", _CREATION_LOCK)
+            # IF NOT EXISTS would ask for the right to create, which a user of an existing table may lack.
+            if not self._exists(session, width, "each new document"):
+                session.query("CREATE EXTENSION IF NOT EXISTS vector")
+                session.query(
+                    f"CREATE TABLE {self._name} "
+                    f"(id text PRIMARY KEY, content text, metadata jsonb, embedding vector({width}))"
+                )
+            if self._has_index and not session.query(
+                "SELECT FROM pg_index WHERE indrelid = to_regclass(%s) "
+                "AND pg_get_indexdef(indexrelid) ~ 'USING hnsw .*vector_cosine_ops'",
+                self._name,
+            ):
+                session.query(f"CREATE INDEX ON {self._name} USING hnsw (embedding vector_cosine_ops)")
+
+    def _exists(self, session: Session, length: int | None = None, name: str = "") -> bool:
+        """Whether the table exists. If it does, checks that a vector of this length fits it."""
+        found = session.query(
+            "SELECT atttypmod FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attname = 'embedding'", self._name
+        )
+        if not found and not self._creates:
+            raise VectorStoreException(
+                f"{self} has no table {self._name} with a column 'embedding'. "
+                "Check the name, or use a store with initialize_schema=True once."
+            )
+        if found and length is not None and found[0][0] > 0:
+            check_length(length, found[0][0], name)
+        return bool(found)
+
+
+def _record(entry: Entry, vector: Vectors) -> dict[str, object]:
+    return {"id": entry.id, "content": entry.text, "metadata": entry.metadata, "embedding": vector_text(vector)}

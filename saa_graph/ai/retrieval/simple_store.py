@@ -1,0 +1,147 @@
+"""A vector store in memory, which saves to Spring's JSON file."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice, takewhile
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from saa_graph.ai.retrieval.document import Document
+from saa_graph.ai.retrieval.embeddings import EmbeddingModel
+from saa_graph.ai.retrieval.entries import Entry, Vectors, checked_vectors, score_of, vector_text
+from saa_graph.ai.retrieval.errors import VectorStoreException
+from saa_graph.ai.retrieval.filters import Expression, predicate_of
+from saa_graph.ai.retrieval.search_request import SearchRequest
+from saa_graph.ai.retrieval.vector_store import EmbeddingVectorStore, names_of
+from saa_graph.builders import BuilderOf, builder_method
+from saa_graph.checkpoint.savers import disk
+from saa_graph.concurrency.jobs import run_async
+from saa_graph.errors import GraphStateException, quoted
+from saa_graph.input_files import read_file
+
+if TYPE_CHECKING:
+    from saa_graph.ai.retrieval.matrix import EntryMatrix
+
+# Most filters pass one of this many documents, so that the rest need not be sorted.
+_CANDIDATES_PER_RESULT = 64
+_SAVING = Lock()
+
+
+class SimpleVectorStore(EmbeddingVectorStore):
+    """Keeps vectors in memory, and searches all of them exactly. Threads may share one.
+
+    Args:
+        embedding_model: Embeds documents and queries.
+    """
+
+    def __init__(self, embedding_model: EmbeddingModel) -> None:
+        super().__init__(embedding_model)
+        self._lock = Lock()
+        self._matrix = _new_matrix()
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write all documents and vectors to a JSON file. The file is replaced in one step, and its folder is made.
+
+        Raises:
+            OSError: The file cannot be written.
+        """
+        path = os.path.realpath(file)
+        with _SAVING:
+            with self._lock:
+                entries, vectors = list(self._matrix.entries), self._matrix.vectors().copy()
+            disk.make_folder(os.path.dirname(path))
+            disk.write_whole(path, b"{\n" + b",\n".join(map(_line_of, entries, vectors)) + b"\n}\n")
+
+    def load(self, file: str | os.PathLike[str]) -> None:
+        """Replace all documents by those in a file that `save` wrote, here or in Java. Nothing is embedded.
+
+        Raises:
+            VectorStoreException: The file cannot be read, or is not a saved store.
+        """
+        refusal, matrix = partial(_cannot_load, os.fspath(file)), _new_matrix()
+        contents = read_file(os.fspath(file), refusal)
+        try:
+            saved = json.loads(contents, object_pairs_hook=_without_repeats)
+            if not isinstance(saved, dict):
+                raise ValueError("it is not a JSON object of documents by id")
+            if entries := [_entry_in(id, item) for id, item in saved.items()]:
+                matrix.put(entries, checked_vectors([item["embedding"] for item in saved.values()], names_of(entries)))
+        except (ValueError, RecursionError, GraphStateException) as error:
+            raise refusal(str(error)) from None
+        with self._lock:
+            self._matrix = matrix
+
+    async def asave(self, file: str | os.PathLike[str]) -> None:
+        """`save`, for async code."""
+        await run_async(lambda driver: driver.blocking(self.save, file))
+
+    async def aload(self, file: str | os.PathLike[str]) -> None:
+        """`load`, for async code."""
+        await run_async(lambda driver: driver.blocking(self.load, file))
+
+    def _put(self, entries: Sequence[Entry], vectors: Vectors) -> None:
+        with self._lock:
+            self._matrix.put(entries, vectors)
+
+    def _rank(self, query: Vectors, request: SearchRequest) -> list[Document]:
+        passes = None if request.filter_expression is None else predicate_of(request.filter_expression)
+        with self._lock:
+            count = min(request.top_k, len(self._matrix.entries) or 1)
+            nearest = self._matrix.nearest(query, count * (_CANDIDATES_PER_RESULT if passes else 1))
+            near = takewhile(lambda hit: request.accepts(score_of(hit[1])), nearest)
+            hits = list(islice((hit for hit in near if passes is None or passes(hit[0].metadata)), count))
+        return [entry.found(similarity) for entry, similarity in hits]
+
+    def _delete_ids(self, ids: Sequence[str]) -> None:
+        with self._lock:
+            for id in ids:
+                self._matrix.remove(id)
+
+    def _delete_matching(self, expression: Expression) -> None:
+        passes = predicate_of(expression)
+        with self._lock:
+            for id in [entry.id for entry in self._matrix.entries if passes(entry.metadata)]:
+                self._matrix.remove(id)
+
+    class SimpleVectorStoreBuilder(BuilderOf["SimpleVectorStore"]):
+        """Builds a `SimpleVectorStore` on an embedding model."""
+
+        def __init__(self, embedding_model: EmbeddingModel) -> None:
+            super().__init__(embedding_model=embedding_model)
+
+    builder = builder_method(SimpleVectorStoreBuilder)
+
+
+def _new_matrix() -> EntryMatrix:
+    from saa_graph.ai.retrieval.matrix import EntryMatrix
+
+    return EntryMatrix()
+
+
+def _line_of(entry: Entry, vector: Vectors) -> bytes:
+    fields = json.dumps({"id": entry.id, "text": entry.text, "metadata": entry.metadata}, ensure_ascii=False)
+    return f'{json.dumps(entry.id)}: {fields[:-1]}, "embedding": {vector_text(vector)}}}'.encode()
+
+
+def _entry_in(id: str, item: Any) -> Entry:
+    # Spring's earliest files say "content".
+    if not isinstance(item, dict) or "embedding" not in item or not item.keys() & {"text", "content"}:
+        raise ValueError(f"the entry {quoted(id)} needs a text and an embedding")
+    return Entry.of(Document(item.get("text", item.get("content")), item.get("metadata"), id=id))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise ValueError(f"the key {quoted(key)} occurs twice")
+        entries[key] = value
+    return entries
+
+
+def _cannot_load(path: str, cause: str) -> VectorStoreException:
+    return VectorStoreException(f"The vector store in {path} cannot be loaded: {cause.rstrip('.')}.")

@@ -1,0 +1,162 @@
+"""What every vector store does."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+from saa_graph.ai.errors import require_package
+from saa_graph.ai.functions import call_function
+from saa_graph.ai.retrieval.document import Document
+from saa_graph.ai.retrieval.embeddings import EmbeddingModel
+from saa_graph.ai.retrieval.entries import Entry, Vectors, checked_vectors
+from saa_graph.ai.retrieval.errors import FilterException, VectorStoreException
+from saa_graph.ai.retrieval.filter_text import expression_of
+from saa_graph.ai.retrieval.filters import Expression, Op, is_storable
+from saa_graph.ai.retrieval.search_request import SearchRequest
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import run_async, run_blocking
+from saa_graph.errors import GraphStateException, quoted, require_key
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+
+Selection: TypeAlias = Iterable[str] | Expression | Op | str
+
+
+class VectorStore(JavaNamed, ABC):
+    """Keeps documents, and finds those nearest in meaning to a query.
+
+    To write one, implement `add`, `delete` and `similarity_search`, each plain or async.
+    """
+
+    @abstractmethod
+    def add(self, documents: Iterable[Document], /) -> Any:
+        """Embed documents and keep them: all, or none. A document replaces an earlier one with its id.
+
+        Raises:
+            VectorStoreException: A vector has the wrong length or no direction, or metadata is not JSON.
+            ModelException: The embedding model failed.
+        """
+
+    @abstractmethod
+    def delete(self, selection: Selection, /) -> Any:
+        """Delete the documents with the ids in a list, or those that pass a filter. As in Java, a string is a filter.
+
+        Raises:
+            FilterException: The filter cannot be read.
+        """
+
+    @abstract_at_run_time
+    def similarity_search(self, request: SearchRequest | str, /) -> list[Document]:
+        """Find the documents nearest to a query.
+
+        Args:
+            request: A `SearchRequest`, or the query alone.
+
+        Returns:
+            Copies of the documents, nearest first, each with its `score`.
+
+        Raises:
+            VectorStoreException: The query is blank, or its vector has the wrong length.
+            ModelException: The embedding model failed.
+        """
+        raise NotImplementedError
+
+    async def aadd(self, documents: Iterable[Document], /) -> None:
+        """`add`, for async code."""
+        await run_async(partial(self._add, documents))
+
+    async def adelete(self, selection: Selection, /) -> None:
+        """`delete`, for async code."""
+        await run_async(lambda driver: call_function(driver, self.delete, selection))
+
+    async def asimilarity_search(self, request: SearchRequest | str, /) -> list[Document]:
+        """`similarity_search`, for async code."""
+        return await run_async(lambda driver: self.search_with(driver, _request_of(request)))
+
+    async def search_with(self, driver: Driver, request: SearchRequest) -> list[Document]:
+        """`similarity_search` as a job."""
+        return list(await call_function(driver, self.similarity_search, request))
+
+    async def _add(self, documents: Iterable[Document], driver: Driver) -> None:
+        await call_function(driver, self.add, documents)
+
+    similaritySearch = similarity_search
+    asimilaritySearch = asimilarity_search
+    searchWith = search_with
+
+
+def _request_of(given: SearchRequest | str) -> SearchRequest:
+    return given if isinstance(given, SearchRequest) else SearchRequest(given)
+
+
+class EmbeddingVectorStore(VectorStore):
+    """What the built-in stores share: they embed and check here, and only keep and rank. It is no public name."""
+
+    def __init__(self, embedding_model: EmbeddingModel) -> None:
+        if not isinstance(embedding_model, EmbeddingModel):
+            raise GraphStateException(
+                f"{type(self).__name__} needs an EmbeddingModel, not {quoted(embedding_model)}. "
+                "Pass OpenAiEmbeddingModel(...), or a subclass of your own."
+            )
+        require_package("numpy", type(self).__name__)
+        self._model = embedding_model
+
+    def add(self, documents: Iterable[Document], /) -> None:
+        run_blocking(partial(self._embed_and_put, documents))
+
+    def delete(self, selection: Selection, /) -> None:
+        if not isinstance(selection, Expression | Op | str):
+            self._delete_ids([id for id in selection if is_storable(require_key("A document's id", id))])
+            return
+        try:
+            expression = expression_of(selection)
+        except FilterException as error:
+            raise FilterException(f"{error} To delete by id, pass a list of ids.") from None
+        assert expression is not None
+        self._delete_matching(expression)
+
+    def similarity_search(self, request: SearchRequest | str, /) -> list[Document]:
+        return run_blocking(partial(self._embed_and_rank, _request_of(request)))
+
+    async def search_with(self, driver: Driver, request: SearchRequest) -> list[Document]:
+        if type(self).similarity_search is not EmbeddingVectorStore.similarity_search:
+            return await super().search_with(driver, request)  # A subclass may add a tenant's filter there.
+        return await self._embed_and_rank(request, driver)
+
+    async def _add(self, documents: Iterable[Document], driver: Driver) -> None:
+        is_overridden = type(self).add is not EmbeddingVectorStore.add
+        await (super()._add if is_overridden else self._embed_and_put)(documents, driver)
+
+    async def _embed_and_put(self, documents: Iterable[Document], driver: Driver) -> None:
+        given = [documents] if isinstance(documents, Document | str) else documents
+        entries = list({entry.id: entry for entry in map(Entry.of, given)}.values())
+        if blank := [entry.id for entry in entries if not entry.text.strip()]:
+            raise VectorStoreException(f"The document {quoted(blank[0])} has no text to embed. Leave it out.")
+        if entries:
+            vectors = await self._model.embed_with(driver, [entry.text for entry in entries])
+            matrix = await driver.blocking(checked_vectors, vectors, names_of(entries))
+            await driver.blocking(self._put, entries, matrix)
+
+    async def _embed_and_rank(self, request: SearchRequest, driver: Driver) -> list[Document]:
+        if not request.query.strip():
+            raise VectorStoreException("The query is blank. Pass the text to search for.")
+        query = checked_vectors(await self._model.embed_with(driver, [request.query]), ["the query"])[0]
+        return await driver.blocking(self._rank, query, request)
+
+    @abstractmethod
+    def _put(self, entries: Sequence[Entry], vectors: Vectors) -> None: ...
+
+    @abstractmethod
+    def _rank(self, query: Vectors, request: SearchRequest) -> list[Document]: ...
+
+    @abstractmethod
+    def _delete_ids(self, ids: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def _delete_matching(self, expression: Expression) -> None: ...
+
+
+def names_of(entries: Sequence[Entry]) -> list[str]:
+    return [f"the document {quoted(entry.id)}" for entry in entries]
