@@ -123,7 +123,9 @@ class OpenAiEmbeddingModel(EmbeddingModel):
                 raise GraphStateException(f"{type(self).__name__} got two model names. A key goes in api_key.")
             api, model = None, api
         self._api = api_for(self._api_class, api, api_key, base_url)
-        self._batch_size = require_positive("batch_size", self._default_batch_size if batch_size is None else batch_size)
+        self._batch_size = require_positive(
+            "batch_size", self._default_batch_size if batch_size is None else batch_size
+        )
         self._settings: dict[str, Any] = {"model": model or self._default_model, "encoding_format": "float"}
         if dimensions is not None:
             self._dimensions = self._settings["dimensions"] = require_positive("dimensions", dimensions)

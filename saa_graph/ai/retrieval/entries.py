@@ -33,7 +33,9 @@ class Entry(NamedTuple):
     @staticmethod
     def of(document: object) -> Entry:
         if not isinstance(document, Document):
-            raise VectorStoreException(f"A vector store holds Documents, not {type(document).__name__}. Wrap each text.")
+            raise VectorStoreException(
+                f"A vector store holds Documents, not {type(document).__name__}. Wrap each text."
+            )
         metadata = dict(document.metadata)
         if document.score is not None and metadata.get(_DISTANCE) == _distance(document.score):
             del metadata[_DISTANCE]  # A search put it there.

@@ -65,9 +65,13 @@ class PgVectorStore(EmbeddingVectorStore):
         from saa_graph.ai.retrieval.pg_table import VectorTable
 
         if index_type not in list(PgIndexType):
-            raise GraphStateException(f"index_type is {quoted(index_type)}. Choose from: {listed(map(str, PgIndexType))}.")
+            raise GraphStateException(
+                f"index_type is {quoted(index_type)}. Choose from: {listed(map(str, PgIndexType))}."
+            )
         self._dimensions = None if dimensions is None else require_positive("dimensions", dimensions)
-        name = ".".join(map(_sql_name, [vector_table_name] if schema_name is None else [schema_name, vector_table_name]))
+        name = ".".join(
+            map(_sql_name, [vector_table_name] if schema_name is None else [schema_name, vector_table_name])
+        )
         self._table = VectorTable(url, name, timeout, creates=initialize_schema, has_index=index_type == "HNSW")
 
     def close(self) -> None:
