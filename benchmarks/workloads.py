@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks.model import BURR, FLOOR, LANGGRAPH, OURS, Contender, Target, Workload, faster, within
+from benchmarks.vectors import DIMENSIONS, QUERIES, query_rows
 from benchmarks.work import CLIENTS, MESSAGE_BYTES, SHORT_NODES, STAGES, chat_of, dict_turn, text_turn, tokens
 
 DELTA = Contender("langgraph", "LangGraph's delta channel", {"delta": True})
@@ -192,6 +193,15 @@ POSTGRES_REQUESTS = replace(
     options={"clients": CLIENTS},
     per="request",
 )
+VECTORS = Workload(
+    "vectors",
+    f"{QUERIES} searches of {{size}} vectors of {DIMENSIONS} dimensions, SimpleVectorStore",
+    scenario="vector_search",
+    size=100_000,
+    expected=query_rows,
+    contenders=(OURS, FLOOR),
+    targets=(within(2, FLOOR),),
+)
 
 CHAT_MEMORY = replace(CHAT, name="chat-memory", title="chat: {size} steps, MemorySaver", store="memory")
 CHAT_SPACE = replace(
@@ -224,7 +234,7 @@ _SCALED = (*_LOOPS, CHAT, CHAT_MEMORY, REQUEST, SENDS, CONCURRENT, CHUNKS, BUILD
 
 SECTIONS = {
     "core": (*_LOOPS, SYNCS, CHAT, LOAD, REQUEST, SENDS, CONCURRENT, CHUNKS, BUILD, IMPORT),
-    "extra": (CHUNKS_ASYNC, CHAT_DICTS, UNEVEN, UNEVEN_ASYNC, OBSERVATION, POSTGRES_LOOP, POSTGRES_REQUESTS),
+    "extra": (CHUNKS_ASYNC, CHAT_DICTS, UNEVEN, UNEVEN_ASYNC, OBSERVATION, POSTGRES_LOOP, POSTGRES_REQUESTS, VECTORS),
     "scaling": (
         *(row for each in _SCALED for row in (_time_scaled(each), _peak_scaled(each))),
         _time_scaled(LOAD),

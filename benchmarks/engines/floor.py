@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from benchmarks.vectors import query_rows, unit_vectors
 from benchmarks.work import (
     CLIENTS,
     NODE_SECONDS,
@@ -275,4 +276,16 @@ def async_uneven(job: Job) -> Iterator[Timed]:
         return sorted([*visited, "join"])
 
     visited: list[str] = []
+    yield run
+
+
+@contextmanager
+def vector_search(job: Job) -> Iterator[Timed]:
+    """Only the matrix products are timed. The nearest rows are picked afterwards."""
+
+    def run() -> Any:
+        products = [vectors @ vectors[row] for row in query_rows(job.size)]
+        return lambda: [int(scores.argmax()) for scores in products]
+
+    vectors = unit_vectors(job.size)
     yield run

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 import saa_graph
+from benchmarks.vectors import query_rows, unit_vectors
 from benchmarks.work import NODE_SECONDS, SHORT_NODES, STAGES, THREAD, Job, Timed, Turn, serve, text_turn, tokens
 from saa_graph import (
     END,
@@ -254,3 +255,16 @@ def async_uneven(job: Job) -> Iterator[Timed]:
 
     with _compiled(_uneven(job.size, sleeper), job) as graph:
         yield run
+
+
+@contextmanager
+def vector_search(job: Job) -> Iterator[Timed]:
+    from saa_graph.ai import Document, EmbeddingModel, SimpleVectorStore
+
+    class Rows(EmbeddingModel):
+        def embed_all(self, texts: list[str]) -> Any:
+            return vectors[list(map(int, texts))]
+
+    vectors, store = unit_vectors(job.size), SimpleVectorStore(Rows())
+    store.add(Document(str(row)) for row in range(job.size))
+    yield lambda: [int(store.similarity_search(str(row))[0].text) for row in query_rows(job.size)]
