@@ -57,6 +57,10 @@ def too_deep() -> FilterException:
     return FilterException(f"A filter nests more than {MAX_DEPTH} operators. Use IN for a list of values.")
 
 
+def _frozen(given: Any) -> Any:
+    return tuple(given) if isinstance(given, list | Set) else given
+
+
 @attrs.frozen
 class Key:
     """The name of an entry in the metadata."""
@@ -68,7 +72,7 @@ class Key:
 class Value:
     """A string, a number or a boolean; for `IN` and `NIN`, a list of them."""
 
-    value: Any = attrs.field(converter=lambda given: tuple(given) if isinstance(given, list | Set) else given)
+    value: Any = attrs.field(converter=_frozen)
 
 
 @attrs.frozen

@@ -131,7 +131,7 @@ def _entry_in(id: str, item: Any) -> Entry:
     # Spring's earliest files say "content".
     if not isinstance(item, dict) or "embedding" not in item or not item.keys() & {"text", "content"}:
         raise ValueError(f"the entry {quoted(id)} needs a text and an embedding")
-    return Entry.of(Document(item.get("text", item.get("content")), item.get("metadata"), id=id))
+    return Entry.of(Document(item["text" if "text" in item else "content"], item.get("metadata"), id=id))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
