@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from saa_graph.checkpoint.savers.checks import DEFAULT_PREFIX
-from saa_graph.cli import drawing, importing, running, serving, threads
+from saa_graph.cli import drawing, importing, porting, running, serving, threads
 from saa_graph.cli.console import Console
 from saa_graph.cli.exits import Exit, Failure
 
@@ -67,6 +67,7 @@ def parser() -> ArgumentParser:
     _history(add("history", threads.history, "list a thread's checkpoints, newest first", "runs.db 42 --limit 5"))
     _show(add("show", threads.show, "print a thread's state and its pending questions", "runs.db 42"))
     _import(add("import-java", importing.import_java, "copy in a thread that Java saved", *importing.EXAMPLES))
+    _port(add("port", porting.port, "translate Java source to Python", "src/main/java -o ported/", "src --check"))
     return root
 
 
@@ -143,6 +144,19 @@ def _import(command: ArgumentParser) -> None:
     command.add_argument("--java-thread", type=_text, metavar="ID", help="its id in Java's store (default: THREAD)")
     command.add_argument("--checkpoint", type=_text, metavar="ID", help="import only this checkpoint")
     command.add_argument("--timeout", type=float, metavar="SECONDS", help="to wait for Java's server (default: 10)")
+
+
+def _port(command: ArgumentParser) -> None:
+    command.add_argument("sources", metavar="SOURCE", nargs="+", type=_text, help="a .java file, or a folder of them")
+    command.add_argument("-o", "--output", type=_text, metavar="FOLDER", help="where the Python modules go")
+    command.add_argument("--check", action="store_true", help="print the report, and write nothing")
+    command.add_argument("--force", action="store_true", help="replace modules that exist")
+    command.add_argument("--encoding", default="utf-8", help="of the Java files (default: %(default)s)")
+    command.add_argument(
+        "--java-version",
+        choices=["1.0", "1.1"],
+        help="1.0 imports saa_graph, and 1.1 saa_graph.v1_1 (default: what the build file or the imports tell)",
+    )
 
 
 def _text(given: str) -> str:

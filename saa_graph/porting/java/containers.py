@@ -1,0 +1,343 @@
+"""What Java's lists, sets, maps and streams do, where Python has no operator for it."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, insort
+from collections import abc
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from functools import cmp_to_key
+from functools import reduce as fold
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from saa_graph.optional import NoSuchElementException, Optional
+from saa_graph.porting.java.errors import IllegalStateException, IndexOutOfBoundsException
+from saa_graph.porting.java.formatting import text
+from saa_graph.porting.java.objects import Comparator, compare, objects_equal
+
+_T = TypeVar("_T")
+_K = TypeVar("_K")
+COLLECTIONS = (list, tuple, abc.Set, abc.ValuesView)
+"""What `instanceof Collection` accepts. Python also counts a str and a dict."""
+
+
+def index(position: int) -> int:
+    """A position that must not be negative, since Python would count from the end."""
+    if position < 0:
+        raise IndexOutOfBoundsException(f"Index {position} out of bounds")
+    return position
+
+
+def sub_list(items: list[_T], start: int, end: int) -> list[_T]:
+    """`List.subList`, as a copy."""
+    if not 0 <= start <= end <= len(items):
+        raise IndexOutOfBoundsException(f"fromIndex = {start}, toIndex = {end}, size = {len(items)}")
+    return list(items[start:end])
+
+
+def index_of(items: Iterable[object], item: object) -> int:
+    """`List.indexOf`."""
+    return next((position for position, each in enumerate(items) if objects_equal(item, each)), -1)
+
+
+def last_index_of(items: list[_T], item: object) -> int:
+    """`List.lastIndexOf`."""
+    position = index_of(reversed(items), item)
+    return position if position < 0 else len(items) - 1 - position
+
+
+def take(items: list[_T], position: int) -> _T:
+    """Removes a deque's first or last item, which must exist."""
+    first(items)
+    return items.pop(position)
+
+
+def copy_of(array: list[_T], start: int, end: int, padding: _T) -> list[_T]:
+    """`Arrays.copyOf` and `copyOfRange`."""
+    return sub_list(array, start, min(end, len(array))) + [padding] * (end - len(array))
+
+
+def copy_into(source: list[_T], start: int, target: list[_T], position: int, count: int) -> None:
+    """`System.arraycopy`."""
+    sub_list(target, position, position + count)
+    target[position : position + count] = sub_list(source, start, start + count)
+
+
+def contains(items: Iterable[object], item: object) -> bool:
+    """`Collection.contains`, for which 1, 1.0 and True differ."""
+    return index_of(items, item) >= 0
+
+
+def add(items: Any, *new: object) -> bool:
+    """`add` or `addAll` on a list or a set. Returns whether it grew."""
+    size = len(items)
+    for each in new:
+        (items.append if isinstance(items, list) else items.add)(each)
+    return len(items) > size
+
+
+def insert(items: list[_T], position: int, *new: _T) -> None:
+    """`List.add` at a position, which must be in the list or at its end."""
+    sub_list(items, position, position)
+    items[position:position] = new
+
+
+def replace(items: list[_T], position: int, item: _T) -> _T:
+    """`List.set`. Returns the old item."""
+    old, items[position] = items[index(position)], item
+    return old
+
+
+def remove(items: Any, item: object) -> bool:
+    """`Collection.remove`. Returns whether the item was there."""
+    position = index_of(items, item)
+    if position >= 0 and isinstance(items, list):
+        del items[position]
+    elif position >= 0:
+        items.remove(item)
+    return position >= 0
+
+
+def remove_if(items: Any, test: Callable[[Any], bool]) -> bool:
+    """`Collection.removeIf`. Returns whether anything was removed."""
+    size = len(items)
+    if isinstance(items, list):
+        items[:] = [each for each in items if not test(each)]
+    else:
+        for each in [each for each in items if test(each)]:
+            items.remove(each)
+    return len(items) < size
+
+
+def put(mapping: MutableMapping[_K, _T], key: _K, value: _T | None) -> _T | None:
+    """`Map.put`. Returns the old value."""
+    old, mapping[key] = mapping.get(key), value  # type: ignore[assignment]
+    return old
+
+
+def put_if_absent(mapping: MutableMapping[_K, _T], key: _K, value: _T) -> _T | None:
+    """`Map.putIfAbsent`, for which None counts as absent."""
+    return put(mapping, key, value) if mapping.get(key) is None else mapping[key]
+
+
+def compute(mapping: MutableMapping[_K, _T], key: _K, function: Callable[[_K, Any], _T | None]) -> _T | None:
+    """`Map.compute`: a result of None removes the key."""
+    value = function(key, mapping.get(key))
+    if value is None:
+        mapping.pop(key, None)
+    else:
+        mapping[key] = value
+    return value
+
+
+def compute_if_absent(mapping: MutableMapping[_K, _T], key: _K, function: Callable[[_K], _T]) -> _T | None:
+    """`Map.computeIfAbsent`."""
+    return compute(mapping, key, lambda key, old: function(key) if old is None else old)
+
+
+def compute_if_present(mapping: MutableMapping[_K, _T], key: _K, function: Callable[[_K, _T], _T]) -> _T | None:
+    """`Map.computeIfPresent`."""
+    return None if mapping.get(key) is None else compute(mapping, key, function)
+
+
+def merge(mapping: MutableMapping[_K, _T], key: _K, value: _T, function: Callable[[_T, _T], _T]) -> _T | None:
+    """`Map.merge`."""
+    return compute(mapping, key, lambda key, old: value if old is None else function(old, value))
+
+
+class Entry(NamedTuple):
+    """`Map.Entry`."""
+
+    key: Any
+    value: Any
+
+    def __str__(self) -> str:
+        return f"{text(self.key)}={text(self.value)}"
+
+
+class Entries(abc.ItemsView[Any, Any]):
+    """`Map.entrySet`: a view whose items are `Entry`s, and whose removals reach the map."""
+
+    _mapping: MutableMapping[Any, Any]
+
+    def __iter__(self) -> abc.Iterator[Entry]:
+        return map(Entry._make, self._mapping.items())
+
+    def remove(self, entry: Entry) -> None:
+        del self._mapping[entry.key]
+
+
+class Iterator(Generic[_T]):
+    """Java's iterator, with `has_next` and `remove`."""
+
+    def __init__(self, items: Iterable[_T]) -> None:
+        self._items: Any = items
+        self._rest = iter(list(items) if isinstance(items, abc.Collection) else items)
+        self._ahead: list[_T] = []
+        self._position = -1
+
+    def has_next(self) -> bool:
+        if not self._ahead:
+            self._ahead.extend(each for _, each in zip(range(1), self._rest, strict=False))
+        return bool(self._ahead)
+
+    def next(self) -> _T:
+        if not self.has_next():
+            raise NoSuchElementException("The iterator has no more items.")
+        self._position += 1
+        self._last = self._ahead.pop()
+        return self._last
+
+    def remove(self) -> None:
+        if isinstance(self._items, list):
+            del self._items[self._position]
+            self._position -= 1
+        else:
+            self._items.remove(self._last)
+
+
+def iterate(iterator: Any) -> abc.Iterator[Any]:
+    """The items of an iterator that has `has_next` and `next`."""
+    while iterator.has_next():
+        yield iterator.next()
+
+
+class LinkedHashSet(abc.MutableSet[_T]):
+    """A set that keeps the order of insertion."""
+
+    def __init__(self, items: Iterable[_T] = ()) -> None:
+        self._items = dict.fromkeys(items)
+
+    def __contains__(self, item: object) -> bool:
+        return item in self._items
+
+    def __iter__(self) -> abc.Iterator[_T]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def add(self, value: _T) -> None:
+        self._items[value] = None
+
+    def discard(self, value: _T) -> None:
+        self._items.pop(value, None)
+
+
+class TreeMap(MutableMapping[_K, _T]):
+    """A map that is sorted by its keys. Keys that `order` finds equal are one key."""
+
+    def __init__(self, items: Mapping[_K, _T] | None = None, order: Comparator = compare) -> None:
+        self._order, self._entries = order, list[Entry]()
+        self.update(items or {})
+
+    def _find(self, key: _K) -> tuple[int, bool]:
+        wrap = cmp_to_key(self._order)
+        position = bisect_left(self._entries, wrap(key), key=lambda entry: wrap(entry.key))
+        return position, position < len(self) and self._order(self._entries[position].key, key) == 0
+
+    def __getitem__(self, key: _K) -> _T:
+        position, is_there = self._find(key)
+        if not is_there:
+            raise KeyError(key)
+        return self._entries[position].value  # type: ignore[no-any-return]
+
+    def __setitem__(self, key: _K, value: _T) -> None:
+        position, is_there = self._find(key)
+        self._entries[position : position + is_there] = [Entry(self._entries[position].key if is_there else key, value)]
+
+    def __delitem__(self, key: _K) -> None:
+        position, is_there = self._find(key)
+        del self._entries[position : position + is_there]
+
+    def __iter__(self) -> abc.Iterator[_K]:
+        return (entry.key for entry in self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
+class TreeSet(LinkedHashSet[_T]):
+    """A sorted set."""
+
+    def __init__(self, items: Iterable[_T] = (), order: Comparator = compare) -> None:
+        self._items = TreeMap(dict.fromkeys(items), order)  # type: ignore[assignment]
+
+
+class PriorityQueue(list[_T]):
+    """A list that `append` keeps sorted."""
+
+    def __init__(self, items: Iterable[_T] = (), order: Comparator = compare) -> None:
+        self._key = cmp_to_key(order)
+        super().__init__(sorted(items, key=self._key))
+
+    def append(self, item: _T) -> None:
+        insort(self, item, key=self._key)
+
+
+def first(items: Iterable[_T]) -> _T:
+    """The first item, which must exist."""
+    return Iterator(iter(items)).next()
+
+
+def distinct(items: Iterable[_T]) -> abc.Iterator[_T]:
+    """`Stream.distinct`, for lists and dicts too."""
+    seen: dict[object, list[_T]] = {}
+    for item in items:
+        similar = seen.setdefault(item if isinstance(item, (str, int, float)) else type(item), [])
+        if not contains(similar, item):
+            similar.append(item)
+            yield item
+
+
+def peek(items: Iterable[_T], action: Callable[[_T], object]) -> abc.Iterator[_T]:
+    """`Stream.peek`."""
+    for item in items:
+        action(item)
+        yield item
+
+
+def successors(item: _T, step: Callable[[_T], _T]) -> abc.Iterator[_T]:
+    """`Stream.iterate`."""
+    while True:
+        yield item
+        item = step(item)
+
+
+def reduce(items: Iterable[_T], function: Callable[[_T, _T], _T]) -> Optional[_T]:
+    """`Stream.reduce` without a first value."""
+    found = list(items)
+    return Optional.of(fold(function, found)) if found else Optional.empty()
+
+
+def average(numbers: Iterable[float]) -> Optional[float]:
+    """`IntStream.average`."""
+    found = list(numbers)
+    return Optional.of(math.fsum(found) / len(found)) if found else Optional.empty()
+
+
+def to_map(pairs: Iterable[tuple[_K, _T]], join: Callable[[_T, _T], _T] | None = None, into: Any = None) -> Any:
+    """`Collectors.toMap`, which refuses a repeated key unless `join` is given."""
+    result = {} if into is None else into
+    for key, value in pairs:
+        if join is None and key in result:
+            raise IllegalStateException(f"Duplicate key {text(key)}")
+        merge(result, key, value, join or (lambda old, new: new))
+    return result
+
+
+def group(
+    items: Iterable[_T], key: Callable[[_T], _K], finish: Callable[[list[_T]], Any] = list, into: Any = None
+) -> Any:
+    """`Collectors.groupingBy`. `finish` is the collector for each group."""
+    groups = {} if into is None else into
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    groups.update({name: finish(members) for name, members in groups.items()})
+    return groups
+
+
+def fill(collection: _T, items: Iterable[object]) -> _T:
+    """`Collectors.toCollection`."""
+    add(collection, *items)
+    return collection

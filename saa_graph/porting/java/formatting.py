@@ -1,0 +1,126 @@
+"""Values as Java prints them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from enum import Enum
+from typing import Any
+
+from saa_graph.optional import Optional
+from saa_graph.porting.java.errors import IllegalArgumentException, describe
+
+_SPECIFIER = re.compile(r"%(?:(\d+)\$)?([-#+ 0,(]*)(\d*)(?:\.(\d+))?(.?)", re.DOTALL)
+
+
+def text(value: object) -> str:
+    """`String.valueOf`: `null`, `true`, `1.0E10`, `[a, b]`, `{a=1}`."""
+    if isinstance(value, str) and not isinstance(value, Enum):
+        return value
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
+    if isinstance(value, float):
+        return _double(value)
+    if isinstance(value, timedelta):
+        return _duration(value)
+    if isinstance(value, datetime):
+        shown = value.isoformat(
+            timespec="minutes" if not (value.second or value.microsecond or value.tzinfo) else "auto"
+        )
+        return re.sub(r"(\.\d{3})000", r"\1", shown).replace("+00:00", "Z")
+    if isinstance(value, Enum) and not _prints_itself(value):
+        return value.name
+    if isinstance(value, Optional):
+        return value.map(lambda found: f"Optional[{text(found)}]").or_else("Optional.empty")
+    if isinstance(value, BaseException) and not _prints_itself(value):
+        return describe(value)
+    if isinstance(value, Collection) and not _prints_itself(value):
+        if isinstance(value, Mapping):
+            return "{" + ", ".join(f"{text(key)}={text(each)}" for key, each in value.items()) + "}"
+        return "[" + ", ".join(map(text, value)) + "]"
+    return str(value)
+
+
+def _prints_itself(value: object) -> bool:
+    return any("__str__" in vars(kind) and kind.__module__ not in ("builtins", "enum") for kind in type(value).__mro__)
+
+
+def _double(value: float) -> str:
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if value == 0 or 1e-3 <= abs(value) < 1e7:
+        return repr(value)
+    mantissa, _, exponent = f"{Decimal(repr(value)).normalize():E}".partition("E")
+    return f"{mantissa}{'' if '.' in mantissa else '.0'}E{int(exponent)}"
+
+
+def _duration(value: timedelta) -> str:
+    minutes, seconds = divmod(Decimal(value // timedelta(microseconds=1)) / 10**6, 60)
+    parts = zip((*divmod(minutes, 60), seconds), "HMS", strict=True)
+    return "PT" + ("".join(f"{amount.normalize():f}{unit}" for amount, unit in parts if amount) or "0S")
+
+
+def format(template: str, *values: Any) -> str:
+    """`String.format` in an English locale. It rounds halves up, and knows `%n` and `%b`.
+
+    Raises:
+        IllegalArgumentException: A value is missing, or does not fit its specifier.
+        NotImplementedError: The specifier is a date, a hash code, `%g` or `%a`.
+    """
+    positions = iter(range(len(template)))
+
+    def fill(found: re.Match[str]) -> str:
+        number, flags, width, precision, kind = found.groups()
+        if kind in ("n", "%"):
+            return "\n" if kind == "n" else "%"
+        position = int(number) - 1 if number else next(positions)
+        if position >= len(values):
+            raise IllegalArgumentException(f"Format specifier '{found[0]}'")
+        shown = _converted(
+            values[position], kind.lower(), flags, int(width or 0), int(precision) if precision else None
+        )
+        shown = shown.ljust(int(width or 0)) if "-" in flags else shown.rjust(int(width or 0))
+        return shown.upper() if kind.isupper() else shown
+
+    return _SPECIFIER.sub(fill, template)
+
+
+def _converted(value: Any, kind: str, flags: str, width: int, precision: int | None) -> str:
+    if kind == "b":
+        return text(value is not None and value is not False)[:precision]
+    if kind == "s" or value is None:
+        return text(value)[:precision]
+    if kind == "c":
+        return value if isinstance(value, str) else chr(value)
+    if kind not in ("d", "x", "o", "f", "e") or "#" in flags:
+        raise NotImplementedError(f"The format specifier %{flags}{kind} has no translation.")
+    if type(value) is not (float if kind in "fe" else int):
+        raise IllegalArgumentException(f"{kind} != {type(value).__name__}")
+    if not math.isfinite(value):
+        return text(value)
+    grouping = "," if "," in flags else ""
+    if kind in "xo":
+        value %= 1 << (32 if -(2**31) <= value < 0 else 64)
+    if kind in "fe":
+        with localcontext(rounding=ROUND_HALF_UP):
+            digits = f"{Decimal(repr(abs(value))):{grouping}.{6 if precision is None else precision}{kind}}"
+        digits = re.sub(r"e([+-])(\d)$", r"e\g<1>0\2" if value else "e+00", digits)
+    else:
+        digits = f"{abs(value):{grouping}{kind}}"
+    sign = "+" if "+" in flags else " " if " " in flags else ""
+    if math.copysign(1, value) < 0:
+        sign, digits = ("(", digits + ")") if "(" in flags else ("-", digits)
+    return sign + digits.rjust(width - len(sign) if "0" in flags else 0, "0")
+
+
+def log_text(template: object, *values: object) -> str:
+    """Fills slf4j's `{}` placeholders. Those without a value stay."""
+    remaining = list(values)
+    return re.sub(
+        r"\\?\{\}",
+        lambda found: text(remaining.pop(0)) if remaining and found[0] == "{}" else "{}" if remaining else found[0],
+        text(template),
+    )

@@ -1,0 +1,101 @@
+"""Arithmetic and number conversions whose results differ from Python's."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any, TypeGuard
+
+from saa_graph.porting.java.errors import ArithmeticException, NumberFormatException, require
+
+_DOUBLE = re.compile(r"[+-]?(NaN|Infinity|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[dDfF]?)", re.ASCII)
+
+
+def div(left: Any, right: Any) -> Any:
+    """`/`: whole numbers round towards zero, and a double divided by zero is infinite."""
+    if isinstance(left, int) and isinstance(right, int):
+        return (left - rem(left, right)) // right
+    if right == 0:
+        return math.nan if left == 0 or math.isnan(left) else math.copysign(math.inf, left) * math.copysign(1, right)
+    return left / right
+
+
+def rem(left: Any, right: Any) -> Any:
+    """`%`: the result has the sign of the left side."""
+    if isinstance(left, int) and isinstance(right, int):
+        if right == 0:
+            raise ArithmeticException("/ by zero")
+        return abs(left) % abs(right) * (-1 if left < 0 else 1)
+    return math.nan if right == 0 or math.isinf(left) else math.fmod(left, right)
+
+
+def to_int(value: float, bits: int = 32) -> int:
+    """A cast to a whole number of that many bits: a double is cut off and clamped, and a whole number wraps."""
+    if isinstance(value, float):
+        limit = 1 << (max(bits, 32) - 1)
+        value = 0 if math.isnan(value) else int(max(-limit, min(limit - 1, value)))
+    half = 1 << (bits - 1)
+    return (value + half) % (2 * half) - half
+
+
+def shift_left(value: int, count: int, bits: int = 32) -> int:
+    """`<<`."""
+    return to_int(value << (count % bits), bits)
+
+
+def shift_unsigned(value: int, count: int, bits: int = 32) -> int:
+    """`>>>`."""
+    return to_int(value % (1 << bits) >> (count % bits), bits)
+
+
+def round_half_up(value: float) -> int:
+    """`Math.round`."""
+    if not math.isfinite(value):
+        return to_int(value, 64)
+    below = math.floor(value)
+    return to_int(float(below + (value - below >= 0.5)), 64)
+
+
+def real(function: Any, *arguments: float) -> float:
+    """Calls a function of `math` as Java would: it gives a double, which is NaN or infinite where Python raises."""
+    if function in (math.floor, math.ceil, round):
+        return math.copysign(function(*arguments), arguments[0]) if math.isfinite(arguments[0]) else arguments[0]
+    try:
+        return float(function(*arguments))
+    except OverflowError:
+        return -math.inf if function is math.pow and arguments[0] < 0 and arguments[1] % 2 == 1 else math.inf
+    except ValueError:
+        if arguments[0] != 0:
+            return math.nan
+        return math.inf if function is math.pow else -math.inf
+
+
+def parse_int(text: str | None, radix: int = 10, bits: int = 32) -> int:
+    """`Integer.parseInt`, which takes no spaces, underscores or prefixes, and checks the range."""
+    try:
+        digits = require(text).removeprefix("-") if text and text[0] == "-" else require(text).removeprefix("+")
+        if (
+            all(int(digit, radix) >= 0 for digit in digits)
+            and to_int(value := int(require(text), radix), bits) == value
+        ):
+            return value
+    except (ValueError, TypeError):
+        pass
+    raise NumberFormatException("Cannot parse null string" if text is None else f'For input string: "{text}"')
+
+
+def parse_double(text: str) -> float:
+    """`Double.parseDouble`."""
+    if not _DOUBLE.fullmatch(bare := text.strip()):
+        raise NumberFormatException(f'For input string: "{bare}"' if bare else "empty String")
+    return float(bare.rstrip("dDfF"))
+
+
+def is_int(value: object) -> TypeGuard[int]:
+    """`instanceof Integer` or `Long`. Python counts a bool as an int."""
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    """`instanceof Number`."""
+    return isinstance(value, float) or is_int(value)

@@ -1,0 +1,121 @@
+"""The everyday part of `java.util.concurrent`."""
+
+from __future__ import annotations
+
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+from saa_graph.porting.java.errors import ExecutionException, require
+from saa_graph.porting.java.formatting import text
+
+_T = TypeVar("_T")
+_monitors: dict[int, list[Any]] = {}
+_monitors_lock = threading.Lock()
+
+
+@contextmanager
+def synchronized(target: object) -> Iterator[None]:
+    """Holds the object's monitor, as a `synchronized` block does."""
+    with _monitors_lock:
+        monitor = _monitors.setdefault(id(require(target)), [threading.RLock(), 0])
+        monitor[1] += 1
+    try:
+        with monitor[0]:
+            yield
+    finally:
+        with _monitors_lock:
+            monitor[1] -= 1
+            if not monitor[1]:
+                del _monitors[id(target)]
+
+
+class Atomic(Generic[_T]):
+    """`AtomicInteger`, `AtomicLong`, `AtomicBoolean` and `AtomicReference`."""
+
+    def __init__(self, value: _T) -> None:
+        self._value = value
+
+    def get(self) -> _T:
+        return self._value
+
+    def set(self, value: _T) -> None:
+        self.get_and_set(value)
+
+    def get_and_set(self, value: _T) -> _T:
+        return self.get_and_update(lambda old: value)
+
+    def get_and_update(self, function: Callable[[_T], _T]) -> _T:
+        with synchronized(self):
+            old, self._value = self._value, function(self._value)
+            return old
+
+    def update_and_get(self, function: Callable[[_T], _T]) -> _T:
+        with synchronized(self):
+            self._value = function(self._value)
+            return self._value
+
+    def add_and_get(self, amount: Any) -> _T:
+        return self.update_and_get(lambda old: old + amount)
+
+    def get_and_add(self, amount: Any) -> _T:
+        return self.get_and_update(lambda old: old + amount)
+
+    def compare_and_set(self, expected: _T, value: _T) -> bool:
+        with synchronized(self):
+            matches = self._value is expected or (isinstance(expected, (int, str)) and self._value == expected)
+            self._value = value if matches else self._value
+            return matches
+
+    def __str__(self) -> str:
+        return text(self._value)
+
+
+class CountDownLatch:
+    """Java's `CountDownLatch`."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._changed = count, threading.Condition()
+
+    def count_down(self) -> None:
+        with self._changed:
+            self._count = max(0, self._count - 1)
+            self._changed.notify_all()
+
+    def get_count(self) -> int:
+        return self._count
+
+    def wait(self, seconds: float | None = None) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._count == 0, seconds)
+
+
+def result(future: Future[_T], seconds: float | None = None) -> _T:
+    """`Future.get`, which wraps the task's exception."""
+    error = future.exception(seconds)
+    if error is not None and not isinstance(error, NotImplementedError):
+        raise ExecutionException(error)
+    return future.result()
+
+
+def execute(executor: ThreadPoolExecutor, task: Callable[[], object]) -> None:
+    """`Executor.execute`, which reports a task's exception where `submit` would keep it."""
+
+    def run() -> None:
+        try:
+            task()
+        except Exception:
+            traceback.print_exc()
+
+    executor.submit(run)
+
+
+def await_termination(executor: ThreadPoolExecutor, seconds: float) -> bool:
+    """`ExecutorService.awaitTermination`."""
+    waiter = threading.Thread(target=executor.shutdown, daemon=True)
+    waiter.start()
+    waiter.join(seconds)
+    return not waiter.is_alive()

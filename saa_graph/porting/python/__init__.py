@@ -1,0 +1,1 @@
+"""The Python side: statements and expressions as trees, and their printing. Nothing here knows Java."""

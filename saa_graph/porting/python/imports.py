@@ -1,0 +1,121 @@
+"""Gives modules the imports that their code needs, in places where import circles do no harm."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from attrs import Factory, define
+
+
+class Import(NamedTuple):
+    """Where a global name comes from. Without a `name`, it is the module itself."""
+
+    module: str
+    name: str = ""
+
+
+LIBRARIES = {
+    **{name: Import(name) for name in ("attrs", "base64", "itertools", "json", "logging", "math", "os", "pytest")},
+    **{name: Import(name) for name in ("random", "re", "sys", "tempfile", "threading", "time", "traceback", "uuid")},
+    "java": Import("saa_graph.porting", "java"),
+    **{
+        name: Import(module, name)
+        for module, names in {
+            "abc": "ABC abstractmethod",
+            "collections.abc": "Callable Collection Iterable Mapping Set",
+            "concurrent.futures": "Executor Future ThreadPoolExecutor",
+            "contextlib": "closing",
+            "datetime": "UTC date datetime timedelta",
+            "enum": "auto",
+            "functools": "cmp_to_key partial reduce",
+            "pathlib": "Path",
+            "typing": "TYPE_CHECKING Annotated Any ClassVar",
+            "saa_graph": "NoSuchElementException Optional",
+        }.items()
+        for name in names.split()
+    },
+}
+
+
+@define
+class Module:
+    """A module's code without its imports, and the global names that it may use."""
+
+    name: str
+    head: str
+    code: str
+    origins: Mapping[str, Import]
+    _at_import: set[str] = Factory(set)
+    _in_annotations: set[str] = Factory(set)
+    _in_functions: dict[ast.FunctionDef, set[str]] = Factory(lambda: defaultdict(set))
+    _first_lines: dict[str, int] = Factory(dict)
+
+    def __attrs_post_init__(self) -> None:
+        for statement in ast.parse(self.code).body:
+            self._scan(statement, None)
+            for name in self._at_import - self._first_lines.keys():
+                is_definition = isinstance(statement, (ast.ClassDef, ast.FunctionDef))
+                self._first_lines[name] = 0 if is_definition else statement.lineno - 1
+
+    def _scan(self, tree: Any, function: ast.FunctionDef | None, is_annotation: bool = False) -> None:
+        if isinstance(tree, ast.Name) and tree.id in self.origins:
+            found = self._in_functions[function] if function else self._at_import
+            (self._in_annotations if is_annotation else found).add(tree.id)
+        for role, value in ast.iter_fields(tree):
+            inside = tree if function is None and role == "body" and isinstance(tree, ast.FunctionDef) else function
+            for child in value if isinstance(value, list) else [value]:
+                if isinstance(child, ast.AST):
+                    self._scan(child, inside, is_annotation or role in ("annotation", "returns"))
+
+    def needs(self, *, with_annotations: bool) -> set[str]:
+        used = self._at_import.union(*self._in_functions.values(), self._in_annotations if with_annotations else ())
+        return {self.origins[name].module for name in used}
+
+    def text(self, circle: set[str], annotation_circle: set[str]) -> str:
+        """The whole module. What it needs from the modules of its import circle is imported as late as possible."""
+        lines = self.code.split("\n")
+        at_run_time = self._at_import.union(*self._in_functions.values())
+        late = {
+            name for name in at_run_time if self.origins[name].module in circle and self._first_lines.get(name) != 0
+        }
+        insertions = [(self._first_lines[name], 0, {name}) for name in late & self._at_import]
+        for function, used in self._in_functions.items():
+            first = function.body[min(ast.get_docstring(function) is not None, len(function.body) - 1)]
+            line = min(each.lineno for each in (first, *getattr(first, "decorator_list", ())))
+            insertions.append((line - 1, first.col_offset, used & late))
+        for line, indent, used in sorted(insertions, key=lambda each: -each[0]):
+            lines[line:line] = [" " * indent + each for each in self._statements(used)]
+        checked = {name for name in self._in_annotations if self.origins[name].module in annotation_circle}
+        checked -= at_run_time - late
+        top = (at_run_time | self._in_annotations) - late - checked
+        imports = [
+            "from __future__ import annotations",
+            *self._statements(top | ({"TYPE_CHECKING"} if checked else set())),
+        ]
+        if checked:
+            imports += ["", "if TYPE_CHECKING:", *(f"    {each}" for each in self._statements(checked))]
+        return "\n".join([self.head, *imports, "", *lines])
+
+    def _statements(self, names: Iterable[str]) -> list[str]:
+        statements = []
+        for alias in sorted(names):
+            module, name = self.origins[alias]
+            renamed = "" if alias == name else f" as {alias}"
+            statements.append(f"from {module} import {name}{renamed}" if name else f"import {module}")
+        return statements
+
+
+def circles(modules: Sequence[Module], *, with_annotations: bool) -> dict[str, set[str]]:
+    """For each module, those that it imports and that import it, directly or not."""
+    needs = {module.name: module.needs(with_annotations=with_annotations) for module in modules}
+    reached: dict[str, set[str]] = {}
+    for name in needs:
+        queue, reached[name] = [name], set()
+        for each in queue:
+            new = (needs[each] & needs.keys()) - reached[name]
+            reached[name] |= new
+            queue += new
+    return {name: {other for other in found if name in reached[other]} for name, found in reached.items()}

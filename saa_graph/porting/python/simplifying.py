@@ -1,0 +1,109 @@
+"""Rewrites one freshly built node as a person would write it, with the same meaning."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from saa_graph.porting.python import trees
+
+
+def simplified(tree: Any) -> Any:
+    if isinstance(tree, ast.Call):
+        return _applied(tree) if isinstance(tree.func, ast.Lambda) else _call(tree)
+    if isinstance(tree, trees.COMPREHENSIONS):
+        return _fused(tree)
+    if isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not):
+        return trees.negated(tree.operand)
+    if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Mult) and trees.show(tree.right) == "1":
+        return tree.left
+    return tree
+
+
+def can_inline(function: ast.AST) -> bool:
+    """Whether a lambda's body may be moved into a loop. A lambda inside it would see the loop variable change."""
+    return (
+        isinstance(function, ast.Lambda)
+        and not function.args.vararg
+        and not trees.contains(function.body, ast.Lambda, ast.NamedExpr)
+    )
+
+
+def _applied(call: ast.Call) -> ast.expr:
+    """`(lambda x: x + 1)(y)` is `y + 1`."""
+    function = call.func
+    assert isinstance(function, ast.Lambda)
+    params, body = trees.bound_names(function), function.body
+    if (
+        len(params) != len(call.args)
+        or function.args.vararg
+        or any(isinstance(each, ast.Starred) for each in call.args)
+    ):
+        return call
+    is_collector = params == ["items"]
+    if not is_collector and not can_inline(function):
+        return call
+    inner = {each for node in ast.walk(body) for each in trees.bound_names(node)}
+    for param, given in zip(params, call.args, strict=True):
+        is_used_once = is_collector and list(trees.names(body)).count(param) == 1
+        if inner & trees.free_names(given) or not (is_used_once or trees.dotted_name(given)):
+            return call
+    values = dict(zip(params, call.args, strict=True))
+    return _resimplified(trees.substituted(body, values)) if is_collector else trees.substituted(body, values)  # type: ignore[no-any-return]
+
+
+def _resimplified(tree: Any) -> Any:
+    return simplified(trees.rebuilt(tree, _resimplified))
+
+
+def _call(call: ast.Call) -> ast.expr:
+    called = trees.dotted_name(call.func)
+    only = call.args[0] if len(call.args) == 1 and not call.keywords else None
+    if called in ("list", "dict") and not call.args and not call.keywords:
+        return ast.List([], ast.Load()) if called == "list" else ast.Dict([], [])
+    if called == "list" and only and (isinstance(only, (ast.List, ast.ListComp)) or trees.is_call(only, "sorted")):
+        return only
+    if called == "dict" and isinstance(only, ast.Dict):
+        return only
+    if called in ("list", "set") and isinstance(only, ast.GeneratorExp):
+        return (ast.ListComp if called == "list" else ast.SetComp)(only.elt, only.generators)
+    if called == "set" and isinstance(only, (ast.List, ast.Set)) and only.elts:
+        return ast.Set(only.elts)
+    if called == "iter" and isinstance(only, ast.GeneratorExp):
+        return only
+    if called == "cmp_to_key" and isinstance(only, ast.Call) and trees.is_call(only, "java.comparing"):
+        return only.args[0] if len(only.args) == 1 else call
+    if called == "java.remove_if" and isinstance(view := call.args[0], ast.Call) and not view.args:
+        return _removal_from_view(call, view)
+    return call
+
+
+def _removal_from_view(call: ast.Call, view: ast.Call) -> ast.expr:
+    """A dict's own views cannot remove, so removal from its keys or values goes through its entries."""
+    if not isinstance(view.func, ast.Attribute) or view.func.attr not in ("keys", "values"):
+        return call
+    entry = "entry_" if "entry" in trees.free_names(call) else "entry"
+    test = simplified(trees.call(call.args[1], trees.name(f"{entry}.{view.func.attr[:-1]}")))
+    return trees.call(call.func, trees.call("java.Entries", view.func.value), trees.function([entry], test))
+
+
+def _fused(outer: Any) -> Any:
+    """A comprehension over a generator that only filters is one comprehension."""
+    loop, *later = outer.generators
+    inner = loop.iter
+    if not isinstance(inner, ast.GeneratorExp) or len(inner.generators) != 1 or not isinstance(loop.target, ast.Name):
+        return outer
+    [source] = inner.generators
+    if not isinstance(inner.elt, ast.Name) or trees.dotted_name(source.target) != inner.elt.id:
+        return outer
+    rest = trees.rebuilt(outer, lambda child: child)
+    rest.generators = [ast.comprehension(loop.target, trees.constant(0), loop.ifs, 0), *later]
+    if inner.elt.id != loop.target.id and inner.elt.id in trees.names(rest):
+        return outer
+    renaming = {loop.target.id: inner.elt}
+    fused = trees.rebuilt(rest, lambda child: trees.substituted(child, renaming))
+    tests = [*source.ifs, *fused.generators[0].ifs]
+    fused.generators[0] = ast.comprehension(
+        source.target, source.iter, [ast.BoolOp(ast.And(), tests)] if len(tests) > 1 else tests, 0
+    )
+    return fused

@@ -1,0 +1,128 @@
+"""What a port did, and what it leaves to a person."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+
+from attrs import Factory, define, frozen
+
+from saa_graph.errors import GraphException
+
+
+class PortingException(GraphException):
+    """The port cannot start, or its output cannot be written."""
+
+
+class BadSource(Exception):
+    """One file cannot be translated at all."""
+
+    def __init__(self, reason: str, line: int = 1) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
+class Cause(StrEnum):
+    BAD_FILE = "Files that were not translated"
+    LIBRARY = "Classes that are neither in the given sources nor mapped to Python"
+    METHOD = "Members that have no Python mapping"
+    API = "Members that saa_graph does not have in that form"
+    INFERENCE = "Calls whose receiver or overload the declarations do not tell"
+    CONSTRUCT = "Java that has no safe translation"
+    FAULT = "Places where the translator failed. Please report them"
+    ANNOTATION = "To review: annotations whose effect is not carried over"
+    BASE = "To review: base classes and interfaces that were left out"
+    CONTROLLER = "To review: controllers, which are now plain classes. `saa-graph serve` puts a graph behind HTTP"
+    MEANING = "To review: translated, but the meaning may differ"
+
+
+class Untranslatable(Exception):
+    """The statement that is being translated must be marked."""
+
+    def __init__(self, cause: Cause, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
+@frozen(order=True)
+class Finding:
+    """A place that needs a person."""
+
+    path: Path
+    line: int
+    cause: Cause
+    reason: str
+
+
+@frozen
+class FileResult:
+    """One translated file. `output` is its module's path below the output folder."""
+
+    path: Path
+    output: Path
+    code: str
+    statements: int
+    translated: int
+    uses_graph: bool
+
+
+@define
+class Report:
+    """The result of `translate`. `api` is the package that the code imports, and `api_reason` says why."""
+
+    api: str
+    api_reason: str
+    files: list[FileResult] = Factory(list)
+    findings: list[Finding] = Factory(list)
+
+    @property
+    def statements(self) -> int:
+        return sum(file.statements for file in self.files)
+
+    @property
+    def translated(self) -> int:
+        return sum(file.translated for file in self.files)
+
+    @property
+    def has_bad_files(self) -> bool:
+        return any(finding.cause is Cause.BAD_FILE for finding in self.findings)
+
+    def as_json(self) -> dict[str, object]:
+        """The report without the code, as plain values."""
+        return {
+            "api": self.api,
+            "api_reason": self.api_reason,
+            "statements": self.statements,
+            "translated": self.translated,
+            "files": [
+                {
+                    "path": str(f.path),
+                    "output": str(f.output),
+                    "statements": f.statements,
+                    "translated": f.translated,
+                    "uses_graph": f.uses_graph,
+                }
+                for f in self.files
+            ],
+            "findings": [
+                {"path": str(f.path), "line": f.line, "cause": f.cause.name.lower(), "reason": f.reason}
+                for f in sorted(self.findings)
+            ],
+        }
+
+    def lines(self) -> Iterator[str]:
+        """The report as text. Within a cause, the most frequent reason comes first."""
+        share = 1000 * self.translated // self.statements / 10 if self.statements else 100
+        files = f"{len(self.files)} file{'' if len(self.files) == 1 else 's'}"
+        yield f"Translated {self.translated} of {self.statements} statements ({share:g}%) in {files}."
+        yield f"The code imports {self.api}, because {self.api_reason}."
+        by_cause = defaultdict(list)
+        for finding in sorted(self.findings):
+            by_cause[finding.cause].append(finding)
+        for cause in filter(by_cause.__contains__, Cause):
+            yield from ("", f"{cause} ({len(by_cause[cause])}):")
+            counts = Counter(finding.reason for finding in by_cause[cause])
+            for finding in sorted(by_cause[cause], key=lambda each: (-counts[each.reason], each.reason)):
+                yield f"  {finding.path}:{finding.line}: {finding.reason}"

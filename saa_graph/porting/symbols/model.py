@@ -1,0 +1,213 @@
+"""Java's types, classes and members, whichever of the three origins they have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
+
+from attrs import Factory, define, field, frozen
+
+from saa_graph.porting.syntax import Node, SourceFile
+
+BOXES = {
+    "int": "Integer",
+    "long": "Long",
+    "short": "Short",
+    "byte": "Byte",
+    "double": "Double",
+    "float": "Float",
+    "char": "Character",
+    "boolean": "Boolean",
+}
+_UNBOXED = {box: name for name, box in BOXES.items()} | {name: name for name in BOXES}
+WHOLE = ("byte", "short", "char", "int", "long")
+NUMERIC = (*WHOLE, "float", "double")
+
+
+class Origin(Enum):
+    SOURCE = auto()
+    TABLE = auto()
+    API = auto()
+    MISSING = auto()
+
+
+@frozen
+class Type:
+    """A type. The tables' classes go by their simple names, and all others by their qualified names.
+
+    Without a `cls`, it is a primitive, a type variable (whose bound is in `args`), or one of the constants below.
+    """
+
+    name: str
+    args: tuple[Type, ...] = ()
+    cls: Class | None = field(default=None, eq=False, repr=False)
+    is_variable: bool = False
+
+    @property
+    def is_known(self) -> bool:
+        return self.name != "?"
+
+    @property
+    def is_primitive(self) -> bool:
+        return self.name in BOXES
+
+    @property
+    def unboxed(self) -> str | None:
+        """The name of the primitive that this type is, or boxes."""
+        return _UNBOXED.get(self.name)
+
+    def arg(self, position: int) -> Type:
+        return self.args[position] if position < len(self.args) else UNKNOWN
+
+    def bindings(self) -> dict[str, Type]:
+        return {name: self.arg(position) for position, name in enumerate(self.cls.variables if self.cls else ())}
+
+    def substituted(self, bindings: Mapping[str, Type]) -> Type:
+        """This type with its variables replaced. Those that `bindings` lacks become unknown."""
+        if self.is_variable:
+            return bindings.get(self.name, UNKNOWN)
+        return Type(self.name, tuple(arg.substituted(bindings) for arg in self.args), self.cls) if self.args else self
+
+    def lineage(self) -> list[Type]:
+        """This type and its supertypes, with their arguments filled in. Superclasses come before interfaces."""
+        if self.is_variable:
+            return [each for bound in self.args for each in bound.lineage()]
+        found: dict[Class, Type] = {}
+        stack = [self]
+        while stack:
+            each = stack.pop()
+            if each.cls is not None and each.cls not in found:
+                found[each.cls] = each
+                stack += [parent.substituted(each.bindings()) for parent in reversed(each.cls.parents())]
+        return sorted(
+            found.values(), key=lambda each: each.cls is not None and each.cls.kind == "interface" and each != self
+        )
+
+    def as_a(self, name: str) -> Type | None:
+        """This type as the supertype of that name, if it has one."""
+        return self if self.name == name else next((each for each in self.lineage() if each.name == name), None)
+
+
+UNKNOWN, NULL, VOID, SELF = Type("?"), Type("null"), Type("void"), Type("Self")
+INT, LONG, DOUBLE, CHAR, BOOLEAN = Type("int"), Type("long"), Type("double"), Type("char"), Type("boolean")
+# Our API's annotations have these two. A function's arguments are its parameters and then its result.
+FUNCTION, UNION = "->", "|"
+
+
+@define(eq=False)
+class Field:
+    name: str
+    type: Type
+    owner: Class
+    is_static: bool = False
+    python: str = ""
+    """Its Python name or, in a table, its template."""
+    node: Node | None = None
+    is_final: bool = False
+
+
+@define(eq=False)
+class Method:
+    """A method, or a constructor under the name "new"."""
+
+    name: str
+    params: tuple[Type, ...]
+    result: Type
+    owner: Class
+    is_static: bool = False
+    is_varargs: bool = False
+    is_abstract: bool = False
+    optional: int = 0
+    """How many of the last fixed parameters may be left out."""
+    python: str = ""
+    template: str = ""
+    statement: str = ""
+    """The template to use when the result is dropped."""
+    may_be_null: bool = True
+    node: Node | None = None
+    accesses: Field | None = None
+    """The field that it gets or sets, if a record or Lombok provides it."""
+    sets: tuple[Field, ...] = ()
+    """The fields that it takes, if it is one of Lombok's constructors."""
+    keywords: tuple[str, ...] = ()
+    """The names of the last parameters, if Python takes them by keyword alone."""
+
+    def takes(self, count: int) -> bool:
+        fixed = len(self.params) - self.is_varargs
+        return count >= fixed - self.optional and (self.is_varargs or count <= fixed)
+
+    def param(self, position: int) -> Type:
+        return self.params[min(position, len(self.params) - 1)]
+
+
+@define(eq=False, repr=False)
+class Class:
+    name: str
+    origin: Origin
+    kind: str = "class"
+    python: str = ""
+    module: str = ""
+    tested_as: str = ""
+    """What `except` and `isinstance` name, if that is not `python`."""
+    variables: tuple[str, ...] = ()
+    supers: list[Type] = Factory(list)
+    methods: dict[str, list[Method]] = Factory(dict)
+    fields: dict[str, Field] = Factory(dict)
+    nested: dict[str, Class] = Factory(dict)
+    outer: Class | None = None
+    node: Node | None = None
+    file: SourceFile | None = None
+    is_local: bool = False
+    """Whether it is defined inside a function, whose variables it may use."""
+    needs_outer: bool = False
+    """Whether it is an inner class that uses its enclosing instance."""
+
+    @property
+    def simple_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def annotations(self) -> dict[str, Node]:
+        return self.node.annotations if self.node else {}
+
+    def type(self, *args: Type) -> Type:
+        return Type(self.name, args, self)
+
+    def this_type(self) -> Type:
+        return self.type(*(Type(name, is_variable=True) for name in self.variables))
+
+    def ancestry(self) -> list[Class]:
+        return [each.cls for each in self.type().lineage() if each.cls]
+
+    def enclosing(self) -> Iterator[Class]:
+        """This class, and then those around it."""
+        each: Class | None = self
+        while each is not None:
+            yield each
+            each = each.outer
+
+    def add(self, method: Method) -> None:
+        self.methods.setdefault(method.name, []).append(method)
+
+    def all_methods(self) -> list[Method]:
+        return [method for overloads in self.methods.values() for method in overloads]
+
+    # Our API's classes answer these five on demand.
+
+    def parents(self) -> list[Type]:
+        return self.supers
+
+    def own_methods(self, name: str) -> list[Method]:
+        return self.methods.get(name, [])
+
+    def own_field(self, name: str) -> Field | None:
+        return self.fields.get(name)
+
+    def own_class(self, name: str) -> Class | None:
+        return self.nested.get(name)
+
+    def abstract_methods(self) -> list[Method]:
+        return [method for method in self.all_methods() if method.is_abstract]
+
+    def member_class(self, name: str) -> Class | None:
+        return next((found for each in self.ancestry() if (found := each.own_class(name))), None)

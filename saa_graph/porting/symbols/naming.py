@@ -1,0 +1,171 @@
+"""Gives each source class and member its Python name. Python has no overloads, and one namespace for all members."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Container, Iterable
+
+from saa_graph.porting.symbols import lombok
+from saa_graph.porting.symbols.api import ApiClass
+from saa_graph.porting.symbols.model import VOID, Class, Field, Method, Origin, Type
+from saa_graph.porting.symbols.table import SymbolTable, find_methods
+
+TEST_ANNOTATIONS = {"Test", "ParameterizedTest", "RepeatedTest"}
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_SPECIAL = {("toString", 0): "__str__", ("equals", 1): "__eq__", ("hashCode", 0): "__hash__"}
+# What the bases that translation adds, or a class's body, already use.
+_TAKEN = {"enum": {"name", "value", "mro"}, "Throwable": {"args", "with_traceback", "add_note"}}
+_IN_CLASS_BODY = {"java", "attrs", "pytest", "staticmethod", "classmethod", "abstractmethod", "self", "outer"}
+
+
+def identifier(name: str) -> str:
+    """A Java name as a Python one, in its own case."""
+    name = "".join(char if f"_{char}".isidentifier() else "_" for char in unicodedata.normalize("NFKC", name))
+    name = re.sub("^__+", "_", name if name[:1].isidentifier() else f"_{name}")
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def snake(name: str) -> str:
+    return identifier(_WORD_START.sub("_", name).lower())
+
+
+def member_name(name: str) -> str:
+    return identifier(name) if name.isupper() else snake(name)
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """`name`, or else `name_2`, `name_3` and so on."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name.rstrip('_')}_{number}"
+    return candidate
+
+
+def name_members(symbols: SymbolTable) -> None:
+    classes = sorted(symbols.declared.values(), key=lambda cls: len(cls.ancestry()))
+    for cls in classes:
+        _name_methods(cls)
+    below: dict[Class, set[str]] = {}
+    for cls in classes:
+        for each in cls.ancestry():
+            below.setdefault(each, set()).update(method.python for method in cls.all_methods())
+    for cls in classes:
+        _name_fields(cls, below[cls])
+        if lombok.is_declarative(cls):
+            _name_generated_constructors(cls)
+
+
+def _name_generated_constructors(cls: Class) -> None:
+    """attrs writes one `__init__` for all of Lombok's constructors. One that leaves out fields passes keywords."""
+    settable = lombok.settable_fields(cls)
+    for method in cls.own_methods("new"):
+        method.python = "__init__"
+        if list(method.sets) != settable[: len(method.sets)]:
+            method.keywords = tuple(field.python.lstrip("_") for field in method.sets)
+
+
+def is_logger(field: Field) -> bool:
+    """Whether the field becomes a variable of its module."""
+    return field.type.name == "Logger" and (field.node is None or field.node.get("value") is not None)
+
+
+def overridden(method: Method) -> list[Method]:
+    """The methods of supertypes that this one overrides."""
+    if method.name == "new" or method.is_static:
+        return []
+    return [
+        other
+        for other, owner in find_methods(method.owner.this_type(), method.name)
+        if other.owner is not method.owner and _same_signature(method, other, owner) and not _is_private(other)
+    ]
+
+
+def _same_signature(method: Method, other: Method, owner: Type) -> bool:
+    if other.owner.origin is Origin.API:
+        is_alone = len(method.owner.own_methods(method.name)) == 1 and other.takes(len(method.params))
+        return is_alone or (method.node is not None and "Override" in method.node.annotations)
+    params = [each.substituted(owner.bindings()) for each in other.params]
+    pairs = zip(method.params, params, strict=False)
+    return len(params) == len(method.params) and all(
+        a.name == b.name or not b.is_known or (a.is_variable and b.is_variable) for a, b in pairs
+    )
+
+
+def _is_private(method: Method) -> bool:
+    return method.node is not None and "private" in method.node.modifiers
+
+
+def _name_methods(cls: Class) -> None:
+    inherited = {
+        method.python for each in cls.ancestry()[1:] for method in each.all_methods() if each.origin is Origin.SOURCE
+    }
+    taken = inherited | _IN_CLASS_BODY | _TAKEN.get(cls.kind, set())
+    rest = []
+    for method in cls.all_methods():
+        bases = overridden(method)
+        special = _SPECIAL.get((method.name, len(method.params)))
+        if cls.node and cls.node.is_in("enum_constant") and cls.node.parent:
+            method.python = f"_{snake(method.name)}_{snake(cls.node.parent['name'].text)}"
+        elif special and (not method.params or method.params[0].name == "Object"):
+            method.python = special
+        elif bases:
+            method.python = next((each.python for each in bases if each.python), snake(method.name))
+        elif (method.node and method.name != "new") or (method.accesses and method.params and method.result != VOID):
+            rest.append(method)
+        taken.add(method.python)
+    for method in rest:
+        name = snake(method.name)
+        if method.node and method.node.annotations.keys() & TEST_ANNOTATIONS:
+            name = name if name.startswith("test") else f"test_{name}"
+        elif _is_private(method) or (name.startswith("test") and _has_tests(cls)):
+            name = f"_{name.lstrip('_')}"
+        is_used = name in taken or _in_api_base(cls, name)
+        method.python = unused(f"{name}_{_suffix(method.params)}" if is_used else name, taken)
+        taken.add(method.python)
+    if lombok.is_declarative(cls):
+        return
+    for position, method in enumerate(sorted(cls.own_methods("new"), key=_constructor_rank)):
+        name = f"from_{_suffix(method.params)}" if method.params else "create"
+        method.python = unused(name, taken) if position else "__init__"
+        taken.add(method.python)
+
+
+def _constructor_rank(method: Method) -> tuple[bool, bool, bool, int]:
+    """`__init__` is a record's canonical constructor, Spring's or Lombok's, or else the one with most parameters."""
+    is_canonical = method.owner.kind == "record" and method is method.owner.own_methods("new")[0]
+    is_injected = method.node is not None and "Autowired" in method.node.annotations
+    return not is_canonical, not is_injected, not method.sets, -len(method.params)
+
+
+def _has_tests(cls: Class) -> bool:
+    return any(each.node and each.node.annotations.keys() & TEST_ANNOTATIONS for each in cls.all_methods())
+
+
+def _suffix(params: Iterable[Type]) -> str:
+    names = [snake(each.name.rpartition(".")[2]).strip("_") for each in params]
+    return "_".join(names) if 0 < len(names) < 4 else f"{len(names)}_args"
+
+
+def _in_api_base(cls: Class, name: str) -> bool:
+    return any(isinstance(each, ApiClass) and each.has_attribute(name) for each in cls.ancestry())
+
+
+def _name_fields(cls: Class, methods: set[str]) -> None:
+    taken = methods | _IN_CLASS_BODY | _TAKEN.get(cls.kind, set())
+    for each in cls.ancestry()[1:]:
+        taken |= _TAKEN.get(each.name, set()) | {method.python for method in each.all_methods()}
+        taken |= {field.python for field in each.fields.values()}
+    # A base of ours has instance attributes that its class does not show.
+    has_api_state = any(isinstance(each, ApiClass) and each.has_state for each in cls.ancestry())
+    for field in cls.fields.values():
+        is_constant = field.node is not None and field.node.kind == "enum_constant"
+        name = identifier(field.name) if is_constant else member_name(field.name)
+        if has_api_state and not field.is_static:
+            name = f"{name}_"
+        elif name in taken or _in_api_base(cls, name):
+            name = f"{name}_" if is_constant or name.startswith("_") else f"_{name}"
+        field.python = unused(name, taken)
+        taken.add(field.python)

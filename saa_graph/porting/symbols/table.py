@@ -1,0 +1,132 @@
+"""Finds what a name means at a place in a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from saa_graph.porting.symbols.api import Api
+from saa_graph.porting.symbols.model import UNKNOWN, Class, Field, Method, Origin, Type
+from saa_graph.porting.symbols.tables import boxed, jdk, tables
+from saa_graph.porting.syntax import CLASS_KINDS, Node, SourceFile, dotted
+
+_PRIMITIVE_KINDS = ("integral_type", "floating_point_type", "boolean_type", "void_type")
+
+
+class SymbolTable:
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.sources: dict[str, Class] = {}
+        self.declared: dict[Node, Class] = {}
+        """The source classes, by their declarations. An anonymous class's is its body."""
+        self._missing: dict[str, Class] = {}
+
+    def declare(self, cls: Class, node: Node) -> None:
+        self.declared[node] = cls
+        if cls.outer is None:
+            self.sources[cls.name] = cls
+
+    def qualified(self, name: str) -> Class | None:
+        """The class of a qualified name."""
+        found = self.sources.get(name) or ("." in name and tables().classes.get(name)) or self.api.find(name)
+        if found:
+            return found
+        qualifier, _, last = name.rpartition(".")
+        outer = self.qualified(qualifier) if qualifier else None
+        return outer.member_class(last) if outer else None
+
+    def missing(self, name: str) -> Class:
+        """The stand-in for a class that nothing declares."""
+        return self._missing.setdefault(name, Class(name, Origin.MISSING))
+
+    def find_class(self, name: str, at: Node, file: SourceFile) -> Class | None:
+        """The class that a simple name means there. One that is imported and unknown is a stand-in."""
+        for node in at.ancestors():
+            if node.kind in ("block", "constructor_body"):
+                local = (self.declared.get(each) for each in node.children if each.kind in CLASS_KINDS)
+                found = next((each for each in local if each and each.simple_name == name), None)
+            else:
+                found = self.declared[node].member_class(name) if node in self.declared else None
+            if found:
+                return found
+        for qualifier, last, is_static in file.imports:
+            if last == name and (found := self.qualified(f"{qualifier}.{name}")):
+                return found
+            if last == name and (not is_static or (name[0].isupper() and not name.isupper())):
+                return self.missing(f"{qualifier}.{name}")
+        packages = [file.package, "java.lang", *(qualifier for qualifier, last, _ in file.imports if last == "*")]
+        names = [f"{package}.{name}".lstrip(".") for package in packages]
+        given = next((self.sources[each] for each in names if each in self.sources), None)
+        return given or next((found for each in names if (found := self.qualified(each))), None)
+
+    def class_named(self, name: str, at: Node, file: SourceFile) -> Class:
+        first, *rest = name.split(".")
+        found = self.find_class(first, at, file)
+        if found is None:
+            return self.qualified(name) or self.missing(name)
+        for part in rest:
+            found = found.member_class(part) or self.missing(f"{_shown(found)}.{part}")
+        return found
+
+    def type_at(self, node: Node, file: SourceFile, *, with_bounds: bool = True) -> Type:
+        """The type that a node of the syntax tree writes."""
+        if node.kind in _PRIMITIVE_KINDS:
+            return Type(node.text)
+        if node.kind == "array_type":
+            return with_dimensions(self.type_at(node["element"], file, with_bounds=with_bounds), node["dimensions"])
+        if node.kind in ("wildcard", "annotated_type"):
+            is_bounded = node.children and "annotation" not in node.children[-1].kind
+            return self.type_at(node.children[-1], file, with_bounds=with_bounds) if is_bounded else jdk("Object")
+        if node.kind == "generic_type":
+            args = [self.type_at(each, file, with_bounds=with_bounds) for each in node.children[-1].children]
+            return self.class_named(dotted(node), node, file).type(*map(boxed, args))
+        name = dotted(node)
+        if name == "var":
+            return UNKNOWN
+        for ancestor in node.ancestors():
+            if variable := type_variables(ancestor).get(name):
+                bound = variable.first("type_bound") if with_bounds else None
+                bounds = (self.type_at(each, file, with_bounds=False) for each in (bound.children if bound else ()))
+                return Type(name, tuple(each for each in bounds if not each.is_variable), is_variable=True)
+        return self.class_named(name, node, file).type()
+
+    def static_imports(self, name: str, file: SourceFile) -> Iterator[Class]:
+        """The classes from which a member of that name may have been imported."""
+        for wanted in (name, "*"):
+            for qualifier, last, is_static in file.imports:
+                if is_static and last == wanted:
+                    yield self.qualified(qualifier) or self.missing(qualifier)
+
+
+def _shown(cls: Class) -> str:
+    return cls.python if cls.origin is Origin.API else cls.name
+
+
+def type_variables(declaration: Node) -> dict[str, Node]:
+    found = declaration.first("type_parameters") if declaration.kind.endswith("_declaration") else None
+    return {each.of_kind("type_identifier")[0].text: each for each in found.children} if found else {}
+
+
+def with_dimensions(kind: Type, dimensions: Node | None) -> Type:
+    for _ in range(dimensions.tokens.count("[") if dimensions else 0):
+        kind = jdk("Array", kind)
+    return kind
+
+
+def find_field(owner: Type, name: str) -> tuple[Field, Type] | None:
+    """A field, and its type in `owner`."""
+    for each in owner.lineage():
+        if each.cls and (found := each.cls.own_field(name)):
+            return found, found.type.substituted(each.bindings())
+    return None
+
+
+def find_methods(owner: Type, name: str) -> list[tuple[Method, Type]]:
+    """The methods of that name, nearest first, each with the supertype that declares it."""
+    lineage = boxed(owner).lineage()
+    if name == "new":
+        # The tables' classes inherit their constructors.
+        lineage = lineage if owner.cls and owner.cls.origin is Origin.TABLE else lineage[:1]
+    else:
+        lineage.append(jdk("Object"))
+    found = [(method, each) for each in lineage if each.cls for method in each.cls.own_methods(name)]
+    return [each for each in found if each[1] == found[0][1]] if name == "new" else found

@@ -1,0 +1,139 @@
+"""A parsed Java file. The kinds and roles of its nodes are those of the tree-sitter-java grammar."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from attrs import define
+
+CLASS_KINDS = frozenset(
+    {
+        "class_declaration",
+        "interface_declaration",
+        "enum_declaration",
+        "record_declaration",
+        "annotation_type_declaration",
+    }
+)
+
+
+class Node:
+    """A node of the syntax tree. `children` has the named ones, and `tokens` its keywords and operators."""
+
+    __slots__ = ("kind", "role", "parent", "children", "tokens", "start", "end", "line", "_source")
+
+    def __init__(self, kind: str, role: str | None, parent: Node | None, span: tuple[int, int, int], source: bytes):
+        self.kind, self.role, self.parent = kind, role, parent
+        self.start, self.end, self.line = span
+        self.children: list[Node] = []
+        self.tokens: list[str] = []
+        self._source = source
+
+    @property
+    def text(self) -> str:
+        return self._source[self.start : self.end].decode()
+
+    @property
+    def text_before(self) -> str:
+        """What stands before this node on its line."""
+        return self._source[self._source.rfind(b"\n", 0, self.start) + 1 : self.start].decode()
+
+    @property
+    def modifiers(self) -> list[str]:
+        found = self.first("modifiers")
+        return found.tokens if found else []
+
+    @property
+    def annotations(self) -> dict[str, Node]:
+        """A declaration's annotations, by their simple names."""
+        found = self.first("modifiers")
+        return (
+            {each["name"].text.rpartition(".")[2]: each for each in found.children if each.get("name")} if found else {}
+        )
+
+    @property
+    def bare(self) -> Node:
+        """The expression without its parentheses."""
+        return self.children[0].bare if self.kind == "parenthesized_expression" else self
+
+    def get(self, role: str) -> Node | None:
+        return next((child for child in self.children if child.role == role), None)
+
+    def __getitem__(self, role: str) -> Node:
+        found = self.get(role)
+        if found is None:
+            raise KeyError(f"{self.kind} has no {role}")
+        return found
+
+    def all(self, role: str) -> list[Node]:
+        return [child for child in self.children if child.role == role]
+
+    def first(self, kind: str) -> Node | None:
+        return next((child for child in self.children if child.kind == kind), None)
+
+    def of_kind(self, *kinds: str) -> list[Node]:
+        return [child for child in self.children if child.kind in kinds]
+
+    def is_in(self, *kinds: str) -> bool:
+        """Whether the parent is of one of these kinds."""
+        return self.parent is not None and self.parent.kind in kinds
+
+    def walk(self, *, skip: tuple[str, ...] = ()) -> Iterator[Node]:
+        """This node and all below it, in source order, but not what is inside nodes of the kinds in `skip`."""
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            if node is self or node.kind not in skip:
+                stack += reversed(node.children)
+
+    def ancestors(self) -> Iterator[Node]:
+        node = self.parent
+        while node is not None:
+            yield node
+            node = node.parent
+
+    def assigned_names(self) -> set[str]:
+        """The plain names that are assigned or incremented below this node."""
+        targets = (each.children[0].bare for each in self.walk() if each.kind in _ASSIGNMENTS)
+        return {target.text for target in targets if target.kind == "identifier"}
+
+    def arguments(self) -> dict[str, Node]:
+        """An annotation's arguments. One without a name is "value"."""
+        given = self.get("arguments")
+        return {
+            each["key"].text if each.kind == "element_value_pair" else "value": each.get("value") or each
+            for each in (given.children if given else ())
+        }
+
+
+_ASSIGNMENTS = ("assignment_expression", "update_expression")
+
+
+@define(eq=False)
+class SourceFile:
+    path: Path
+    root: Node
+    comments: list[Node]
+
+    @cached_property
+    def package(self) -> str:
+        found = self.root.first("package_declaration")
+        return dotted(found.children[-1]) if found else ""
+
+    @cached_property
+    def imports(self) -> list[tuple[str, str, bool]]:
+        """Each import's qualifier, its last name or "*", and whether it is static."""
+        found = []
+        for each in self.root.of_kind("import_declaration"):
+            qualifier, _, name = (dotted(each.children[0]) + (".*" if each.first("asterisk") else "")).rpartition(".")
+            found.append((qualifier, name, "static" in each.tokens))
+        return found
+
+
+def dotted(node: Node) -> str:
+    """A qualified name, without spaces, comments, annotations or type arguments."""
+    parts = node.walk(skip=("type_arguments", "annotation", "marker_annotation"))
+    return ".".join(each.text for each in parts if each.kind in ("identifier", "type_identifier"))

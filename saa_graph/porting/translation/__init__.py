@@ -1,0 +1,1 @@
+"""Translates declarations, statements and expressions. Each takes a `Context`, through which it reaches the others."""

@@ -1,0 +1,137 @@
+"""Java's annotations. Ours and JUnit's become decorators; the others stay as comments."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Statement, comment
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols import lombok
+from saa_graph.porting.symbols.model import Class, Origin
+from saa_graph.porting.symbols.naming import snake
+from saa_graph.porting.syntax import Node, dotted
+from saa_graph.porting.translation import spring
+from saa_graph.porting.translation.context import Context
+
+LIFECYCLE = {"BeforeEach", "AfterEach", "BeforeAll", "AfterAll", "PostConstruct"}
+_DROPPED = {"Override", "SuppressWarnings", "FunctionalInterface", "SafeVarargs", "Serial", "SneakyThrows", "Default"}
+_DROPPED |= (
+    {"Test", "Nested", "TempDir", "ParameterizedTest", "Nullable", "Nonnull", "NotNull"}
+    | LIFECYCLE
+    | lombok.ANNOTATIONS
+)
+# These only say how Spring finds and wires things, which the caller now does, or they document.
+_INERT = {
+    "Component",
+    "Service",
+    "Repository",
+    "Configuration",
+    "Bean",
+    "Qualifier",
+    "Primary",
+    "SpringBootApplication",
+}
+_INERT |= {"RequestParam", "RequestBody", "PathVariable", "RequestHeader", "ResponseBody", "CrossOrigin", "Lazy"}
+_INERT |= (
+    {"Deprecated", "DisplayName", "Order", "Tag", "Timeout", "Schema", "Operation"}
+    | spring.INJECTING
+    | spring.CONTROLLERS
+)
+
+
+def decorators(cx: Context, node: Node) -> list[Statement]:
+    """What stands above a declaration: comments, and then decorators."""
+    comments: list[Statement] = []
+    found: list[Statement] = []
+    for name, annotation in node.annotations.items():
+        try:
+            tree = _of_ours(cx, annotation) or _of_junit(cx, name, annotation, node)
+        except Untranslatable:
+            tree = None
+        if tree is not None and node.kind in ("method_declaration", "class_declaration"):
+            found.append(f"@{trees.show(tree)}")
+        elif name not in _DROPPED or (name == "Value" and annotation.arguments()):
+            comments += comment(annotation.text)
+            _review(cx, name, annotation)
+    return [*comments, *found]
+
+
+def _review(cx: Context, name: str, annotation: Node) -> None:
+    if name in spring.CONTROLLERS and annotation.parent and annotation.parent.parent:
+        cx.note(annotation, Cause.CONTROLLER, annotation.parent.parent["name"].text)
+    elif name not in _INERT and not name.endswith("Mapping"):
+        cx.note(annotation, Cause.ANNOTATION, f"@{name}")
+
+
+def annotated(cx: Context, parameter: Node, annotation: str) -> str:
+    """A parameter's or a field's type, with those of its annotations that are ours."""
+    extras = []
+    for name, each in parameter.annotations.items():
+        try:
+            tree = _of_ours(cx, each)
+        except Untranslatable:
+            tree = None
+        if tree is not None:
+            extras.append(trees.show(tree))
+        elif name not in _DROPPED:
+            _review(cx, name, each)
+    return f"Annotated[{', '.join([annotation, *extras])}]" if extras else annotation
+
+
+def our_class(cx: Context, annotation: Node) -> Class | None:
+    cls = cx.symbols.class_named(dotted(annotation["name"]), annotation, cx.file)
+    return cls if cls.origin is Origin.API else None
+
+
+def _of_ours(cx: Context, annotation: Node) -> ast.expr | None:
+    cls = our_class(cx, annotation)
+    if cls is None:
+        return None
+    given = annotation.arguments()
+    positional = _values(cx, given.pop("value")) if "value" in given else []
+    keywords = {snake(key): _constant(cx, value) for key, value in given.items()}
+    method = annotation.parent.parent if annotation.parent else None
+    if cls.python == "Tool" and method is not None and snake(name := method["name"].text) != name:
+        keywords.setdefault("name", trees.constant(name))
+    return trees.call(cx.names.of_class(cls), *positional, **keywords)
+
+
+def _constant(cx: Context, node: Node) -> ast.expr:
+    """An annotation's argument. The class's own constants are written out, since the class has no name yet."""
+    cls = next((frame.cls for frame in cx.frame.outwards() if frame.cls), None)
+    fields = (
+        {f"{each.python}.{field.python}": field for each in cls.enclosing() for field in each.fields.values()}
+        if cls
+        else {}
+    )
+
+    def written_out(tree: Any) -> Any:
+        field = fields.pop(trees.dotted_name(tree) or "", None)
+        initializer = lombok.initializer_of(field) if field else None
+        return written_out(cx.value(initializer).tree) if initializer else trees.rebuilt(tree, written_out)
+
+    return written_out(cx.value(node).tree)  # type: ignore[no-any-return]
+
+
+def _values(cx: Context, node: Node) -> list[ast.expr]:
+    return [
+        _constant(cx, each) for each in (node.children if node.kind == "element_value_array_initializer" else [node])
+    ]
+
+
+def _of_junit(cx: Context, name: str, annotation: Node, node: Node) -> ast.expr | None:
+    given = annotation.arguments()
+    if name == "EnabledIfEnvironmentVariable":
+        value = trees.call("os.environ.get", _constant(cx, given["named"]), trees.constant(""))
+        is_enabled = trees.call("re.fullmatch", _constant(cx, given["matches"]), value)
+        return trees.call("pytest.mark.skipif", trees.negated(is_enabled), reason=trees.constant(annotation.text))
+    if name == "ValueSource" and len(given) == 1:
+        parameter = snake(node["parameters"].children[0]["name"].text)
+        values = ast.List(_values(cx, *given.values()), ast.Load())
+        return trees.call("pytest.mark.parametrize", trees.constant(cx.frame.free_name(parameter)), values)
+    is_condition = name.startswith(("EnabledIf", "EnabledOn", "EnabledFor", "Disabled"))
+    if is_condition and name != "Disabled":
+        cx.note(annotation, Cause.ANNOTATION, f"@{name}: the test is always skipped")
+    return trees.call("pytest.mark.skip", reason=trees.constant(annotation.text)) if is_condition else None

@@ -1,0 +1,147 @@
+"""Method calls: finds what the receiver is, and which methods it has."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.model import FUNCTION, Class, Method, Origin, Type
+from saa_graph.porting.symbols.naming import snake
+from saa_graph.porting.symbols.table import find_methods
+from saa_graph.porting.symbols.tables import boxed, jdk, tables
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation import junit, specials
+from saa_graph.porting.translation.context import Context, ExpressionRule
+from saa_graph.porting.translation.globals import missing_class
+from saa_graph.porting.translation.invocations import Call, choose, loose_arguments, written
+from saa_graph.porting.translation.references import enclosing_classes, no_member, value_or_class
+from saa_graph.porting.translation.values import Value
+
+_SPECIALS = specials.SPECIALS | junit.SPECIALS
+
+
+def complete(cx: Context, call: Call, function: ast.expr | None = None) -> Value:
+    if call.method.template.startswith("@"):
+        return _SPECIALS[call.method.template[1:]](cx, call)
+    return written(cx, call, function)
+
+
+def invoke(
+    cx: Context, target: Value | Class, name: str, args: Sequence[Node | Value], node: Node, expected: Type
+) -> Value:
+    """Calls a method of a value, or a static method of a class."""
+    receiver = target if isinstance(target, Value) else None
+    named = boxed(target.type) if isinstance(target, Value) else target.type()
+    candidates = [each for each in find_methods(named, name) if receiver or each[0].is_static]
+    if receiver and any(not method.is_static for method, _ in candidates):
+        candidates = [each for each in candidates if not each[0].is_static or each[0].owner.origin is Origin.SOURCE]
+    if chosen := choose(cx, candidates, args):
+        return complete(cx, Call(chosen[0], chosen[1], named, receiver, chosen[2], node, expected))
+    if receiver and named.name == FUNCTION:
+        return Value(trees.call(receiver.tree, *loose_arguments(cx, args)), named.args[-1])
+    if named.cls is not None:
+        raise no_member(named.cls, f"{name} with these {len(args)} arguments" if candidates else name)
+    assert receiver is not None
+    return _on_unknown(cx, receiver, name, args, node, expected)
+
+
+def _on_unknown(
+    cx: Context, receiver: Value, name: str, args: Sequence[Node | Value], node: Node, expected: Type
+) -> Value:
+    """A call on a value of unknown type is translated only if no class that it may have would be misread."""
+    own = [each for cls in cx.symbols.declared.values() for each in cls.own_methods(name) if each.takes(len(args))]
+    is_plain = all(each.python == snake(name) and not each.accesses for each in own)
+    if is_plain and (chosen := choose(cx, find_methods(jdk("Unknown"), name), args)):
+        return complete(cx, Call(chosen[0], chosen[1], jdk("Unknown"), receiver, chosen[2], node, expected))
+    if (
+        own
+        and len({(each.python, each.accesses and each.accesses.python) for each in own}) == 1
+        and not _is_mapped(name)
+    ):
+        return written(cx, Call(own[0], own[0].owner.type(), own[0].owner.type(), receiver, list(args), node))
+    if is_plain and not _is_mapped(name) and cx.symbols.api.has_method(snake(name)):
+        return Value(trees.call(trees.attribute(receiver.tree, snake(name)), *loose_arguments(cx, args)))
+    raise Untranslatable(Cause.INFERENCE, f"{name}() on a value of unknown type")
+
+
+def _is_mapped(name: str) -> bool:
+    """Whether some class of the tables has a method of this name that is not called by that name in Python."""
+    found = (method for cls in tables().classes.values() for method in cls.own_methods(name))
+    return any(not method.is_static and method.template != f"it.{snake(name)}(*args)" for method in found)
+
+
+def _unqualified(cx: Context, node: Node, name: str, args: list[Node], expected: Type) -> Value:
+    for cls, instance in enclosing_classes(cx):
+        candidates = find_methods(cls.this_type(), name)
+        if candidates and (chosen := choose(cx, candidates, args)):
+            return complete(cx, Call(chosen[0], chosen[1], cls.this_type(), instance, chosen[2], node, expected))
+    imported = list(cx.symbols.static_imports(name, cx.file))
+    for cls in imported:
+        if any(method.is_static for method, _ in find_methods(cls.type(), name)):
+            return invoke(cx, cls, name, args, node, expected)
+    is_named = any(last == name and is_static for _, last, is_static in cx.file.imports)
+    around = [
+        cls for cls, _ in enclosing_classes(cx) if any(each.origin is not Origin.SOURCE for each in cls.ancestry())
+    ]
+    suspects = (
+        imported[:1]
+        if is_named
+        else [*(each for each in imported if each.origin is Origin.MISSING), *around, *imported]
+    )
+    raise (
+        no_member(suspects[0], name) if suspects else Untranslatable(Cause.METHOD, f"{name}(), which nothing declares")
+    )
+
+
+def super_call(cx: Context, node: Node, name: str, args: Sequence[Node | Value], base: Class | None = None) -> Value:
+    """`super.name(...)` or, with a `base`, `Base.super.name(...)`."""
+    cls, instance = enclosing_classes(cx)[0]
+    found = [each for each in find_methods((base or cls).this_type(), name) if each[0].owner is not cls]
+    chosen = choose(cx, found, args)
+    if chosen is None or instance is None:
+        raise no_member(cls, name)
+    method: Method = chosen[0]
+    if method.owner.origin is Origin.TABLE:
+        fallback = {"toString": "java.describe", "getMessage": "java.own_message"}.get(name)
+        if fallback is None or not cls.type().as_a("Throwable"):
+            raise Untranslatable(Cause.CONSTRUCT, f"super.{name}() of {method.owner.simple_name}")
+        return Value(trees.call(fallback, instance.tree), jdk("String"))
+    if base is not None:
+        function = trees.attribute(trees.name(cx.names.of_class(base)), method.python)
+        value = written(cx, Call(method, chosen[1], cls.this_type(), instance, chosen[2], node), function)
+        assert isinstance(value.tree, ast.Call)
+        return evolve(value, expression=trees.call(function, instance.tree, *value.tree.args))
+    is_direct = not any(each.kind in ("lambda_expression", "switch_expression") for each in (node, *node.ancestors()))
+    is_direct &= node.kind != "method_reference"
+    parent = trees.call("super", *([] if is_direct else [trees.name("__class__"), instance.tree]))
+    return written(cx, Call(method, chosen[1], cls.this_type(), evolve(instance, expression=parent), chosen[2], node))
+
+
+def _method_call(cx: Context, node: Node, expected: Type) -> Value:
+    name, args, subject = node["name"].text, node["arguments"].children, node.get("object")
+    if subject is None:
+        return _unqualified(cx, node, name, args, expected)
+    if subject.kind == "super":
+        return super_call(cx, node, name, args)
+    target = value_or_class(cx, subject)
+    if isinstance(target, Class) and node.first("super"):
+        return super_call(cx, node, name, args, target)
+    if isinstance(target, Class) and target.origin is Origin.MISSING:
+        raise missing_class(target)
+    value = invoke(cx, target, name, args, node, expected)
+    given = node.get("type_arguments")
+    if given and len(given.children) == 1:
+        # `state.<String>value(key)`: the type argument is what the result leaves open.
+        kind = cx.type_at(given.children[0])
+        if not value.type.is_known:
+            return evolve(value, type=kind)
+        if len(value.type.args) == 1 and not value.type.args[0].is_known:
+            return evolve(value, type=evolve(value.type, args=(kind,)))
+    return value
+
+
+EXPRESSIONS: dict[str, ExpressionRule] = {"method_invocation": _method_call}

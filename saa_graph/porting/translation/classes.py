@@ -1,0 +1,117 @@
+"""Classes, interfaces, enums and records. A member class becomes a class of its module."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from saa_graph.porting.python.code import Block, Statement, docstring
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.model import Class, Origin
+from saa_graph.porting.symbols.naming import overridden
+from saa_graph.porting.symbols.sources import members_of
+from saa_graph.porting.syntax import CLASS_KINDS, Node
+from saa_graph.porting.translation import data_classes
+from saa_graph.porting.translation.annotations import decorators
+from saa_graph.porting.translation.constructors import Constructors, is_test_class, test_lifecycle
+from saa_graph.porting.translation.context import Context, StatementRule
+from saa_graph.porting.translation.methods import accessor, dispatch_to_constants, method_definition
+from saa_graph.porting.translation.statics import Statics
+
+_UNNEEDED_BASES = ("Serializable", "Cloneable")
+
+
+@frozen
+class Translated:
+    definition: list[Statement]
+    after: list[Statement]
+    """Static initializers, which run once the module's classes exist."""
+
+
+def translate_class(cx: Context, cls: Class) -> Translated:
+    node = cls.node
+    assert node is not None
+    above, doc = cx.comments.before(node) if node.kind != "class_body" else ([], "")
+    with cx.class_body(cls), cx.hoisting() as hoisted:
+        above += decorators(cx, node)
+        bases = _bases(cx, cls, node)
+        statics = Statics(cx, cls)
+        members = _members(cx, cls)
+    if data_classes.is_data_class(cls):
+        above.append(data_classes.decorator(cx, cls))
+    header = f"class {cls.python}({', '.join(bases)})" if bases else f"class {cls.python}"
+    last = next(reversed(members_of(cls)), node.get("body") or node)
+    body = [*docstring(doc), *statics.body, *members, *cx.comments.between(min(last.end, node.end), node.end)]
+    return Translated([*statics.before, *hoisted, *above, Block(header, body)], statics.after)
+
+
+def _bases(cx: Context, cls: Class, node: Node) -> list[str]:
+    kept: list[Class] = []
+    for base in (each.cls for each in cls.supers if each.cls):
+        if base.origin is Origin.MISSING and base.simple_name not in _UNNEEDED_BASES:
+            cx.note(node, Cause.BASE, base.name)
+        elif (
+            base.origin is Origin.TABLE
+            and base.kind == "class"
+            and base.name not in ("Object", "Enum")
+            and not base.type().as_a("Throwable")
+        ):
+            if node.kind != "class_body" or any(each.kind != "block" for each in node.children):
+                cx.note(node, Cause.MEANING, f"a subclass of {base.simple_name}, whose Python class has other methods")
+            kept += [base] if base.python else []
+        elif base.python and base.name != "Object" and (base.origin is not Origin.TABLE or base.kind == "class"):
+            kept.append(base)
+    names = [cx.names.of_class(each) for each in kept if not any(each in other.ancestry()[1:] for other in kept)]
+    if cls.kind == "enum":
+        return [*names[1:], names[0]]
+    is_abstract = cls.kind == "interface" or "abstract" in node.modifiers
+    return names or (["ABC"] if is_abstract else [])
+
+
+def _members(cx: Context, cls: Class) -> list[Statement]:
+    constructors = Constructors(cx, cls)
+    is_test = is_test_class(cls) and all(each.node is None for each in cls.own_methods("new"))
+    found: list[Statement] = data_classes.attributes(cx, cls) if data_classes.is_data_class(cls) else []
+    if is_test:
+        found += test_lifecycle(cx, cls, constructors)
+    for method in sorted(cls.own_methods("new"), key=lambda each: each.python != "__init__"):
+        is_generated = method.node is None and data_classes.is_data_class(cls) and data_classes.has_generated_init(cls)
+        if not is_generated and not is_test and cls.kind not in ("interface", "annotation"):
+            found += constructors.written(method)
+    by_node = {method.node: method for method in cls.all_methods() if method.name != "new"}
+    for member in members_of(cls):
+        if member in by_node:
+            method = by_node[member]
+            found += method_definition(cx, method, dispatch_to_constants(cx, method) if cls.kind == "enum" else ())
+        elif member.kind == "enum_constant" and (body := member.get("body")):
+            if any(
+                each.kind != "method_declaration"
+                or not overridden(cx.symbols.declared[body].own_methods(each["name"].text)[0])
+                for each in body.children
+            ):
+                raise Untranslatable(Cause.CONSTRUCT, "an enum constant with members of its own")
+            found += [
+                line
+                for each in cx.symbols.declared[body].all_methods()
+                if each.node
+                for line in method_definition(cx, each)
+            ]
+        elif member.kind in CLASS_KINDS and cls.is_local and cx.symbols.declared[member].kind == "class":
+            raise Untranslatable(Cause.CONSTRUCT, "a class inside a local or anonymous class")
+    found += [accessor(cx, each) for each in cls.all_methods() if each.accesses and each.python]
+    found += data_classes.printer(cls)
+    names = {each.python for each in cls.all_methods()}
+    if "__eq__" in names and "__hash__" not in names and not data_classes.is_data_class(cls):
+        found.append("__hash__ = object.__hash__")
+    return [*(line for lines in constructors.attributes.values() for line in lines), *found]
+
+
+def _local_class(cx: Context, node: Node) -> list[Statement]:
+    cls = cx.symbols.declared[node]
+    if not cls.is_local:
+        return []
+    cls.python, cls.module = cx.frame.keep(cls.python), cx.names.module
+    translated = translate_class(cx, cls)
+    return [*translated.definition, *translated.after]
+
+
+STATEMENTS: dict[str, StatementRule] = dict.fromkeys((*CLASS_KINDS, "class_body"), _local_class)

@@ -1,0 +1,242 @@
+"""Constructors, with the field initializers that run in them. Further ones become `@java.constructor` methods."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Block, Statement, comment, docstring, is_code
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.api import ApiClass
+from saa_graph.porting.symbols.lombok import annotations_of, initializer_of
+from saa_graph.porting.symbols.model import VOID, Class, Field, Method, Origin, Type
+from saa_graph.porting.symbols.naming import is_logger
+from saa_graph.porting.symbols.sources import members_of, name_of, parameters_of
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation import spring
+from saa_graph.porting.translation.annotations import decorators
+from saa_graph.porting.translation.context import Context
+from saa_graph.porting.translation.creation import construct
+from saa_graph.porting.translation.methods import member_scope, parameters
+from saa_graph.porting.translation.signatures import definition
+from saa_graph.porting.translation.values import default_of
+
+
+def superclass(cls: Class) -> Type | None:
+    """The class that this one extends, if Python has it too."""
+    found = cls.supers[0] if cls.supers and cls.kind == "class" else None
+    base = found.cls if found else None
+    if found is None or base is None or base.kind != "class" or not base.python or base.name == "Object":
+        return None
+    is_interface = cls.node is not None and cls.node.kind == "class_declaration" and cls.node.get("superclass") is None
+    return None if is_interface else found
+
+
+def field_notes(cx: Context, declaration: Node) -> list[Statement]:
+    """The comments and annotations of a field, as comments."""
+    above, doc = cx.comments.before(declaration)
+    trailing = cx.comments.after(declaration, declaration.end + 200)
+    return [*above, *(comment(doc) if doc else []), *trailing, *decorators(cx, declaration)]
+
+
+def unreadable(cx: Context, field: Field, problem: Untranslatable) -> list[Statement]:
+    """The class attribute that stands for a field whose initializer cannot be translated."""
+    assert field.node is not None
+    notice, place = cx.notice(field.node, problem)
+    return [*notice, f"{field.python} = java.Untranslated({place!r})"]
+
+
+class Constructors:
+    """Writes one class's constructors. `attributes` gets what must stand in the class's body for them."""
+
+    def __init__(self, cx: Context, cls: Class) -> None:
+        self._cx, self._cls = cx, cls
+        self._injected = spring.injected_fields(cls)
+        self.attributes: dict[Field, list[Statement]] = {}
+
+    def written(self, method: Method) -> list[Statement]:
+        cx, cls, node = self._cx, self._cls, method.node
+        above, doc = cx.comments.before(node) if node else ([], "")
+        statements = node["body"].children if node else []
+        explicit = statements[0] if statements and statements[0].kind == "explicit_constructor_invocation" else None
+        delegates = explicit is not None and explicit["constructor"].kind == "this"
+        is_anonymous = cls.node is not None and cls.node.kind == "class_body"
+        with member_scope(cx, cls, node, VOID) as frame:
+            above += decorators(cx, node) if node else []
+            this = frame.this or "self"
+            params = [this, *([f"{frame.keep('outer')}: {cls.outer.python}"] if cls.needs_outer and cls.outer else [])]
+            params += ["*args: Any"] if is_anonymous else self._parameters(method)
+            taken = {field: frame.keep(field.python.lstrip("_")) for field in method.sets}
+            params += [f"{name}: {cx.names.annotation(field.type)}" for field, name in taken.items()]
+            body: list[Statement] = [f"{this}.outer = outer"] if cls.needs_outer and not delegates else []
+            start = self._start(explicit, is_anonymous)
+            own = self.initializers(this, node, taken, params) if not delegates else []
+            if node:
+                own += cx.sequence(
+                    statements[explicit is not None :], explicit.end if explicit else node["body"].start, node.end
+                )
+            if node and node.kind == "compact_constructor_declaration":
+                names = (cx.frame.own(name_of(each)) for each in parameters_of(cls.node or node))
+                own.append(f"{this}.__attrs_init__({', '.join(each.python for each in names if each)})")
+            if not delegates:
+                own += [f"{this}.{each.python}()" for each in annotated_methods(cls, "PostConstruct")]
+        is_inherited = is_anonymous or not start or start == ["super().__init__()"]
+        if (
+            node is None
+            and not method.sets
+            and method.python == "__init__"
+            and is_inherited
+            and not any(map(is_code, [*body, *own]))
+        ):
+            return own
+        written = definition(method.python, params, frame, [*body, *start, *own], "None")
+        marker = [] if method.python == "__init__" else ["@java.constructor"]
+        return [*above, *marker, Block(written.header, [*docstring(doc), *written.body])]
+
+    def _parameters(self, method: Method) -> list[str]:
+        node = method.node
+        if node is None:
+            return []
+        source = self._cls.node if node.kind == "compact_constructor_declaration" else node
+        return parameters(self._cx, method, parameters_of(source or node))
+
+    def _start(self, explicit: Node | None, is_anonymous: bool) -> list[Statement]:
+        """`this(...)`, or `super(...)` whether it is written or not."""
+        cx, cls, base = self._cx, self._cls, superclass(self._cls)
+        node = explicit or cls.node
+        assert node is not None
+        args = explicit["arguments"].children if explicit else []
+
+        def translate() -> list[Statement]:
+            if explicit is not None and explicit["constructor"].kind == "this":
+                call = construct(cx, cls.this_type(), args, node, VOID, trees.name(f"{cx.frame.this}.__init__")).tree
+                # `self.__init__` would be a subclass's.
+                return [
+                    trees.show(call).replace(
+                        f"{cx.frame.this}.__init__(", f"{cls.python}.__init__({cx.frame.this}, ", 1
+                    )
+                ]
+            if base is None and args:
+                raise Untranslatable(Cause.LIBRARY, cls.supers[0].name)
+            if base is None or (
+                isinstance(base.cls, ApiClass)
+                and not any(getattr(each, "has_state", False) for each in base.cls.ancestry())
+            ):
+                return []
+            if is_anonymous:
+                return ["super().__init__(*args)"]
+            return construct(
+                cx, base, args, node, VOID, trees.attribute(trees.call("super"), "__init__")
+            ).as_statements()
+
+        if explicit is not None:
+            return [
+                *cx.comments.between(explicit.parent.start if explicit.parent else 0, explicit.start),
+                *cx.attempt(explicit, translate),
+            ]
+        try:
+            return translate()
+        except Untranslatable as problem:
+            return cx.mark(node.get("superclass") or node, problem)
+
+    def initializers(
+        self, this: str, constructor: Node | None, taken: dict[Field, str], params: list[str]
+    ) -> list[Statement]:
+        """The instance's field initializers and initializer blocks, in order. Injected fields are added to `params`."""
+        cx, found = self._cx, list[Statement]()
+        with cx.frame.hiding(self._cls.node):
+            for member in members_of(self._cls):
+                if member.kind == "block":
+                    found += [*cx.comments.before(member)[0], *cx.body(member)]
+                fields = [self._cls.fields[each["name"].text] for each in member.all("declarator")]
+                if fields and not fields[0].is_static and not is_logger(fields[0]):
+                    found += field_notes(cx, member)
+                    for field in fields:
+                        found += self._initializer(
+                            f"{this}.{field.python}", field, constructor, taken.get(field), params
+                        )
+        return found
+
+    def _initializer(
+        self, target: str, field: Field, constructor: Node | None, given: str | None, params: list[str]
+    ) -> list[Statement]:
+        cx, initializer, annotation = self._cx, initializer_of(field), self._cx.names.annotation(field.type)
+        if field in self._injected:
+            given = cx.frame.keep(field.python.strip("_"))
+            _add_parameter(params, f"{given}: {annotation}", spring.default_for(annotations_of(field), field.type))
+        if given is not None:
+            return [f"{target} = {given}"]
+        if "TempDir" in annotations_of(field):
+            return [f"{target} = Path(tempfile.mkdtemp())"]
+        if initializer is None:
+            is_set = field.is_final or (constructor is not None and _sets_first(constructor, field))
+            optional = "" if field.type.is_primitive or annotation == "Any" else " | None"
+            return [] if is_set else [f"{target}: {annotation}{optional} = {trees.show(default_of(field.type))}"]
+        try:
+            with cx.hoisting() as hoisted:
+                value = cx.text(initializer, field.type)
+        except Untranslatable as problem:
+            self.attributes[field] = unreadable(cx, field, problem)
+            return []
+        return [*hoisted, *cx.comments.between(initializer.start, initializer.end), f"{target}: {annotation} = {value}"]
+
+
+def _add_parameter(params: list[str], parameter: str, default: str | None) -> None:
+    """Puts a parameter without a default before those that have one."""
+    first_default = next(
+        (n for n, each in enumerate(params) if " = " in each and not each.startswith("*")), len(params)
+    )
+    is_after_star = any(each.startswith("*") for each in params)
+    params.insert(
+        len(params) if default or is_after_star else first_default, f"{parameter} = {default}" if default else parameter
+    )
+
+
+def _sets_first(constructor: Node, field: Field) -> bool:
+    """Whether the constructor begins with plain assignments of names, one of which is to this field."""
+    for statement in constructor["body"].children:
+        inner = statement.children[0] if statement.kind == "expression_statement" else statement
+        if inner.kind == "assignment_expression" and inner.tokens[0] == "=" and inner["right"].kind == "identifier":
+            if inner["left"].text == f"this.{field.name}":
+                return True
+        elif inner.kind != "explicit_constructor_invocation":
+            break
+    return False
+
+
+def annotated_methods(cls: Class, annotation: str) -> list[Method]:
+    return [each for each in cls.all_methods() if each.node and annotation in each.node.annotations]
+
+
+def test_lifecycle(cx: Context, cls: Class, constructors: Constructors) -> Sequence[Statement]:
+    """pytest makes a test's instance without arguments, so `setup_method` does what the constructor did."""
+    inherited = [each for each in reversed(cls.ancestry()) if each.origin is Origin.SOURCE]
+    base = superclass(cls)
+    is_nested = "Nested" in cls.annotations and cls.outer is not None
+    with member_scope(cx, cls, None):
+        setup: list[Statement] = (
+            [f"self.outer = {cls.outer.python}()", "self.outer.setup_method()"] if is_nested and cls.outer else []
+        )
+        setup += ["super().setup_method()"] if base and base.cls and is_test_class(base.cls) else []
+        setup += constructors.initializers("self", None, {}, [])
+    setup += [f"self.{each.python}()" for each in annotated_methods(cls, "BeforeEach")]
+    found: list[Statement] = ["__test__ = True", Block("def setup_method(self) -> None", setup)]
+    for annotation, name in (
+        ("AfterEach", "teardown_method"),
+        ("BeforeAll", "setup_class"),
+        ("AfterAll", "teardown_class"),
+    ):
+        owner = "self" if annotation == "AfterEach" else "cls"
+        calls = [f"{owner}.{method.python}()" for each in inherited for method in annotated_methods(each, annotation)]
+        if is_nested and cls.outer:
+            around = "self.outer" if owner == "self" else cls.outer.python
+            calls += [f"{around}.{method.python}()" for method in annotated_methods(cls.outer, annotation)]
+        if calls:
+            found += [*(["@classmethod"] if owner == "cls" else []), Block(f"def {name}({owner}) -> None", calls)]
+    return found
+
+
+def is_test_class(cls: Class) -> bool:
+    marks = ("Test", "ParameterizedTest", "BeforeEach")
+    has_own = any(annotated_methods(each, mark) for each in cls.ancestry() for mark in marks)
+    return has_own or any("Nested" in each.annotations for each in cls.nested.values())

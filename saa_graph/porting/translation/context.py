@@ -1,0 +1,192 @@
+"""What the translation of one file knows, and how it marks what it cannot translate."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Block, Statement, comment, render
+from saa_graph.porting.report import Cause, Finding, Untranslatable
+from saa_graph.porting.symbols.model import UNKNOWN, Class, Type
+from saa_graph.porting.symbols.table import SymbolTable
+from saa_graph.porting.syntax import Node, SourceFile
+from saa_graph.porting.translation.comments import Comments
+from saa_graph.porting.translation.globals import Globals
+from saa_graph.porting.translation.scopes import Frame
+from saa_graph.porting.translation.values import Value, converted
+
+ExpressionRule = Callable[["Context", Node, Type], Value]
+StatementRule = Callable[["Context", Node], list[Statement]]
+# Python compiles 20 nested loops, `try`s and `with`s, and 100 levels of indentation.
+MAX_BLOCKS = 18
+_NESTING = (
+    "for_statement",
+    "enhanced_for_statement",
+    "while_statement",
+    "do_statement",
+    "try_statement",
+    "catch_clause",
+)
+_NESTING += ("try_with_resources_statement", "synchronized_statement")  # type: ignore[assignment]
+
+
+def is_counted(node: Node) -> bool:
+    """Whether the report counts this as a statement. Fields with initializers and expression lambdas do count."""
+    if node.kind.endswith("_statement") or node.kind == "explicit_constructor_invocation":
+        return node.kind != "labeled_statement"
+    if node.kind == "variable_declarator":
+        return node.get("value") is not None
+    return (node.kind == "switch_expression" and node.is_in("block")) or (
+        node.role == "body" and node.is_in("lambda_expression") and node.kind != "block"
+    )
+
+
+class Context:
+    def __init__(
+        self,
+        symbols: SymbolTable,
+        file: SourceFile,
+        names: Globals,
+        expression_rules: Mapping[str, ExpressionRule],
+        statement_rules: Mapping[str, StatementRule],
+    ) -> None:
+        self.symbols, self.file, self.names = symbols, file, names
+        self._expression_rules, self._statement_rules = expression_rules, statement_rules
+        self.comments = Comments(file.comments)
+        self.findings: set[Finding] = set()
+        self.untranslated: set[Node] = set()
+        self.frame = Frame(names)
+        self._hoisted: list[Statement] = []
+
+    def raw_value(self, node: Node, expected: Type = UNKNOWN) -> Value:
+        """An expression with its own type. `expected` only gives lambdas and generic calls their types."""
+        rule = self._expression_rules.get(node.kind)
+        if rule is None:
+            raise Untranslatable(Cause.CONSTRUCT, node.kind.replace("_", " "))
+        return rule(self, node, expected)
+
+    def value(self, node: Node, expected: Type = UNKNOWN) -> Value:
+        return converted(self.raw_value(node, expected), expected)
+
+    def text(self, node: Node, expected: Type = UNKNOWN) -> str:
+        return trees.show(self.value(node, expected).tree)
+
+    def type_at(self, node: Node) -> Type:
+        return self.symbols.type_at(node, self.file)
+
+    def statement(self, node: Node) -> list[Statement]:
+        """A statement, after the functions that it needs. If it cannot be translated, it is marked."""
+        rule = self._statement_rules.get(node.kind)
+        if rule is None:
+            return self.mark(node, Untranslatable(Cause.CONSTRUCT, node.kind.replace("_", " ")))
+        if node.kind in _NESTING and sum(each.kind in _NESTING for each in node.ancestors()) >= MAX_BLOCKS:
+            return self.mark(
+                node, Untranslatable(Cause.CONSTRUCT, f"more than {MAX_BLOCKS} nested loops and try blocks")
+            )
+        return self.attempt(node, lambda: rule(self, node))
+
+    def attempt(self, node: Node, translate: Callable[[], list[Statement]]) -> list[Statement]:
+        try:
+            with self.hoisting() as hoisted:
+                body = translate()
+            _check_compiles(body)
+        except Untranslatable as problem:
+            return self.mark(node, problem)
+        except Exception as error:  # One statement must not cost the whole port.
+            return self.mark(node, Untranslatable(Cause.FAULT, repr(error)))
+        return [*hoisted, *self.comments.between(node.start, node.end), *body]
+
+    def body(self, node: Node) -> list[Statement]:
+        """The statements of a block, or one statement, in a scope of their own."""
+        with self.frame.block():
+            if node.kind == "block":
+                return self.sequence(node.children, node.start, node.end)
+            return self.sequence([node] if node.kind != ";" else [], node.start, node.end)
+
+    def sequence(self, nodes: list[Node], start: int, end: int) -> list[Statement]:
+        """Statements with the comments and empty lines between them."""
+        found: list[Statement] = []
+        last_line = 0
+        for position, node in enumerate(nodes):
+            above = self.comments.between(start, node.start)
+            if found and node.line - len(above) > last_line + 1:
+                found.append("")
+            body = self.statement(node)
+            trailing = self.comments.after(node, nodes[position + 1].start if position + 1 < len(nodes) else end)
+            if len(trailing) == 1 and body and isinstance(body[-1], str) and "\n" not in body[-1] and body[-1]:
+                body[-1] += f"  {trailing.pop()}"
+            found += [*above, *trailing, *body]
+            start, last_line = node.end, node.line + node.text.count("\n")
+        return [*found, *self.comments.between(start, end)]
+
+    def condition(self, node: Node, expected: Type = UNKNOWN) -> Value:
+        """The head of an `if` or a loop. If it cannot be translated, it alone is marked, and the body is kept."""
+        try:
+            return self.value(node, expected)
+        except Untranslatable as problem:
+            self.untranslated.add(next(filter(is_counted, node.ancestors()), node))
+            notice, place = self.notice(node.bare, problem)
+            self.hoist(*notice)
+            return Value(trees.call("java.untranslated", trees.constant(place)))
+
+    def hoist(self, *statements: Statement) -> None:
+        """Puts definitions before the current statement."""
+        self._hoisted += statements
+
+    @contextmanager
+    def hoisting(self) -> Iterator[list[Statement]]:
+        outer, self._hoisted = self._hoisted, []
+        try:
+            yield self._hoisted
+        finally:
+            self._hoisted = outer
+
+    @contextmanager
+    def function(
+        self, node: Node | None, result: Type = UNKNOWN, cls: Class | None = None, this: str | None = None
+    ) -> Iterator[Frame]:
+        """The scope of a lambda or, with `cls`, of a method."""
+        outer = self.frame
+        assigned = node.assigned_names() if node else set()
+        self.frame = Frame(self.names, outer, cls, this, result, assigned)
+        try:
+            yield self.frame
+        finally:
+            self.frame = outer
+
+    @contextmanager
+    def class_body(self, cls: Class) -> Iterator[None]:
+        with self.function(None, cls=cls) as frame:
+            frame.is_class_body = True
+            yield
+
+    def mark(self, node: Node, problem: Untranslatable) -> list[Statement]:
+        notice, place = self.notice(node, problem)
+        return [*notice, f"raise NotImplementedError({place!r})"]
+
+    def notice(self, node: Node, problem: Untranslatable) -> tuple[list[Statement], str]:
+        """Records a problem. Returns the comment that keeps the Java text, and the message to raise."""
+        self.untranslated.update(filter(is_counted, node.walk()))
+        self.comments.take(node.start, node.end)
+        self.note(node, problem.cause, str(problem))
+        indent = "".join(char if char == "\t" else " " for char in node.text_before)
+        source = textwrap.dedent((indent + node.text).expandtabs(4)).lstrip()
+        return [*comment(f"TODO(port): {problem}"), *comment(source)], f"{self.file.path.name}:{node.line}: {problem}"
+
+    def note(self, node: Node, cause: Cause, reason: str) -> None:
+        self.findings.add(Finding(self.file.path, node.line, cause, reason))
+
+
+def _check_compiles(body: list[Statement]) -> None:
+    """Python refuses an assignment in some parts of a comprehension, and brackets more than 200 deep."""
+    for each in body:
+        text = render([Block(each.header, [])]) if isinstance(each, Block) else each
+        if (":=" in text and " for " in text) or text.count("(") + text.count("[") + text.count("{") > 150:
+            try:
+                compile(render([Block("def f()", [text.removeprefix("el")])]), "", "exec", dont_inherit=True)
+            except (SyntaxError, RecursionError, MemoryError) as error:
+                raise Untranslatable(
+                    Cause.CONSTRUCT, f"Python cannot compile it: {getattr(error, 'msg', 'too deep')}"
+                ) from None

@@ -1,0 +1,106 @@
+"""`new`: objects, anonymous classes and arrays."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.model import INT, UNKNOWN, Class, Origin, Type
+from saa_graph.porting.symbols.table import find_methods, with_dimensions
+from saa_graph.porting.symbols.tables import jdk
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation.calls import complete
+from saa_graph.porting.translation.context import Context, ExpressionRule
+from saa_graph.porting.translation.invocations import Call, choose
+from saa_graph.porting.translation.references import enclosing_classes, no_member
+from saa_graph.porting.translation.values import Value, as_index, default_of
+
+_TYPE_TOKENS = ("ParameterizedTypeReference", "TypeReference")
+
+
+def construct(
+    cx: Context, kind: Type, args: Sequence[Node | Value], node: Node, expected: Type, function: ast.expr | None = None
+) -> Value:
+    """Calls the constructor of `kind` for these arguments, through `function` if that is given."""
+    cls = kind.cls
+    assert cls is not None
+    chosen = choose(cx, find_methods(kind, "new"), args)
+    if chosen is None:
+        raise no_member(cls, f"new with these {len(args)} arguments")
+    method, owner, given = chosen
+    if function is not None and cls.origin is Origin.SOURCE and method.python != "__init__":
+        function = trees.attribute(function.value if isinstance(function, ast.Attribute) else function, method.python)
+    if function is not None and cls.origin is Origin.TABLE and method.template not in ("cls(*args)", "cls(a)"):
+        raise Untranslatable(Cause.CONSTRUCT, f"this constructor of {cls.simple_name}, for a subclass")
+    value = complete(cx, Call(method, owner, kind, None, given, node, expected), function)
+    made = kind if kind.args else cls.type(*value.type.args)
+    if cls.needs_outer and isinstance(value.tree, ast.Call):
+        tree = ast.Call(value.tree.func, [_outer_instance(cx, cls, node), *value.tree.args], value.tree.keywords)
+        return Value(tree, made, is_present=True)
+    return evolve(value, type=made, is_present=True)
+
+
+def _outer_instance(cx: Context, cls: Class, node: Node) -> ast.expr:
+    if node.kind == "object_creation_expression" and node.children[0].role is None and "." in node.tokens:
+        return cx.value(node.children[0]).tree
+    if node.kind == "explicit_constructor_invocation" or node in cx.symbols.declared:
+        return trees.name("outer")
+    for each, instance in enclosing_classes(cx):
+        if instance and cls.outer in each.ancestry():
+            return instance.tree
+    raise Untranslatable(Cause.CONSTRUCT, f"the inner class {cls.simple_name} where there is no enclosing instance")
+
+
+def _object(cx: Context, node: Node, expected: Type) -> Value:
+    kind, args, body = cx.type_at(node["type"]), node["arguments"].children, node.first("class_body")
+    if "." in node.tokens and (outer := cx.value(node.children[0]).type.cls):
+        kind = (outer.member_class(node["type"].text) or cx.symbols.missing(node["type"].text)).type()
+    if kind.cls is None or (body and kind.cls.origin is Origin.MISSING and kind.cls.simple_name not in _TYPE_TOKENS):
+        raise no_member(kind.cls or cx.symbols.missing(kind.name), "new")
+    if body is None:
+        return construct(cx, kind, args, node, expected)
+    if kind.cls.simple_name in _TYPE_TOKENS:
+        named = kind.arg(0) if kind.args else expected.arg(0)
+        return Value(ast.parse(cx.names.annotation(named), mode="eval").body, jdk("Class", named), is_present=True)
+    cls = cx.symbols.declared[body]
+    if not kind.args and kind.cls.variables and (seen := expected.as_a(kind.name) or expected).args:
+        cls.supers[0] = kind = kind.cls.type(*seen.args)
+    cx.hoist(*cx.statement(body))
+    made = trees.name(cls.python)
+    is_constructed = args or (kind.cls is not None and kind.cls.needs_outer)
+    tree = construct(cx, kind, args, node, UNKNOWN, made).tree if is_constructed else trees.call(made)
+    if kind.as_a("Map") or kind.as_a("Collection"):
+        # Double braces: the class only fills the collection, and a saver stores the plain kind.
+        is_plain = all(each.kind == "block" for each in body.children)
+        tree = trees.call(cx.names.annotation(evolve(kind, args=())), tree) if is_plain else tree
+    return Value(tree, cls.type(), is_present=True)
+
+
+def _array(cx: Context, node: Node, expected: Type) -> Value:
+    kind = with_dimensions(cx.type_at(node["type"]), node.first("dimensions"))
+    if initializer := node.get("value"):
+        return _initializer(cx, initializer, kind)
+    sizes = [cx.value(each.children[-1], INT) for each in node.of_kind("dimensions_expr")]
+    if any(trees.has_effects(size.tree) for size in sizes[1:]):
+        raise Untranslatable(Cause.CONSTRUCT, "an inner dimension with side effects")
+    tree: ast.expr = ast.BinOp(ast.List([default_of(kind)], ast.Load()), ast.Mult(), as_index(sizes[-1]))
+    for size in reversed(sizes[:-1]):
+        tree = ast.ListComp(tree, [ast.comprehension(trees.name("_"), trees.call("range", as_index(size)), [], 0)])
+    for _ in sizes:
+        kind = jdk("Array", kind)
+    return Value(tree, kind, is_present=True)
+
+
+def _initializer(cx: Context, node: Node, expected: Type) -> Value:
+    return Value(ast.List([cx.value(each, expected.arg(0)).tree for each in node.children], ast.Load()), expected, True)
+
+
+EXPRESSIONS: dict[str, ExpressionRule] = {
+    "object_creation_expression": _object,
+    "array_creation_expression": _array,
+    "array_initializer": _initializer,
+}

@@ -1,0 +1,125 @@
+"""Records and Lombok classes, which become attrs classes."""
+
+from __future__ import annotations
+
+import ast
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Block, Statement
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols import lombok
+from saa_graph.porting.symbols.model import Class, Field
+from saa_graph.porting.symbols.naming import is_logger
+from saa_graph.porting.translation.annotations import annotated
+from saa_graph.porting.translation.constructors import field_notes
+from saa_graph.porting.translation.context import Context
+from saa_graph.porting.translation.methods import member_scope
+from saa_graph.porting.translation.values import Value, concatenated, default_of, string
+
+_COMPARED = {"Data", "Value", "EqualsAndHashCode"}
+_PRINTED = {"Data", "Value", "ToString"}
+
+
+def is_data_class(cls: Class) -> bool:
+    is_lombok = cls.kind == "class" and (lombok.is_declarative(cls) or bool(cls.annotations.keys() & _COMPARED))
+    return cls.kind == "record" or is_lombok
+
+
+def has_generated_init(cls: Class) -> bool:
+    """Whether attrs writes `__init__`."""
+    return cls.own_methods("new")[0].node is None if cls.kind == "record" else lombok.is_declarative(cls)
+
+
+def decorator(cx: Context, cls: Class) -> str:
+    canonical = cls.own_methods("new")[0].node
+    options = [] if has_generated_init(cls) else ["init=False"]
+    if cls.kind == "record" and (canonical is None or canonical.kind == "compact_constructor_declaration"):
+        return "@attrs.frozen" + (f"({options[0]})" if options else "")
+    is_compared = cls.kind == "record" or cls.annotations.keys() & _COMPARED
+    has_own_hash = any(each.python == "__hash__" for each in cls.all_methods())
+    options += ["eq=False"] if not is_compared else [] if has_own_hash else ["unsafe_hash=True"]
+    if not has_generated_init(cls):
+        options.append("slots=False")
+    configured = [
+        name
+        for name in ("EqualsAndHashCode", "ToString")
+        if name in cls.annotations and cls.annotations[name].arguments()
+    ]
+    if cls.node and (configured or (is_compared and cls.node.get("superclass"))):
+        cx.note(cls.node, Cause.MEANING, "attrs compares all fields, inherited ones too, and prints the class's own")
+    return "@attrs.define" + (f"({', '.join(options)})" if options else "")
+
+
+def attributes(cx: Context, cls: Class) -> list[Statement]:
+    found: list[Statement] = []
+    constructors = cls.own_methods("new")
+    has_builder = bool(cls.annotations.keys() & lombok.BUILDERS)
+    needs_default = False
+    for field in lombok.instance_fields(cls):
+        assert field.node is not None and field.node.parent is not None
+        annotation = cx.names.annotation(field.type)
+        if cls.kind == "record":
+            found += [
+                *cx.comments.between(field.node.parent.start, field.node.end),
+                f"{field.python}: {annotated(cx, field.node, annotation)}",
+            ]
+        elif is_logger(field):
+            continue
+        elif not has_generated_init(cls):
+            found.append(f"{field.python}: {annotation} = attrs.field(init=False)")
+        else:
+            is_optional = has_builder or any(field not in each.sets for each in constructors)
+            needs_default |= is_optional and not (field.is_final and lombok.initializer_of(field))
+            found += [*field_notes(cx, field.node.parent), *_attribute(cx, cls, field, annotation, needs_default)]
+    return found
+
+
+def _attribute(cx: Context, cls: Class, field: Field, annotation: str, needs_default: bool) -> list[Statement]:
+    initializer = lombok.initializer_of(field)
+    if initializer is None:
+        optional = " | None" if needs_default and not field.type.is_primitive and annotation != "Any" else ""
+        return [
+            f"{field.python}: {annotation}{optional}"
+            + (f" = {trees.show(default_of(field.type))}" if needs_default else "")
+        ]
+    notice: list[Statement] = []
+    with member_scope(cx, cls, initializer, is_static=True):
+        try:
+            tree = cx.value(initializer, field.type).tree
+        except Untranslatable as problem:
+            notice, place = cx.notice(field.node or initializer, problem)
+            tree = trees.call("java.untranslated", trees.constant(place))
+    if not isinstance(tree, ast.Constant):
+        tree = trees.call(
+            "attrs.Factory",
+            trees.name({"[]": "list", "{}": "dict"}[shown])
+            if (shown := trees.show(tree)) in ("[]", "{}")
+            else trees.function([], tree),
+        )
+    if field.is_final:
+        tree = trees.call("attrs.field", default=tree, init=trees.constant(False))
+    return [
+        *notice,
+        f"{field.python}: {annotation}" + (f" = {trees.show(tree)}" if needs_default or field.is_final else ""),
+    ]
+
+
+def printer(cls: Class) -> list[Statement]:
+    """The `toString` that a record has, or that Lombok writes."""
+    is_printed = cls.kind == "record" or (cls.kind == "class" and cls.annotations.keys() & _PRINTED)
+    if not is_printed or any(each.python == "__str__" for each in cls.all_methods()):
+        return []
+    opening, closing = "[]" if cls.kind == "record" else "()"
+    name = (
+        cls.simple_name
+        if cls.kind == "record"
+        else ".".join(each.simple_name for each in reversed(list(cls.enclosing())))
+    )
+    parts = [string(trees.constant(name + opening))]
+    for position, field in enumerate(lombok.instance_fields(cls)):
+        parts += [
+            string(trees.constant(f"{', ' * (position > 0)}{field.name}=")),
+            Value(trees.name(f"self.{field.python}"), field.type),
+        ]
+    text = concatenated([*parts, string(trees.constant(closing))])
+    return [Block("def __str__(self) -> str", [f"return {trees.show(text.tree)}"])]

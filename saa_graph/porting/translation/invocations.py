@@ -1,0 +1,193 @@
+"""One call of a method or a constructor: picks the overload, types the arguments, and writes the call."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+
+from attrs import define, evolve
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.inference import Argument, best_overloads, cost, infer, spreads
+from saa_graph.porting.symbols.model import FUNCTION, SELF, UNION, UNKNOWN, VOID, Class, Method, Origin, Type
+from saa_graph.porting.symbols.naming import overridden
+from saa_graph.porting.symbols.table import find_methods
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation.assignments import assigned
+from saa_graph.porting.translation.context import Context
+from saa_graph.porting.translation.references import field_value, value_or_class
+from saa_graph.porting.translation.templates import Filling
+from saa_graph.porting.translation.values import Value, converted
+
+FUNCTION_KINDS = ("lambda_expression", "method_reference")
+# These give their last argument in place of null.
+_WITH_DEFAULT = ("orElse", "value", "requireNonNullElse")
+
+
+@define
+class Call:
+    """A call whose overload is known. An argument is a node until it has been translated."""
+
+    method: Method
+    owner: Type
+    """The supertype that declares the method."""
+    named: Type
+    """The type of the receiver, or the class that the source names."""
+    receiver: Value | None
+    args: list[Node | Value]
+    node: Node
+    expected: Type = UNKNOWN
+
+
+Special = Callable[[Context, Call], Value]
+
+
+def lambda_parameters(node: Node) -> list[Node]:
+    given = node["parameters"]
+    return [given] if given.kind == "identifier" else given.children
+
+
+def reference_arities(target: Value | Class, name: str) -> frozenset[int]:
+    """How many arguments a method reference may get. It is empty if that is not known."""
+    methods = [method for method, _ in find_methods(target.type if isinstance(target, Value) else target.type(), name)]
+    is_unbound = isinstance(target, Class) and name != "new"
+    return frozenset(
+        count + (is_unbound and not method.is_static) for method in methods for count in range(8) if method.takes(count)
+    )
+
+
+def _argument(cx: Context, given: Node | Value) -> Argument:
+    if isinstance(given, Value):
+        return Argument(given.type)
+    given = given.bare
+    if given.kind == "lambda_expression":
+        return Argument(is_function=True, arities=frozenset([len(lambda_parameters(given))]))
+    if given.children[0].kind not in ("identifier", "field_access", "this"):
+        return Argument(is_function=True)
+    name = "new" if "new" in given.tokens else given.children[-1].text
+    return Argument(is_function=True, arities=reference_arities(value_or_class(cx, given.children[0]), name))
+
+
+def choose(
+    cx: Context, candidates: Sequence[tuple[Method, Type]], args: Sequence[Node | Value]
+) -> tuple[Method, Type, list[Node | Value]] | None:
+    """The overload for these arguments, with its owner and the arguments, of which some are now translated."""
+    fitting: dict[Method, Type] = {}
+    hidden: set[Method] = set()
+    for method, owner in candidates:
+        if method.takes(len(args)) and method not in hidden:
+            fitting[method] = owner
+            hidden.update(overridden(method) if method.owner.origin is Origin.SOURCE else ())
+    if len(fitting) < 2:
+        return next(((method, owner, list(args)) for method, owner in fitting.items()), None)
+    given: list[Node | Value] = []
+    for position, each in enumerate(args):
+        wanted = {method.param(position).substituted(owner.bindings()) for method, owner in fitting.items()}
+        is_ready = isinstance(each, Node) and each.bare.kind not in FUNCTION_KINDS
+        given.append(cx.raw_value(each, wanted.pop() if len(wanted) == 1 else UNKNOWN) if is_ready else each)  # type: ignore[arg-type]
+    ours = [method for method in fitting if method.owner.origin is Origin.API]
+    # Our own overloads are one Python function, whose last signature takes what all the others do.
+    general = ours[-1:] if ours and all(method.owner is ours[0].owner for method in ours) else ours[:1]
+    if ours and next(iter(fitting)) is ours[0]:
+        fitting = {method: fitting[method] for method in ours}
+    best = best_overloads(list(fitting), [_argument(cx, each) for each in given]) or general
+    if not best:
+        return None
+    if best[0] in ours:
+        best = best[:1] if len({method.result for method in best}) == 1 or len(best) <= 2 else general
+    elif len({(method.python, method.template, method.statement) for method in best}) > 1:
+        raise Untranslatable(Cause.INFERENCE, f"which overload of {best[0].owner.simple_name}.{best[0].name} is meant")
+    return best[0], fitting[best[0]], given
+
+
+def arguments(cx: Context, call: Call) -> tuple[list[Value], Type]:
+    """The translated arguments, and the result's type."""
+    method = call.method
+    bindings = {} if method.is_static else call.owner.bindings()
+    if method.name == "new":
+        bindings = {name: kind for name, kind in bindings.items() if kind.is_known}
+    fixed = frozenset(bindings)
+    hints: dict[str, Type] = {}
+    infer(method.result, call.expected, hints)
+    infer(method.result.as_a(call.expected.name) or UNKNOWN, call.expected, hints)
+    values: dict[int, Value] = {}
+    is_function = [isinstance(each, Node) and each.bare.kind in FUNCTION_KINDS for each in call.args]
+    for position in sorted(range(len(call.args)), key=is_function.__getitem__):
+        given, param = call.args[position], method.param(position)
+        wanted = param.substituted(hints | bindings)
+        value = given if isinstance(given, Value) else cx.raw_value(given, wanted)
+        described = [Argument()] * (len(call.args) - 1) + [Argument(value.type)]
+        if position == len(call.args) - 1 and spreads(method, described):
+            value = Value(ast.Starred(value.tree, ast.Load()), value.type.arg(0))
+        elif param.is_primitive and method.owner.origin is not Origin.API:
+            value = converted(value, param)
+        if (
+            method.owner.origin is Origin.TABLE
+            and not is_function[position]
+            and cost(param, Argument(value.type)) is None
+        ):
+            raise Untranslatable(
+                Cause.METHOD, f"{call.named.name}.{method.name} with a {value.type.name.rpartition('.')[2]}"
+            )
+        infer(param, value.type, bindings, fixed)
+        values[position] = value
+    result = call.named if method.result == SELF else method.result.substituted(hints | bindings)
+    return [values[position] for position in sorted(values)], UNKNOWN if result.name == UNION else result
+
+
+def written(cx: Context, call: Call, function: ast.expr | None = None) -> Value:
+    """The call. `function` is what to call, if that is not the method on its receiver or class."""
+    method, receiver = call.method, call.receiver
+    args, result = arguments(cx, call)
+    is_present = not method.may_be_null or method.name == "new"
+    if method.name in _WITH_DEFAULT and args and method.owner.origin is not Origin.SOURCE and method.result.is_variable:
+        is_present = not args[-1].may_be_null
+    if (field := method.accesses) and not method.python:
+        read = field_value(cx, field, result, receiver, method.owner)
+        return assigned(read.tree, args[0], VOID) if args else evolve(read, is_present=is_present)
+    if method.owner.origin is Origin.TABLE and function is None:
+        python = call.named.cls.python if call.named.cls and method.name == "new" else method.owner.python
+        filling = Filling(None if method.is_static else receiver, args, python, cx.frame.__contains__)
+        tree = filling.expression(method.template) if method.template else None
+        return Value(
+            tree, result, is_present, statements=filling.statements(method.statement) if method.statement else None
+        )
+    given = [each.tree for each in args]
+    count = len(given) - len(method.keywords)
+    tree = trees.call(
+        function or _function(cx, call), *given[:count], **dict(zip(method.keywords, given[count:], strict=True))
+    )
+    if method.name == "iterator" and method.owner.origin is Origin.API:
+        return Value(trees.call("java.Iterator", tree), cx.symbols.qualified("java.util.Iterator").type(*result.args))  # type: ignore[union-attr]
+    return Value(tree, result, is_present)
+
+
+def _function(cx: Context, call: Call) -> ast.expr:
+    method, receiver = call.method, call.receiver
+    is_ours = method.owner.origin is Origin.API
+    if method.name == "new":
+        made = trees.name(cx.names.of_class(method.owner))
+        return made if method.python in ("", "__init__") else trees.attribute(made, method.python)
+    if method.is_static and is_ours and method.python.endswith("_async") and method.python in cx.symbols.api.homes:
+        return trees.name(cx.names.exported(method.python))
+    if method.is_static:
+        owner: Class = (
+            call.named.cls if is_ours and call.named.cls and call.named.cls.origin is Origin.API else method.owner
+        )
+        return trees.attribute(trees.name(cx.names.of_class(owner)), method.python)
+    if receiver is None:
+        raise Untranslatable(Cause.CONSTRUCT, f"the method {method.name} where there is no instance")
+    is_named_by_us = call.named.cls is not None and call.named.cls.origin is Origin.API
+    if is_ours and is_named_by_us and method.is_abstract and method.name in ("apply", "create"):
+        return trees.call("java.method", receiver.tree, trees.constant(method.python))
+    return trees.attribute(receiver.tree, method.python)
+
+
+def loose_arguments(cx: Context, args: Sequence[Node | Value]) -> list[ast.expr]:
+    """The arguments of a call whose parameters are unknown."""
+    return [(each if isinstance(each, Value) else cx.value(each)).tree for each in args]
+
+
+def function_type(params: Sequence[Type], result: Type) -> Type:
+    return Type(FUNCTION, (*params, result))

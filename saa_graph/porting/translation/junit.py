@@ -1,0 +1,62 @@
+"""The JUnit assertions that a template cannot express."""
+
+from __future__ import annotations
+
+import ast
+
+from attrs import evolve
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Block
+from saa_graph.porting.symbols.model import NUMERIC, VOID
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation.context import Context
+from saa_graph.porting.translation.invocations import Call, Special, arguments
+from saa_graph.porting.translation.operators import instance_test
+from saa_graph.porting.translation.references import class_tree
+from saa_graph.porting.translation.specials import inlinable_lambda, inlined_body, with_template
+from saa_graph.porting.translation.values import Value
+
+
+def _assert_equals(cx: Context, call: Call) -> Value:
+    """`==` serves where it cannot find 1, 1.0 and True equal."""
+    args, _ = arguments(cx, call)
+    kinds = [each.type for each in args[:2]]
+    is_safe = any(kind.name == "String" for kind in kinds) or all(kind.unboxed for kind in kinds)
+    test = "b == a" if is_safe else "java.objects_equal(b, a)"
+    if len(args) > 2 and args[2].type.unboxed in NUMERIC:
+        test = "abs(b - a) <= c"
+    elif trees.has_effects(args[0].tree):
+        test = "a == b" if is_safe else "java.objects_equal(a, b)"
+    message = "" if len(args) < 3 + test.endswith("c") else f", {'abcd'[len(args) - 1]}"
+    negation = "not " * (call.method.name == "assertNotEquals")
+    return with_template(cx, evolve(call, args=list(args)), "", f"assert {negation}{test}{message}")
+
+
+def _assert_throws(cx: Context, call: Call) -> Value:
+    named = call.args[0] if isinstance(call.args[0], Value) else cx.value(call.args[0])
+    kind = named.type.arg(0)
+    is_literal = isinstance(call.args[0], Value) or call.args[0].kind == "class_literal"
+    caught = class_tree(cx, kind, for_test=True) if is_literal and kind.cls else named.tree
+    function = inlinable_lambda(cx, call, 1)
+    if function is not None and call.node.is_in("expression_statement"):
+        return Value(
+            None, kind, statements=[Block(f"with pytest.raises({trees.show(caught)})", inlined_body(cx, function))]
+        )
+    args, _ = arguments(cx, evolve(call, args=[named, call.args[1]]))
+    return Value(trees.attribute(trees.call("pytest.raises", caught, args[1].tree), "value"), kind, is_present=True)
+
+
+def _assert_instance_of(cx: Context, call: Call) -> Value:
+    (named, subject, *_), kind = arguments(cx, call)
+    is_statement = isinstance(call.node, Node) and call.node.is_in("expression_statement")
+    test = ast.Assert(instance_test(cx, subject.tree, kind), None) if is_statement else None
+    tree = trees.call("java.checked", subject.tree, class_tree(cx, kind, for_test=True) if kind.cls else named.tree)
+    return Value(tree, kind if kind.is_known else VOID, True, statements=[trees.show(test)] if test else None)
+
+
+SPECIALS: dict[str, Special] = {
+    "assert_equals": _assert_equals,
+    "assert_throws": _assert_throws,
+    "assert_instance_of": _assert_instance_of,
+}

@@ -1,0 +1,204 @@
+"""Lambdas and method references. One that needs statements becomes a named function before its statement."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Statement
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.inference import Shape, common_type, shape_of
+from saa_graph.porting.symbols.model import UNION, UNKNOWN, VOID, Class, Origin, Type
+from saa_graph.porting.symbols.naming import snake
+from saa_graph.porting.symbols.sources import declared_type, name_of
+from saa_graph.porting.symbols.table import find_methods
+from saa_graph.porting.symbols.tables import boxed
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation.calls import invoke, super_call
+from saa_graph.porting.translation.context import Context, ExpressionRule
+from saa_graph.porting.translation.creation import construct
+from saa_graph.porting.translation.invocations import function_type, lambda_parameters, reference_arities
+from saa_graph.porting.translation.literals import string_value
+from saa_graph.porting.translation.references import no_member, value_or_class
+from saa_graph.porting.translation.scopes import Frame
+from saa_graph.porting.translation.signatures import definition
+from saa_graph.porting.translation.values import Value, converted
+
+_STREAMS = ("PrintStream", "ErrorStream")
+_ADAPTERS = ("node_async", "edge_async", "of")
+_ROLES = {"addConditionalEdges": "route_after_{}", "addNode": "{}_node", "StateGraph": "key_strategies"}
+
+
+def _lambda(cx: Context, node: Node, expected: Type) -> Value:
+    given, body = lambda_parameters(node), node["body"]
+    shape = shape_of(expected, len(given))
+    if shape is None or len(shape.params) < len(given):
+        shape = Shape((UNKNOWN,) * len(given), UNKNOWN)
+    if (
+        body.kind == "block"
+        and [each.kind for each in body.children] == ["return_statement"]
+        and body.children[0].children
+    ):
+        body = body if cx.comments.any_in(body) else body.children[0].children[0]
+    with cx.function(node, shape.result) as frame:
+        params = {}
+        for each, inferred in zip(given, shape.params, strict=False):
+            written = UNKNOWN if each.kind == "identifier" else declared_type(cx.symbols, each, cx.file)
+            variable = frame.declare(
+                each.text if each.kind == "identifier" else name_of(each), written if written.is_known else inferred
+            )
+            params[variable.python] = variable.type
+        found = (
+            cx.body(body) if body.kind == "block" else _expression_body(cx, body, lambda: cx.value(body, shape.result))
+        )
+    return _function(cx, node, frame, params, found, expected)
+
+
+def _expression_body(cx: Context, node: Node, translate: Callable[[], Value]) -> ast.expr | list[Statement]:
+    """The body of a Python lambda or, if that cannot hold it, of a function."""
+    frame, inline = cx.frame, list[ast.expr]()
+
+    def statements() -> list[Statement]:
+        value = translate()
+        frame.returned.append(value.type)
+        if value.statements is not None and (frame.result == VOID or value.type == VOID):
+            is_call = value.expression is not None and value.statements == [trees.show(value.expression)]
+            if not is_call:
+                return value.as_statements()
+        inline.append(value.tree)
+        return [trees.show(value.tree) if VOID in (frame.result, value.type) else f"return {trees.show(value.tree)}"]
+
+    if node.kind == "method_reference":
+        with cx.hoisting() as hoisted:
+            body = statements()
+        body = [*hoisted, *body]
+    else:
+        body = cx.attempt(node, statements)
+    return inline[0] if inline and len(body) == 1 else body
+
+
+def _function(
+    cx: Context, node: Node, frame: Frame, params: dict[str, Type], body: ast.expr | list[Statement], expected: Type
+) -> Value:
+    result = reduce(common_type, frame.returned) if frame.returned else frame.result
+    if isinstance(body, list):
+        name = cx.frame.keep(_name_for(node))
+        written = [
+            each if not kind.is_known else f"{each}: {cx.names.annotation(kind)}" for each, kind in params.items()
+        ]
+        cx.hoist(definition(name, written, frame, body))
+        tree = trees.name(name)
+    else:
+        tree = trees.function(list(params), body, frame.bound)
+    return _as_instance(cx, Value(tree, function_type(list(params.values()), result), is_present=True), expected)
+
+
+def _as_instance(cx: Context, function: Value, expected: Type) -> Value:
+    """A function stands for the JDK's interfaces and ours. Those of the given sources have methods to call."""
+    if expected.cls is None or expected.cls.origin is not Origin.SOURCE:
+        return function
+    tree = trees.call("java.implement", trees.name(cx.names.of_class(expected.cls)), function.tree)
+    return Value(tree, expected, is_present=True)
+
+
+def _name_for(node: Node) -> str:
+    """A name that tells what the function is for: its variable, its node's id, or the method that takes it."""
+    for each in node.ancestors():
+        if each.kind == "variable_declarator":
+            return snake(each["name"].text) + (
+                "" if each is node.parent and each.is_in("local_variable_declaration") else "_function"
+            )
+        if each.kind in ("method_invocation", "object_creation_expression"):
+            taker = (each.get("name") or each["type"]).text.partition("<")[0].rpartition(".")[2]
+            first = next(iter(each["arguments"].children), each)
+            label = string_value(first) if first.kind == "string_literal" else first.text.rpartition(".")[2]
+            if taker in _ROLES and (
+                taker == "StateGraph" or first.kind in ("string_literal", "identifier", "field_access")
+            ):
+                return snake(_ROLES[taker].format(label[:40]))
+            if taker not in _ADAPTERS:
+                name = snake(taker).strip("_").removeprefix("do_")
+                return name if name.startswith("on_") else f"{name}_function"
+        if each.kind == "method_declaration":
+            return f"{snake(each['name'].text)}_function"
+    return "function"
+
+
+def _method_reference(cx: Context, node: Node, expected: Type) -> Value:
+    subject, name = node.children[0], "new" if "new" in node.tokens else node.children[-1].text
+    target: Value | Class | None = None
+    if subject.kind.endswith("_type") or subject.kind.endswith("type_identifier"):
+        target = cx.type_at(subject).cls
+    elif subject.kind != "super":
+        target = value_or_class(cx, subject)
+    shape = _shape_for_reference(target, name, expected)
+    kinds = _parameter_types(target, name, shape)
+    with cx.function(None, shape.result if shape else UNKNOWN) as frame:
+        wishes = (
+            ["item"] if len(kinds) == 1 else ["first", "second", *(f"argument_{n}" for n in range(3, len(kinds) + 1))]
+        )
+        params = {frame.keep(wish): kind for wish, kind in zip(wishes, kinds, strict=False)}
+        given = [Value(trees.name(each), kind) for each, kind in params.items()]
+        receiver = target
+        if isinstance(target, Value) and not _is_stable(cx, subject, target):
+            receiver = Value(trees.name(frame.keep("target")), target.type, target.is_present)
+        body = _expression_body(cx, node, lambda: converted(_referenced(cx, node, receiver, name, given), frame.result))
+    if isinstance(body, ast.Call) and list(map(trees.show, body.args)) == list(params) and not body.keywords:
+        called = body.func
+        if trees.dotted_name(called) and not trees.free_names(called) & params.keys():
+            if isinstance(receiver, Value) and isinstance(target, Value) and receiver is not target:
+                called = trees.substituted(called, {trees.show(receiver.tree): target.tree})
+            return _as_instance(cx, Value(called, function_type(kinds, frame.returned[0]), is_present=True), expected)
+    if not isinstance(receiver, Value) or not isinstance(target, Value) or receiver is target:
+        return _function(cx, node, frame, params, body, expected)
+    # Java evaluates the receiver once, where the reference stands.
+    function = _function(cx, node, frame, {trees.show(receiver.tree): target.type, **params}, body, UNKNOWN)
+    bound = Value(trees.call("partial", function.tree, target.tree), function_type(kinds, function.type.args[-1]), True)
+    return _as_instance(cx, bound, expected)
+
+
+def _is_stable(cx: Context, subject: Node, target: Value) -> bool:
+    """Whether a receiver may be evaluated at each call. A variable that may be is captured."""
+    if subject.kind == "identifier" and isinstance(target.tree, ast.Name):
+        cx.value(subject)
+        return not any(subject.text in frame.assigned for frame in cx.frame.outwards())
+    return subject.kind in ("this", "string_literal", "class_literal") or target.type.name in _STREAMS
+
+
+def _shape_for_reference(target: Value | Class | None, name: str, expected: Type) -> Shape | None:
+    """Where our API takes functions of several shapes, the method's own parameters tell which is meant."""
+    if expected.name != UNION:
+        return shape_of(expected)
+    return shape_of(expected, len(_parameter_types(target, name, None)))
+
+
+def _parameter_types(target: Value | Class | None, name: str, shape: Shape | None) -> list[Type]:
+    if shape is not None:
+        return list(shape.params)
+    counts = reference_arities(target, name) if target else frozenset()
+    owner = target.type.cls if isinstance(target, Value) else target
+    if not counts and owner:
+        raise no_member(owner, name)
+    if len(counts) != 1 and 1 not in counts:
+        raise Untranslatable(Cause.INFERENCE, f"how many arguments the reference to {name} gets")
+    return [UNKNOWN] * (1 if 1 in counts else min(counts))
+
+
+def _referenced(cx: Context, node: Node, target: Value | Class | None, name: str, given: Sequence[Value]) -> Value:
+    if target is None:
+        return super_call(cx, node, name, given)
+    if isinstance(target, Value):
+        return invoke(cx, target, name, given, node, UNKNOWN)
+    if name == "new":
+        return construct(cx, target.type(), given, node, UNKNOWN)
+    methods = [method for method, _ in find_methods(target.type(), name)]
+    if not given or any(each.is_static and each.takes(len(given)) for each in methods):
+        return invoke(cx, target, name, given, node, UNKNOWN)
+    first = boxed(given[0].type)
+    receiver = Value(given[0].tree, first if first.as_a(target.name) else target.type(), given[0].type.is_primitive)
+    return invoke(cx, receiver, name, given[1:], node, UNKNOWN)
+
+
+EXPRESSIONS: dict[str, ExpressionRule] = {"lambda_expression": _lambda, "method_reference": _method_reference}

@@ -1,0 +1,76 @@
+"""Literals."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import LINE_BREAK, triple_quoted
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.model import BOOLEAN, CHAR, DOUBLE, INT, LONG, NULL, Type
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation.context import Context, ExpressionRule
+from saa_graph.porting.translation.values import Value, string
+
+_ESCAPE = re.compile(r"\\(?:u+([0-9a-fA-F]{4})|([0-3][0-7]{2}|[0-7]{1,2})|(.))", re.DOTALL)
+_ESCAPES = dict(zip("btnfrs\"'\\", "\b\t\n\f\r \"'\\", strict=True)) | {"\n": ""}
+
+
+def string_value(node: Node) -> str:
+    """What a string, a text block or a char literal says."""
+    text = node.text
+    if text.startswith('"""'):
+        lines = text[3:-3].split("\n")[1:]
+        widths = [len(line) - len(line.lstrip(" \t\f")) for line in lines if line.strip() or line is lines[-1]]
+        text = "\n".join(line[min(widths, default=0) :].rstrip(" \t\f") for line in lines)
+    else:
+        text = text[1:-1]
+    return _ESCAPE.sub(_unescaped, text).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    if found[1] and found[1].lower() in ("005c", "0022"):
+        raise Untranslatable(Cause.CONSTRUCT, "a Unicode escape for a backslash or a quote")
+    if found[3] and found[3] not in _ESCAPES:
+        raise Untranslatable(Cause.CONSTRUCT, "an escape that Java does not have")
+    return _ESCAPES[found[3]] if found[3] else chr(int(found[1], 16) if found[1] else int(found[2], 8))
+
+
+def _string(cx: Context, node: Node, expected: Type) -> Value:
+    text = string_value(node)
+    if node.text.startswith('"""') and "\n" in text:
+        literal = triple_quoted(text)
+        return string(trees.verbatim(f'"""\\\n{literal[3:]}'.replace("\n", LINE_BREAK)))
+    return string(trees.constant(text))
+
+
+def _integer(cx: Context, node: Node, expected: Type) -> Value:
+    digits = node.text.rstrip("lL")
+    kind, bits = (INT, 32) if digits == node.text else (LONG, 64)
+    if len(digits) > 100:
+        raise Untranslatable(Cause.CONSTRUCT, "a number that is too large for Java")
+    value = int(digits.replace("_", ""), {"hex": 16, "oct": 8, "bin": 2, "dec": 10}[node.kind[:3]])
+    if node.kind.startswith("dec"):
+        return Value(trees.constant(value), kind)
+    if value >> (bits - 1) or node.kind.startswith("oct"):
+        return Value(trees.constant(value - (value >> (bits - 1) << bits)), kind)
+    return Value(trees.verbatim(re.sub("_+", "_", digits)), kind, is_natural=True)
+
+
+def _floating(cx: Context, node: Node, expected: Type) -> Value:
+    digits = node.text.replace("_", "").rstrip("fFdD")
+    value = float.fromhex(digits) if node.kind.startswith("hex") else float(digits)
+    tree = trees.constant(value) if math.isfinite(value) else trees.name("math.inf")
+    return Value(tree, Type("float") if node.text[-1] in "fF" else DOUBLE)
+
+
+EXPRESSIONS: dict[str, ExpressionRule] = {
+    "string_literal": _string,
+    "character_literal": lambda cx, node, expected: Value(trees.constant(string_value(node)), CHAR),
+    "true": lambda cx, node, expected: Value(trees.constant(True), BOOLEAN),
+    "false": lambda cx, node, expected: Value(trees.constant(False), BOOLEAN),
+    "null_literal": lambda cx, node, expected: Value(trees.constant(None), NULL),
+    **{f"{base}_integer_literal": _integer for base in ("decimal", "hex", "octal", "binary")},
+    **{f"{base}_floating_point_literal": _floating for base in ("decimal", "hex")},
+}

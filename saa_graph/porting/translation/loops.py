@@ -1,0 +1,152 @@
+"""Loops. A `for` that counts becomes a `range`, and any other a `while`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Block, Statement, ends_flow
+from saa_graph.porting.symbols.model import BOOLEAN, UNKNOWN
+from saa_graph.porting.symbols.table import find_field, with_dimensions
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation.context import Context, StatementRule
+from saa_graph.porting.translation.jumps import labels_of, within
+from saa_graph.porting.translation.references import enclosing_classes, find_variable
+from saa_graph.porting.translation.scopes import Jump
+from saa_graph.porting.translation.values import Value, converted
+
+_READS = ("get", "size", "length", "charAt", "isEmpty", "contains", "substring")
+
+
+def _body(cx: Context, node: Node) -> list[Statement]:
+    body = node.get("body")
+    return cx.body(body) if body else []
+
+
+def _while(cx: Context, node: Node, after: Callable[[], list[Statement]] = list) -> list[Statement]:
+    """A loop with the node's condition and body. `after` runs at the end of each round."""
+
+    def translate() -> list[Statement]:
+        condition = node.get("condition")
+        test = trees.show(cx.condition(condition, BOOLEAN).tree) if condition else "True"
+        body = _body(cx, node)
+        return [Block(f"while {test}", body if ends_flow(body) else [*body, *after()])]
+
+    with cx.frame.block():
+        return within(cx, Jump("loop", labels_of(node), after), translate)
+
+
+def _do(cx: Context, node: Node) -> list[Statement]:
+    def check() -> list[Statement]:
+        return [Block(f"if {trees.show(trees.negated(cx.condition(node['condition'], BOOLEAN).tree))}", ["break"])]
+
+    return within(cx, Jump("loop", labels_of(node), check), lambda: [Block("while True", [*_body(cx, node), *check()])])
+
+
+def _for(cx: Context, node: Node) -> list[Statement]:
+    with cx.frame.block():
+        if counted := _counted(cx, node):
+            return counted
+        start: list[Statement] = []
+        for each in node.all("init"):
+            start += cx.statement(each) if each.kind == "local_variable_declaration" else cx.value(each).as_statements()
+        updates = [line for each in node.all("update") for line in cx.value(each).as_statements()]
+        return [*start, *_while(cx, node, lambda: updates)]
+
+
+def _counted(cx: Context, node: Node) -> list[Statement] | None:
+    """`for (int i = a; i < b; i++)` and its kin, if only the loop changes `i` and nothing changes `b`."""
+    init, test, updates = node.get("init"), node.get("condition"), node.all("update")
+    if (
+        not init
+        or not test
+        or len(updates) != 1
+        or len(init.all("declarator")) != 1
+        or test.kind != "binary_expression"
+    ):
+        return None
+    declarator, operator = init["declarator"], test.tokens[0]
+    name, step, body = declarator["name"].text, _step(updates[0]), node.get("body") or test
+    is_simple = init["type"].text in ("int", "long") and declarator.get("value") and test["left"].text == name
+    if (
+        not is_simple
+        or not step
+        or updates[0].children[0].text != name
+        or operator not in (("<", "<=") if step > 0 else (">", ">="))
+    ):
+        return None
+    if name in body.assigned_names() or not _is_invariant(cx, test["right"], body, name):
+        return None
+    kind = cx.type_at(init["type"])
+    first, last = cx.value(declarator["value"], kind), cx.value(test["right"])
+    if last.type.unboxed not in ("int", "long"):
+        return None
+    end = trees.plus(last.tree, {"<=": 1, ">=": -1}.get(operator, 0))
+    bounds = [first.tree, end, trees.constant(step)][: 2 + (step != 1)]
+    numbers = trees.call("range", *bounds[trees.number(first.tree) == 0 and step == 1 :])
+
+    def translate() -> list[Statement]:
+        variable = cx.frame.declare(name, kind)
+        variable.is_natural = not (first if step > 0 else last).may_be_negative
+        return [Block(f"for {variable.python} in {trees.show(numbers)}", _body(cx, node))]
+
+    return within(cx, Jump("loop", labels_of(node)), translate)
+
+
+def _step(update: Node) -> int:
+    if update.kind == "update_expression":
+        return 1 if update.tokens[0] == "++" else -1
+    is_constant = update.kind == "assignment_expression" and update["right"].text.isdecimal()
+    return {"+=": 1, "-=": -1}.get(update.tokens[0], 0) * int(update["right"].text) if is_constant else 0
+
+
+def _is_invariant(cx: Context, bound: Node, body: Node, counter: str) -> bool:
+    bound = bound.bare
+    if bound.kind == "binary_expression":
+        return all(_is_invariant(cx, each, body, counter) for each in bound.children)
+    if bound.kind == "identifier":
+        if find_variable(cx, bound.text):
+            return bound.text != counter and bound.text not in body.assigned_names()
+        found = next((field for cls, _ in enclosing_classes(cx) if (field := find_field(cls.type(), bound.text))), None)
+        return found is not None and found[0].is_final
+    subject = bound.get("object")
+    member = (bound.get("field") or bound.get("name") or bound).text
+    if subject is None or member not in ("length", "size") or not _is_invariant(cx, subject, body, counter):
+        return bound.kind == "decimal_integer_literal"
+    kind = cx.value(subject).type
+    if kind.name in ("Array", "String"):
+        return True
+    # Another name may lead to the same list, so the body must change no collection that could be it.
+    calls = [each for each in body.walk() if each.kind == "method_invocation"]
+    return kind.as_a("Collection") is not None and all(_leaves_collections_alone(cx, each) for each in calls)
+
+
+def _leaves_collections_alone(cx: Context, call: Node) -> bool:
+    subject, name = call.get("object"), call["name"].text
+    is_output = name in ("println", "print", "printf", "append", "info", "debug", "warn", "format", "equals")
+    return subject is not None and (is_output or name in _READS or name.startswith(("get", "is")))
+
+
+def _for_each(cx: Context, node: Node) -> list[Statement]:
+    source = cx.condition(node["value"])
+    items = source.type.as_a("Array") or source.type.as_a("Iterable") or UNKNOWN
+    declared = with_dimensions(cx.type_at(node["type"]), node.get("dimensions"))
+    kind, name = declared if declared.is_known else items.arg(0), node["name"].text
+
+    def translate() -> list[Statement]:
+        variable = cx.frame.declare(name, kind)
+        widened = converted(Value(trees.name(variable.python), items.arg(0)), kind).tree
+        first = [] if isinstance(widened, ast.Name) else [f"{variable.python} = {trees.show(widened)}"]
+        return [Block(f"for {variable.python} in {trees.show(source.tree)}", [*first, *_body(cx, node)])]
+
+    with cx.frame.block():
+        return within(cx, Jump("loop", labels_of(node)), translate)
+
+
+STATEMENTS: dict[str, StatementRule] = {
+    "while_statement": _while,
+    "do_statement": _do,
+    "for_statement": _for,
+    "enhanced_for_statement": _for_each,
+}

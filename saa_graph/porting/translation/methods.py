@@ -1,0 +1,124 @@
+"""Methods, and the Python methods that let an object print, compare, iterate and be called."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Block, Statement, docstring
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.model import UNKNOWN, VOID, Class, Method, Origin, Type
+from saa_graph.porting.symbols.naming import identifier, overridden, snake, unused
+from saa_graph.porting.symbols.sources import name_of, parameters_of
+from saa_graph.porting.symbols.tables import jdk
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation import spring
+from saa_graph.porting.translation.annotations import annotated, decorators
+from saa_graph.porting.translation.context import Context
+from saa_graph.porting.translation.scopes import Frame
+from saa_graph.porting.translation.signatures import definition
+
+_PROTOCOLS = {
+    ("Comparable", "compareTo"): Block("def __lt__(self, other: Any) -> bool", ["return self.compare_to(other) < 0"]),
+    ("Iterable", "iterator"): Block("def __iter__(self) -> Any", ["return java.iterate(self.iterator())"]),
+}
+
+
+@contextmanager
+def member_scope(
+    cx: Context, cls: Class, node: Node | None, result: Type = UNKNOWN, *, is_static: bool = False
+) -> Iterator[Frame]:
+    """The scope of a method. Inside another method, `self` is taken, and the instance is called `this`."""
+    taken = {frame.this or "" for frame in cx.frame.outwards()}
+    this = None if is_static else "self" if "self" not in taken else cx.frame.free_name(unused("this", taken))
+    with cx.function(node, result, cls, this) as frame:
+        yield frame
+
+
+def parameters(cx: Context, method: Method, nodes: Sequence[Node]) -> list[str]:
+    """Declares a method's parameters in the current scope, and returns their Python."""
+    found = []
+    # A model sees the names of a tool's parameters.
+    keeps_names = method.node is not None and "Tool" in method.node.annotations
+    for node, kind in zip(nodes, method.params, strict=True):
+        is_rest = node.kind == "spread_parameter"
+        python = "tmp_path" if "TempDir" in node.annotations else ""
+        if keeps_names and identifier(name_of(node)) not in cx.frame:
+            python = identifier(name_of(node))
+        elif keeps_names:
+            cx.note(node, Cause.MEANING, f"the tool's parameter {name_of(node)} is renamed, and a model sees that name")
+        variable = cx.frame.declare(name_of(node), jdk("Array", kind) if is_rest else kind, python)
+        default = None if is_rest else spring.default_for(node.annotations, kind)
+        annotation = cx.names.annotation(kind) + (" | None" if default == "None" else "")
+        found.append(
+            f"{'*' * is_rest}{variable.python}: {annotated(cx, node, annotation)}{f' = {default}' if default else ''}"
+        )
+        if len(nodes) - len(found) + 1 == len(method.keywords):
+            found[-1] = f"*, {found[-1]}"
+    return found
+
+
+def method_definition(cx: Context, method: Method, first: Sequence[Statement] = ()) -> list[Statement]:
+    """A method with what stands above it. `first` goes before its own statements."""
+    node, cls = method.node, method.owner
+    assert node is not None
+    above, doc = cx.comments.before(node)
+    host = cls.outer if cls.outer and cls.node and cls.node.is_in("enum_constant") else cls
+    with member_scope(cx, host, node, method.result, is_static=method.is_static) as frame:
+        above += decorators(cx, node)
+        params = [*([frame.this] if frame.this else []), *parameters(cx, method, parameters_of(node))]
+        block = node.get("body")
+        body = cx.body(block) if block else []
+    if "synchronized" in node.modifiers:
+        body = [Block(f"with java.synchronized({frame.this or cx.names.of_class(cls)})", body)]
+    if "native" in node.modifiers:
+        body = cx.mark(node, Untranslatable(Cause.CONSTRUCT, "a native method"))
+    elif method.is_abstract and not first:
+        above.append("@abstractmethod")
+        body = [] if doc else ["..."]
+    if method.is_static:
+        above.insert(
+            next((n for n, line in enumerate(above) if str(line).startswith("@")), len(above)), "@staticmethod"
+        )
+    if spring.is_shared_bean(cls, node):
+        above.append("@java.bean")
+    written = definition(method.python, params, frame, [*first, *body], cx.names.annotation(method.result))
+    return [*above, Block(written.header, [*docstring(doc), *written.body]), *_protocols(cx, method)]
+
+
+def _protocols(cx: Context, method: Method) -> list[Statement]:
+    for base in overridden(method):
+        owner = base.owner
+        if (owner.name, base.name) in _PROTOCOLS:
+            return [_PROTOCOLS[owner.name, base.name]]
+        if owner.origin is Origin.TABLE and base.template == "it(*args)":
+            return [Block("def __call__(self, *args: Any) -> Any", [f"return self.{method.python}(*args)"])]
+        is_seen = base.template == f"it.{method.python}(*args)" or owner.name == "Object" or base.name == "getMessage"
+        if owner.origin is Origin.TABLE and not is_seen and method.node:
+            cx.note(method.node, Cause.MEANING, f"calls through {owner.simple_name} do not reach this {method.name}()")
+    return []
+
+
+def accessor(cx: Context, method: Method) -> Block:
+    """A record's or Lombok's accessor that must be a method: it implements an interface, or returns `this`."""
+    assert method.accesses is not None
+    field, kind = f"self.{method.accesses.python}", cx.names.annotation(method.accesses.type)
+    if not method.params:
+        return Block(f"def {method.python}(self) -> {kind}", [f"return {field}"])
+    header = f"def {method.python}(self, value: {kind}) -> {cx.names.annotation(method.result)}"
+    return Block(header, [f"{field} = value", *([] if method.result == VOID else ["return self"])])
+
+
+def dispatch_to_constants(cx: Context, method: Method) -> list[Statement]:
+    """For an enum's method: the calls of the versions that its constants have in their own bodies."""
+    found: list[Statement] = []
+    assert method.node is not None
+    names = [cx.frame.free_name(snake(name_of(each))) for each in parameters_of(method.node)]
+    for field in method.owner.fields.values():
+        body = field.node.get("body") if field.node and field.node.kind == "enum_constant" else None
+        for own in cx.symbols.declared[body].own_methods(method.name) if body else ():
+            if method in overridden(own):
+                call = trees.call(f"self.{own.python}", *map(trees.name, names))
+                found.append(Block(f"if self is {method.owner.python}.{field.python}", [f"return {trees.show(call)}"]))
+    return found

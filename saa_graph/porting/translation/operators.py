@@ -1,0 +1,192 @@
+"""Operators, casts and `instanceof`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.inference import common_type
+from saa_graph.porting.symbols.model import BOOLEAN, INT, NULL, NUMERIC, UNKNOWN, WHOLE, Type
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation.context import Context, ExpressionRule
+from saa_graph.porting.translation.references import class_tree, find_variable
+from saa_graph.porting.translation.values import Value, as_number, cast, concatenated, converted
+
+_ARITHMETIC = {"+": ast.Add, "-": ast.Sub, "*": ast.Mult, "&": ast.BitAnd, "|": ast.BitOr, "^": ast.BitXor}
+_ORDER = {"<": ast.Lt, "<=": ast.LtE, ">": ast.Gt, ">=": ast.GtE}
+_NUMBER_TESTS = {"Integer": "java.is_int", "Long": "java.is_int", "Number": "java.is_number"}
+
+
+def promoted(*kinds: Type) -> Type:
+    """The type in which Java does arithmetic on these."""
+    if any(kind.unboxed not in NUMERIC for kind in kinds):
+        return next((Type("double") for kind in kinds if kind.unboxed == "double"), UNKNOWN)
+    return Type(NUMERIC[max(NUMERIC.index(kind.unboxed or "") for kind in (*kinds, INT))])
+
+
+def operate(operator: str, left: Value, right: Value) -> Value:
+    """An arithmetic, bitwise or string operator."""
+    if operator == "+" and "String" in (left.type.name, right.type.name):
+        return concatenated([left, right])
+    left, right = as_number(left), as_number(right)
+    kind = BOOLEAN if left.type.unboxed == "boolean" else promoted(left.type, right.type)
+    is_natural = not left.may_be_negative and not right.may_be_negative
+    if operator in _ARITHMETIC:
+        tree = ast.BinOp(left.tree, _ARITHMETIC[operator](), right.tree)
+        return Value(tree, kind, is_present=True, is_natural=is_natural and operator != "-")
+    if operator in "/%":
+        return _divided(operator, left, right, kind, is_natural)
+    kind = promoted(left.type)
+    if not kind.is_known:
+        raise Untranslatable(Cause.INFERENCE, "a shift of a number whose type is not declared")
+    bits = 64 if kind.name == "long" else 32
+    count = trees.number(right.tree)
+    if operator == ">>":
+        steps = (
+            trees.constant(count % bits)
+            if count is not None
+            else ast.BinOp(right.tree, ast.Mod(), trees.constant(bits))
+        )
+        return Value(ast.BinOp(left.tree, ast.RShift(), steps), kind)
+    if operator == "<<" and count is not None and trees.number(left.tree) == 1 and 0 <= count < bits - 1:
+        return Value(ast.BinOp(left.tree, ast.LShift(), right.tree), kind, is_natural=True)
+    helper = "java.shift_left" if operator == "<<" else "java.shift_unsigned"
+    return Value(trees.call(helper, left.tree, right.tree, *([trees.constant(64)] if bits == 64 else [])), kind)
+
+
+def _divided(operator: str, left: Value, right: Value, kind: Type, is_natural: bool) -> Value:
+    divides = operator == "/"
+    if trees.number(right.tree) and kind.name in WHOLE and is_natural:
+        return Value(ast.BinOp(left.tree, ast.FloorDiv() if divides else ast.Mod(), right.tree), kind, is_natural=True)
+    if trees.number(right.tree) and divides and kind.name in ("double", "float"):
+        return Value(ast.BinOp(left.tree, ast.Div(), right.tree), kind)
+    return Value(trees.call("java.div" if divides else "java.rem", left.tree, right.tree), kind, True, is_natural)
+
+
+def _binary(cx: Context, node: Node, expected: Type) -> Value:
+    operator = node.tokens[0]
+    operands = [node["left"], node["right"]]
+    if operator in ("+", "&&", "||"):
+        while operands[0].kind == "binary_expression" and operands[0].tokens[0] == operator:
+            operands[:1] = [operands[0]["left"], operands[0]["right"]]
+    values = [cx.value(each) for each in operands]
+    if operator in ("&&", "||"):
+        return Value(ast.BoolOp(ast.And() if operator == "&&" else ast.Or(), [each.tree for each in values]), BOOLEAN)
+    if operator in ("==", "!="):
+        same = _same(cx, node, *values)
+        return Value(same if operator == "==" else trees.negated(same), BOOLEAN)
+    if operator in _ORDER:
+        left, right = _comparable(*values)
+        return Value(ast.Compare(left, [_ORDER[operator]()], [right]), BOOLEAN)
+    return _sum(values) if operator == "+" else operate(operator, *values)
+
+
+def _sum(values: Sequence[Value]) -> Value:
+    total = values[0]
+    for position, each in enumerate(values[1:], 1):
+        if "String" in (total.type.name, each.type.name):
+            return concatenated([total, *values[position:]])
+        total = operate("+", total, each)
+    return total
+
+
+def _comparable(left: Value, right: Value) -> tuple[ast.expr, ast.expr]:
+    if left.type.unboxed in NUMERIC and right.type.unboxed in NUMERIC and left.type.unboxed != right.type.unboxed:
+        left, right = as_number(left), as_number(right)
+    return left.tree, right.tree
+
+
+def _same(cx: Context, node: Node, left: Value, right: Value) -> ast.expr:
+    kinds = (left.type, right.type)
+    if NULL in kinds:
+        left, right = (right, left) if left.type == NULL else (left, right)
+        return ast.Compare(left.tree, [ast.Is()], [right.tree])
+    if not any(kind.is_primitive or kind.name == "Boolean" for kind in kinds):
+        if not any(kind.name == "String" or kind.unboxed or not kind.is_known for kind in kinds):
+            return ast.Compare(left.tree, [ast.Is()], [right.tree])
+        if not any(kind.cls and kind.cls.kind == "enum" for kind in kinds):
+            cx.note(node, Cause.MEANING, "== compares values here, where Java compares strings and boxes by identity")
+    first, second = _comparable(left, right)
+    return ast.Compare(first, [ast.Eq()], [second])
+
+
+def _unary(cx: Context, node: Node, expected: Type) -> Value:
+    operand, operator = as_number(cx.value(node["operand"])), node.tokens[0]
+    if operator == "!":
+        return Value(trees.negated(operand.tree), BOOLEAN)
+    tree = (
+        operand.tree if operator == "+" else ast.UnaryOp(ast.USub() if operator == "-" else ast.Invert(), operand.tree)
+    )
+    return Value(tree, promoted(operand.type), is_present=True)
+
+
+def _conditional(cx: Context, node: Node, expected: Type) -> Value:
+    test = cx.value(node["condition"], BOOLEAN).tree
+    sides = [cx.raw_value(node[role], expected) for role in ("consequence", "alternative")]
+    kinds = [side.type for side in sides]
+    kind = common_type(*kinds)
+    if kinds[0].unboxed in NUMERIC and kinds[1].unboxed in NUMERIC and kinds[0] != kinds[1]:
+        is_char = [
+            side.type.unboxed == "char"
+            or (side.type == INT and trees.number(side.tree) is not None and not side.may_be_negative)
+            for side in sides
+        ]
+        kind = (
+            Type("char")
+            if all(is_char)
+            else Type(kinds[0].unboxed)
+            if kinds[0].unboxed == kinds[1].unboxed
+            else promoted(*kinds)
+        )
+    elif not kind.is_known:
+        kind = next((each for each in kinds if each.name == "String"), UNKNOWN)
+    first, second = (converted(side, kind) for side in sides)
+    is_present = not first.may_be_null or trees.show(test) == f"{trees.show(first.tree)} is not None"
+    is_present &= not second.may_be_null or trees.show(test) == f"{trees.show(second.tree)} is None"
+    return Value(ast.IfExp(test, first.tree, second.tree), kind, is_present)
+
+
+def _cast(cx: Context, node: Node, expected: Type) -> Value:
+    kind = cx.type_at(node["type"])
+    return cast(cx.raw_value(node["value"], UNKNOWN if kind.is_primitive else kind), kind)
+
+
+def instance_test(cx: Context, subject: ast.expr, kind: Type) -> ast.expr:
+    if kind.name == "Object":
+        return ast.Compare(subject, [ast.IsNot()], [trees.constant(None)])
+    if kind.name in _NUMBER_TESTS:
+        return trees.call(_NUMBER_TESTS[kind.name], subject)
+    if kind.name in ("Array", "Character", "Float", "Short", "Byte"):
+        raise Untranslatable(Cause.CONSTRUCT, f"instanceof {kind.name}, which Python cannot tell from its kin")
+    return trees.call("isinstance", subject, class_tree(cx, kind, for_test=True))
+
+
+def _instanceof(cx: Context, node: Node, expected: Type) -> Value:
+    if node.get("right") is None:
+        raise Untranslatable(Cause.CONSTRUCT, "a record pattern")
+    kind, name, left = cx.type_at(node["right"]), node.get("name"), node["left"].bare
+    if name is None:
+        return Value(instance_test(cx, cx.value(left).tree, kind), BOOLEAN)
+    known = find_variable(cx, left.text) if left.kind == "identifier" else None
+    if known and not any(each in frame.assigned for each in (left.text, name.text) for frame in cx.frame.outwards()):
+        # The variable that was tested never changes, so it can stand for the new one.
+        subject = cx.value(left).tree
+        cx.frame.define(name.text, evolve(known[0], type=kind, is_present=True))
+    else:
+        variable = cx.frame.declare(name.text, kind)
+        variable.is_present, variable.is_pattern = name.text not in cx.frame.assigned, True
+        subject = ast.NamedExpr(ast.Name(variable.python, ast.Store()), cx.value(left).tree)
+    return Value(instance_test(cx, subject, kind), BOOLEAN)
+
+
+EXPRESSIONS: dict[str, ExpressionRule] = {
+    "binary_expression": _binary,
+    "unary_expression": _unary,
+    "ternary_expression": _conditional,
+    "cast_expression": _cast,
+    "instanceof_expression": _instanceof,
+}

@@ -1,0 +1,187 @@
+"""Names: variables, fields, classes, `this` and array elements."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from itertools import takewhile
+
+from attrs import evolve
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.lombok import initializer_of
+from saa_graph.porting.symbols.model import INT, Class, Field, Origin, Type
+from saa_graph.porting.symbols.naming import is_logger, member_name
+from saa_graph.porting.symbols.table import find_field
+from saa_graph.porting.symbols.tables import boxed, jdk
+from saa_graph.porting.syntax import Node, dotted
+from saa_graph.porting.translation.context import Context, ExpressionRule
+from saa_graph.porting.translation.globals import missing_class
+from saa_graph.porting.translation.scopes import Frame, Variable
+from saa_graph.porting.translation.templates import Filling
+from saa_graph.porting.translation.values import Value, as_index
+
+_NEVER_NULL = ("string_literal", "object_creation_expression", "binary_expression", "array_initializer")
+
+
+def surroundings(cx: Context) -> Iterator[Frame | tuple[Class, Value | None]]:
+    """Where Java looks for a name, nearest first: functions, and classes with their instances."""
+    for frame in cx.frame.outwards():
+        yield frame
+        tree = trees.name(frame.this) if frame.this else None
+        for cls in frame.cls.enclosing() if frame.cls else ():
+            yield cls, Value(tree, cls.this_type(), is_present=True) if tree else None
+            if cls.is_local:
+                break
+            tree = trees.attribute(tree, "outer") if tree and cls.needs_outer else None
+
+
+def enclosing_classes(cx: Context) -> list[tuple[Class, Value | None]]:
+    return [each for each in surroundings(cx) if isinstance(each, tuple)]
+
+
+def find_variable(cx: Context, name: str) -> tuple[Variable, Frame] | None:
+    for each in surroundings(cx):
+        if isinstance(each, tuple):
+            if find_field(each[0].type(), name):
+                return None
+        elif variable := each.own(name):
+            return variable, each
+    return None
+
+
+def find_value(cx: Context, node: Node) -> Value | None:
+    """The variable or field that an identifier names."""
+    name = node.text
+    if local := find_variable(cx, name):
+        variable, home = local
+        inside = list(takewhile(lambda frame: frame is not home, cx.frame.outwards()))
+        if functions := [frame for frame in inside if not frame.is_class_body]:
+            home.capture(variable, functions[-1])
+        tree = variable.alias or trees.name(variable.python)
+        return Value(tree, variable.type, variable.is_present, variable.is_natural)
+    for cls, instance in enclosing_classes(cx):
+        if found := find_field(cls.this_type(), name):
+            return field_value(cx, *found, instance, cls)
+    for cls in cx.symbols.static_imports(name, cx.file):
+        if found := find_field(cls.type(), name):
+            return field_value(cx, *found, None, cls)
+    return None
+
+
+def field_value(cx: Context, field: Field, kind: Type, instance: Value | None, named: Class) -> Value:
+    """A field of `instance` or, if it is static, of the class that the source `named`."""
+    owner = field.owner
+    if owner.origin is Origin.TABLE:
+        return Value(Filling(instance, [], owner.python, cx.frame.__contains__).expression(field.python), kind, True)
+    if owner.origin is Origin.SOURCE and is_logger(field) and owner.file is cx.file:
+        return Value(trees.name(cx.names.logger(field)), kind, is_present=True)
+    if owner.origin is Origin.SOURCE and is_logger(field):
+        return Value(trees.call("logging.getLogger", trees.constant(owner.module)), kind, is_present=True)
+    initializer = initializer_of(field)
+    is_present = field.is_final and initializer is not None and initializer.kind in _NEVER_NULL
+    is_present |= field.is_static and (owner.origin is Origin.API or (owner.kind == "enum" and kind.cls is owner))
+    if field.is_static and owner.origin is Origin.API and field.name in ("START", "END"):
+        return Value(trees.name(cx.names.exported(field.name)), jdk("String"), is_present)
+    if field.is_static:
+        holder = trees.name(cx.names.of_class(named if owner.origin is Origin.API else owner))
+    elif instance is None:
+        raise Untranslatable(Cause.CONSTRUCT, f"the field {field.name} where there is no instance")
+    else:
+        holder = instance.tree
+    is_natural = field.is_final and initializer is not None and initializer.kind == "decimal_integer_literal"
+    return Value(trees.attribute(holder, field.python), kind, is_present, is_natural)
+
+
+def value_or_class(cx: Context, node: Node) -> Value | Class:
+    """What stands before a dot."""
+    if node.kind == "identifier":
+        found = find_value(cx, node) or cx.symbols.find_class(node.text, node, cx.file)
+        return found or cx.symbols.missing(node.text)
+    if node.kind != "field_access":
+        return cx.raw_value(node)
+    name = node["field"].text
+    owner = _super(cx) if node["object"].kind == "super" else value_or_class(cx, node["object"])
+    if isinstance(owner, Value):
+        return _instance_field(cx, owner, name)
+    if name == "this":
+        return _this(cx, owner)
+    if field := find_field(owner.type(), name):
+        return field_value(cx, *field, None, owner)
+    if inner := owner.member_class(name) or cx.symbols.qualified(dotted(node)):
+        return inner
+    if owner.origin is not Origin.MISSING:
+        raise no_member(owner, name)
+    return owner if name.isupper() else cx.symbols.missing(f"{owner.name}.{name}")
+
+
+def no_member(owner: Class, member: str) -> Untranslatable:
+    unknown = next((each for each in owner.ancestry() if each.origin is Origin.MISSING), None)
+    if unknown:
+        return missing_class(unknown)
+    is_ours = any(each.origin is Origin.API for each in owner.ancestry())
+    name = owner.python if owner.origin is Origin.API and owner.python else owner.simple_name
+    return Untranslatable(Cause.API if is_ours else Cause.METHOD, f"{name}.{member}")
+
+
+def _instance_field(cx: Context, owner: Value, name: str) -> Value:
+    if (found := find_field(owner.type, name)) is not None:
+        return field_value(cx, *found, owner, owner.type.cls or found[0].owner)
+    if owner.type.cls:
+        raise no_member(owner.type.cls, name)
+    if name == "length":
+        return Value(trees.call("len", owner.tree), INT)
+    return Value(trees.attribute(owner.tree, member_name(name)))
+
+
+def _name(cx: Context, node: Node, expected: Type) -> Value:
+    found = value_or_class(cx, node)
+    if isinstance(found, Value):
+        return found
+    if node.kind == "identifier":
+        for cls in (*cx.symbols.static_imports(node.text, cx.file), *(cls for cls, _ in enclosing_classes(cx))):
+            if cls.origin is not Origin.SOURCE or any(each.origin is not Origin.SOURCE for each in cls.ancestry()):
+                raise no_member(cls, node.text)
+    raise missing_class(found)
+
+
+def _this(cx: Context, cls: Class | None = None) -> Value:
+    found = next((instance for each, instance in enclosing_classes(cx) if cls in (None, each)), None)
+    if found is None:
+        raise Untranslatable(Cause.CONSTRUCT, "`this` where there is no instance")
+    return found
+
+
+def _super(cx: Context) -> Value:
+    this = _this(cx)
+    return evolve(this, type=next(iter(this.type.lineage()[1:]), jdk("Object")))
+
+
+def _element(cx: Context, node: Node, expected: Type) -> Value:
+    array = cx.value(node["array"])
+    position = as_index(cx.value(node["index"], INT), array.tree)
+    return Value(ast.Subscript(array.tree, position, ast.Load()), array.type.arg(0))
+
+
+def class_tree(cx: Context, kind: Type, *, for_test: bool = False) -> ast.expr:
+    """The Python class for a type: the one to pass or, `for_test`, the one for `isinstance` and `except`."""
+    cls = boxed(kind).cls
+    if cls is None:
+        raise Untranslatable(Cause.CONSTRUCT, f"{kind.name} as a class")
+    return trees.name(cls.tested_as if for_test and cls.tested_as else cx.names.of_class(cls))
+
+
+def _class_literal(cx: Context, node: Node, expected: Type) -> Value:
+    kind = cx.type_at(node.children[0])
+    return Value(class_tree(cx, kind), jdk("Class", boxed(kind)), is_present=True)
+
+
+EXPRESSIONS: dict[str, ExpressionRule] = {
+    "identifier": _name,
+    "field_access": _name,
+    "this": lambda cx, node, expected: _this(cx),
+    "array_access": _element,
+    "class_literal": _class_literal,
+    "parenthesized_expression": lambda cx, node, expected: cx.raw_value(node.children[0], expected),
+}

@@ -1,0 +1,143 @@
+"""Local variables. Java scopes them by block and captures their values; Python scopes by function and binds late."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Container, Iterator, Sequence, Set
+from contextlib import contextmanager
+
+from attrs import Factory, define
+
+from saa_graph.porting.python.code import Statement
+from saa_graph.porting.symbols.model import UNKNOWN, Class, Type
+from saa_graph.porting.symbols.naming import snake, unused
+from saa_graph.porting.syntax import Node
+
+
+@define(eq=False)
+class Variable:
+    python: str
+    type: Type
+    is_present: bool = False
+    is_natural: bool = False
+    is_rebound: bool = False
+    """Whether Python gives this name another value, or none, once its block has ended."""
+    alias: ast.expr | None = None
+    """What stands for it, if it has no name of its own."""
+    is_pattern: bool = False
+
+
+@define(eq=False)
+class Jump:
+    """A statement that `break` or `continue` may name or leave."""
+
+    kind: str
+    labels: Sequence[str]
+    before_continue: Callable[[], list[Statement]] = list
+    flags: dict[str, str] = Factory(dict)
+    """The variables, by "break" or "continue", that carry a jump to this statement out of inner loops."""
+    checks: dict[str, Jump] = Factory(dict)
+    """The flags of jumps that pass through this statement, with their targets."""
+    is_python_loop: bool = True
+    sink: Callable[[Node], list[Statement]] | None = None
+    """What a switch expression does with a case's value."""
+
+
+@define(eq=False)
+class Frame:
+    """One Python function. A method's has its `cls`, and its name for `this` unless it is static."""
+
+    reserved: Container[str]
+    parent: Frame | None = None
+    cls: Class | None = None
+    this: str | None = None
+    result: Type = UNKNOWN
+    assigned: Set[str] = frozenset()
+    """The Java names that are assigned after their declaration."""
+    is_class_body: bool = False
+    jumps: list[Jump] = Factory(list)
+    returned: list[Type] = Factory(list)
+    bound: list[str] = Factory(list)
+    """Outer variables whose values it must keep from the time of its definition."""
+    nonlocals: list[str] = Factory(list)
+    captures_pattern: bool = False
+    _blocks: list[dict[str, Variable]] = Factory(lambda: [{}])
+    _kept: set[str] = Factory(set)
+
+    def outwards(self) -> Iterator[Frame]:
+        frame: Frame | None = self
+        while frame is not None:
+            yield frame
+            frame = frame.parent
+
+    @property
+    def is_in_loop(self) -> bool:
+        return any(jump.kind == "loop" for jump in self.jumps)
+
+    @contextmanager
+    def block(self) -> Iterator[dict[str, Variable]]:
+        self._blocks.append({})
+        try:
+            yield self._blocks[-1]
+        finally:
+            self._blocks.pop()
+
+    @contextmanager
+    def hiding(self, node: Node | None) -> Iterator[None]:
+        """For field initializers, which run in a constructor but do not see its parameters."""
+        blocks, assigned = self._blocks, self.assigned
+        self._kept.update(each.python for block in blocks for each in block.values())
+        self._blocks, self.assigned = [{}], node.assigned_names() if node else assigned
+        try:
+            yield
+        finally:
+            self._blocks, self.assigned = blocks, assigned
+
+    @contextmanager
+    def jump(self, jump: Jump) -> Iterator[None]:
+        self.jumps.append(jump)
+        try:
+            yield
+        finally:
+            self.jumps.pop()
+
+    def __contains__(self, name: object) -> bool:
+        """Whether a new variable must not have this Python name."""
+        return name in self.reserved or any(frame.holds(name) for frame in self.outwards())
+
+    def holds(self, name: object) -> bool:
+        return (
+            name == self.this
+            or name in self._kept
+            or any(each.python == name for block in self._blocks for each in block.values())
+        )
+
+    def free_name(self, name: str) -> str:
+        return unused(f"{name}_" if name in self.reserved else name, self)
+
+    def declare(self, name: str, kind: Type, python: str = "") -> Variable:
+        python = python or self.free_name(snake(name))
+        return self.define(name, Variable(python, kind, is_rebound=self.is_in_loop))
+
+    def define(self, name: str, variable: Variable) -> Variable:
+        self._blocks[-1][name] = variable
+        return variable
+
+    def keep(self, name: str) -> str:
+        """A new name that no later variable of this function gets."""
+        python = self.free_name(name)
+        self._kept.add(python)
+        return python
+
+    def own(self, name: str) -> Variable | None:
+        return next((block[name] for block in reversed(self._blocks) if name in block), None)
+
+    def patterns(self) -> list[str]:
+        return [name for block in self._blocks for name, variable in block.items() if variable.is_pattern]
+
+    def capture(self, variable: Variable, by: Frame) -> None:
+        """Notes that a function defined directly in this one uses the variable."""
+        self._kept.add(variable.python)
+        if variable.is_rebound and variable.python not in by.bound:
+            by.bound.append(variable.python)
+            by.captures_pattern |= variable.is_pattern

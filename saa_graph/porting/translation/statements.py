@@ -1,0 +1,187 @@
+"""Declarations, `if`, `try` and the other statements that are no loops, jumps or switches."""
+
+from __future__ import annotations
+
+import ast
+from functools import reduce
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Block, Statement
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.inference import common_type
+from saa_graph.porting.symbols.model import BOOLEAN, Type
+from saa_graph.porting.symbols.table import with_dimensions
+from saa_graph.porting.symbols.tables import jdk
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation import switches
+from saa_graph.porting.translation.context import Context, StatementRule
+from saa_graph.porting.translation.references import class_tree
+from saa_graph.porting.translation.values import Value, as_text
+
+# A variable's annotation would repeat what these say.
+_SELF_EVIDENT = ("object_creation_expression", "lambda_expression", "true", "false")
+_CATCHES_MARKS = ("Exception", "BaseException", "java.UNCHECKED")
+
+
+def _declaration(cx: Context, node: Node) -> list[Statement]:
+    declared = cx.type_at(node["type"])
+    declarators = node.all("declarator")
+    kinds = [with_dimensions(declared, each.get("dimensions")) for each in declarators]
+    try:
+        return [line for each, kind in zip(declarators, kinds, strict=True) for line in _variable(cx, each, kind)]
+    except Untranslatable:
+        for each, kind in zip(declarators, kinds, strict=True):
+            if cx.frame.own(each["name"].text) is None:
+                cx.frame.declare(each["name"].text, kind)
+        raise
+
+
+def _variable(cx: Context, node: Node, kind: Type) -> list[Statement]:
+    name, initializer = node["name"].text, node.get("value")
+    if initializer is None:
+        return [f"{cx.frame.declare(name, kind).python}: {cx.names.annotation(kind)}"]
+    if initializer.kind == "switch_expression" and kind.is_known:
+        target = cx.frame.declare(name, kind).python
+        return switches.into(cx, initializer, kind, lambda value: [f"{target} = {trees.show(value.tree)}"])
+    if name in initializer.assigned_names():
+        cx.frame.declare(name, kind)
+    value = cx.value(initializer, kind)
+    if initializer.kind == "lambda_expression" and isinstance(value.tree, ast.Name):
+        # The function that was defined for the lambda is the variable.
+        cx.frame.declare(name, kind, value.tree.id).is_present = name not in cx.frame.assigned
+        return []
+    variable = cx.frame.declare(name, kind if kind.is_known else value.type)
+    is_constant = name not in cx.frame.assigned
+    variable.is_present = not value.may_be_null and (is_constant or _is_only_extended(node, name))
+    variable.is_natural = is_constant and not value.may_be_negative
+    annotation = cx.names.annotation(kind)
+    is_evident = initializer.kind.endswith("_literal") or (initializer.kind in _SELF_EVIDENT and "[" not in annotation)
+    if initializer.kind == "null_literal" and annotation != "Any":
+        annotation, is_evident = f"{annotation} | None", False
+    return [
+        f"{variable.python}{'' if is_evident or annotation == 'Any' else f': {annotation}'} = {trees.show(value.tree)}"
+    ]
+
+
+def _is_only_extended(declarator: Node, name: str) -> bool:
+    """Whether every later assignment to the variable gives it a value that cannot be null."""
+    block = next(each for each in declarator.ancestors() if each.kind != "local_variable_declaration")
+    return all(
+        each.tokens[0] != "=" or each["right"].kind in ("string_literal", "binary_expression")
+        for each in block.walk()
+        if each.kind == "assignment_expression" and each["left"].bare.text == name
+    )
+
+
+def _expression(cx: Context, node: Node) -> list[Statement]:
+    inner = node.children[0]
+    return cx.statement(inner) if inner.kind == "switch_expression" else cx.value(inner).as_statements()
+
+
+def _return(cx: Context, node: Node) -> list[Statement]:
+    frame = cx.frame
+
+    def returned(value: Value) -> list[Statement]:
+        frame.returned.append(value.type)
+        return [f"return {trees.show(value.tree)}"]
+
+    if not node.children:
+        return ["return"]
+    if node.children[0].kind == "switch_expression":
+        return switches.into(cx, node.children[0], frame.result, returned, returns=True)
+    return returned(cx.value(node.children[0], frame.result))
+
+
+def _if(cx: Context, node: Node) -> list[Statement]:
+    found: list[Statement] = []
+    branch: Node | None = node
+    while branch is not None and branch.kind == "if_statement":
+        condition = branch["condition"]
+        with cx.frame.block() as patterns:
+            test = trees.show(cx.condition(condition, BOOLEAN).tree)
+            consequence = branch.get("consequence")
+            above = cx.comments.between(branch.start, (consequence or condition).start)
+            body = cx.body(consequence) if consequence else []
+        # The variable of `if (!(x instanceof T t)) return;` lives on after the statement.
+        for test_node in condition.walk():
+            name = test_node.get("name") if test_node.kind == "instanceof_expression" else None
+            if name and name.text in patterns and _is_negated(test_node, condition):
+                cx.frame.define(name.text, patterns[name.text])
+        following = branch.get("alternative")
+        if following:
+            body += cx.comments.between((consequence or condition).end, following.start)
+        found.append(Block(f"{'elif' if found else 'if'} {test}", [*above, *body]))
+        branch = following
+    return [*found, Block("else", cx.body(branch))] if branch else found
+
+
+def _is_negated(test: Node, condition: Node) -> bool:
+    around = (each for each in test.ancestors() if each.start >= condition.start)
+    return sum(each.kind == "unary_expression" for each in around) % 2 == 1
+
+
+def _try(cx: Context, node: Node) -> list[Statement]:
+    with cx.frame.block():
+        resources = [_resource(cx, each) for each in node["resources"].children] if node.get("resources") else []
+        body = cx.body(node["body"])
+    if resources:
+        body = [Block(f"with {', '.join(resources)}", body)]
+    handlers: list[Statement] = []
+    for clause in node.of_kind("catch_clause"):
+        handlers += _catch(cx, clause)
+    if any(isinstance(each, Block) and any(f" {name}" in each.header for name in _CATCHES_MARKS) for each in handlers):
+        handlers.insert(0, Block("except NotImplementedError", ["raise"], is_guard=True))
+    if final := node.first("finally_clause"):
+        handlers.append(Block("finally", cx.body(final.children[0])))
+    return [Block("try", body), *handlers] if handlers else body
+
+
+def _resource(cx: Context, node: Node) -> str:
+    if node.get("name") is None:
+        return f"java.closing({cx.text(node.children[0])})"
+    kind = cx.type_at(node["type"])
+    value = cx.value(node["value"], kind)
+    variable = cx.frame.declare(node["name"].text, kind if kind.is_known else value.type)
+    return f"java.closing({trees.show(value.tree)}) as {variable.python}"
+
+
+def _catch(cx: Context, clause: Node) -> list[Statement]:
+    parameter = clause.children[0]
+    kinds = [cx.type_at(each) for each in parameter.of_kind("catch_type")[0].children]
+    names = []
+    for kind in kinds:
+        try:
+            names.append(trees.show(class_tree(cx, kind, for_test=True)))
+        except Untranslatable as problem:
+            cx.note(clause, Cause.MEANING, f"{problem} has no Python class, so nothing is caught for it")
+    with cx.frame.block():
+        known = [kind if kind.as_a("Throwable") else jdk("Exception") for kind in kinds]
+        variable = cx.frame.declare(parameter["name"].text, reduce(common_type, known))
+        variable.is_present = variable.is_rebound = True
+        body = [*cx.comments.between(clause.start, clause["body"].start), *cx.body(clause["body"])]
+    groups = [f"*{each}" if each.rpartition(".")[2].isupper() else each for each in dict.fromkeys(names)]
+    caught = names[0] if len(groups) == 1 else f"({', '.join(groups)})"
+    is_used = any(each.kind == "identifier" and each.text == parameter["name"].text for each in clause["body"].walk())
+    return [Block(f"except {caught}" + (f" as {variable.python}" if is_used else ""), body)]
+
+
+def _assert(cx: Context, node: Node) -> list[Statement]:
+    test, *message = node.children
+    cx.note(node, Cause.MEANING, "Python checks assert unless it runs with -O, and Java only with -ea")
+    return [", ".join([f"assert {cx.text(test)}", *(trees.show(as_text(cx.value(each))) for each in message)])]
+
+
+STATEMENTS: dict[str, StatementRule] = {
+    "block": lambda cx, node: cx.body(node),
+    "local_variable_declaration": _declaration,
+    "expression_statement": _expression,
+    "return_statement": _return,
+    "throw_statement": lambda cx, node: [f"raise {cx.text(node.children[0])}"],
+    "if_statement": _if,
+    "try_statement": _try,
+    "try_with_resources_statement": _try,
+    "assert_statement": _assert,
+    "synchronized_statement": lambda cx, node: [
+        Block(f"with java.synchronized({cx.text(node.children[0])})", cx.body(node["body"]))
+    ],
+}

@@ -1,0 +1,147 @@
+"""Fills a table's template. Each argument is still evaluated once, and in Java's order."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Statement
+from saa_graph.porting.python.simplifying import can_inline, simplified
+from saa_graph.porting.symbols.model import NULL
+from saa_graph.porting.symbols.naming import unused
+from saa_graph.porting.translation.values import Value, as_index, as_present, as_text, prints_as_in_java
+
+_LETTERS = "abcde"
+_CONVERSIONS: dict[str, Callable[[Value], ast.expr]] = {
+    "text": as_text,
+    "index": as_index,
+    "present": as_present,
+    "printed": lambda value: value.tree if prints_as_in_java(value) else as_text(value),
+    "characters": lambda value: value.tree if value.type.name == "String" else trees.call("str", value.tree),
+    "key": lambda value: value.tree if value.type == NULL else simplified(trees.call("cmp_to_key", value.tree)),
+}
+_VARIABLES = {"x": "item", "y": "inner", "k": "key", "v": "value"}
+
+
+@cache
+def _parsed(template: str) -> tuple[ast.Module, list[tuple[str, bool]]]:
+    tree = ast.parse(template)
+    return tree, list(_uses(tree, is_late=False))
+
+
+def _uses(tree: ast.AST, *, is_late: bool) -> Iterator[tuple[str, bool]]:
+    """The names in the order of their evaluation, each with whether that may happen late, often or never."""
+    if isinstance(tree, ast.Name):
+        yield tree.id, is_late
+        return
+    children = list(ast.iter_child_nodes(tree))
+    early: Sequence[ast.AST] = children
+    if isinstance(tree, trees.COMPREHENSIONS):
+        early = [tree.generators[0].iter]
+        children = [*(each for each in children if each is not tree.generators[0]), *tree.generators[0].ifs]
+    elif isinstance(tree, (ast.IfExp, ast.If, ast.Assert)):
+        early = [tree.test]
+    elif isinstance(tree, (ast.Lambda, ast.For, ast.BoolOp)):
+        early = [tree.iter] if isinstance(tree, ast.For) else tree.values[:1] if isinstance(tree, ast.BoolOp) else []
+    elif isinstance(tree, ast.Assign):
+        early = [tree.value, *tree.targets]
+    for child in early:
+        yield from _uses(child, is_late=is_late)
+    for child in children:
+        if child not in early:
+            yield from _uses(child, is_late=True)
+
+
+class Filling:
+    """One call's receiver and arguments. `is_taken` tells which names new variables must avoid."""
+
+    def __init__(
+        self, receiver: Value | None, args: Sequence[Value], cls: str, is_taken: Callable[[str], bool]
+    ) -> None:
+        self._given = ({"it": receiver} if receiver else {}) | {f"#{n}": each for n, each in enumerate(args)}
+        self._cls, self._is_taken = cls, is_taken
+
+    def __contains__(self, name: object) -> bool:
+        return self._is_taken(str(name)) or any(name in trees.free_names(each.tree) for each in self._given.values())
+
+    def expression(self, template: str) -> ast.expr:
+        early, [statement] = self._filled(template)
+        assert isinstance(statement, ast.Expr)
+        return trees.call(trees.function(list(early), statement.value), *early.values()) if early else statement.value
+
+    def statements(self, template: str) -> list[Statement]:
+        early, body = self._filled(template)
+        return [*(f"{name} = {trees.show(tree)}" for name, tree in early.items()), *map(trees.show, body)]
+
+    def _filled(self, template: str) -> tuple[dict[str, ast.expr], list[ast.stmt]]:
+        tree, names = _parsed(template)
+        lettered = max(
+            (_LETTERS.index(name) + 1 for name, _ in names if len(name) == 1 and name in _LETTERS), default=0
+        )
+        rest = [key for key in self._given if key != "it"][lettered:]
+        keys = {"it": ["it"], "args": rest} | {letter: [f"#{n}"] for n, letter in enumerate(_LETTERS)}
+        uses = [(key, is_late) for name, is_late in names for key in keys.get(name, ())]
+        given, early = dict(self._given), dict[str, ast.expr]()
+        for key in self._to_evaluate_first(uses):
+            name = self._fresh("target" if key == "it" else "argument", early)
+            early[name], given[key] = given[key].tree, Value(trees.name(name), given[key].type, given[key].is_present)
+        variables = self._variables(tree, keys, early)
+
+        def fill(node: Any) -> Any:
+            if isinstance(node, ast.Name):
+                if node.id == "cls":
+                    return trees.name(self._cls)
+                return given[keys[node.id][0]].tree if node.id in keys else trees.name(variables.get(node.id, node.id))
+            if isinstance(node, ast.arg):
+                return ast.arg(variables[node.arg])
+            if isinstance(node, ast.Starred) and trees.dotted_name(node.value) == "args":
+                return [given[key].tree for key in rest]
+            if isinstance(node, ast.Call) and (conversion := trees.dotted_name(node.func)) in _CONVERSIONS:
+                value = given[keys[trees.show(node.args[0])][0]]
+                is_position = conversion == "index" and "it" in given and given["it"].type.name != "String"
+                return as_index(value, given["it"].tree) if is_position else _CONVERSIONS[conversion](value)
+            return simplified(trees.rebuilt(node, fill))
+
+        return early, [fill(statement) for statement in tree.body]
+
+    def _to_evaluate_first(self, uses: Sequence[tuple[str, bool]]) -> list[str]:
+        order = [key for key, _ in uses]
+        if order == [key for key in self._given if key in order] and not any(is_late for _, is_late in uses):
+            return []
+        used = {key: value.tree for key, value in self._given.items() if key in order}
+        complex_keys = [key for key, tree in used.items() if not trees.is_simple(tree)]
+        acting = [key for key in complex_keys if trees.has_effects(used[key])]
+        if any(trees.contains(used[key], ast.NamedExpr) for key in acting):
+            complex_keys = [key for key, tree in used.items() if not isinstance(tree, (ast.Constant, ast.Lambda))]
+        is_reordered = [key for key in dict.fromkeys(order) if key in complex_keys] != complex_keys
+        is_repeated = any(order.count(key) > 1 and (key in acting or _is_large(used[key])) for key in complex_keys)
+        must = is_repeated or (acting and is_reordered) or any(is_late and key in acting for key, is_late in uses)
+        return complex_keys if must else []
+
+    def _variables(self, tree: ast.AST, keys: Mapping[str, list[str]], early: Mapping[str, object]) -> dict[str, str]:
+        """Names for the template's own variables. One that is passed to a lambda takes that parameter's name."""
+        wishes: dict[str, str] = {}
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in keys:
+                function = self._given[keys[node.func.id][0]].tree
+                if can_inline(function):
+                    for arg, param in zip(node.args, trees.bound_names(function), strict=False):
+                        wishes.setdefault(trees.show(arg), param)
+        chosen: dict[str, str] = {}
+        for name in dict.fromkeys(each for node in ast.walk(tree) for each in trees.bound_names(node)):
+            wish = wishes.get(name) or _VARIABLES.get(name, name)
+            chosen[name] = self._fresh(wish, {*early, *chosen.values()})
+        return chosen
+
+    def _fresh(self, name: str, others: Any) -> str:
+        taken = set(others)
+        while (found := unused(name, taken)) in self:
+            taken.add(found)
+        return found
+
+
+def _is_large(tree: ast.expr) -> bool:
+    return trees.contains(tree, *trees.COMPREHENSIONS) or len(trees.show(tree)) > 40

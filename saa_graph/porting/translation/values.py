@@ -1,0 +1,154 @@
+"""A translated expression with its Java type, and Java's implicit conversions."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from attrs import evolve, frozen
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.python.code import Statement
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.model import CHAR, INT, UNKNOWN, WHOLE, Origin, Type
+from saa_graph.porting.symbols.tables import jdk
+
+
+@frozen
+class Value:
+    expression: ast.expr | None
+    type: Type = UNKNOWN
+    is_present: bool = False
+    """Whether it cannot be null."""
+    is_natural: bool = False
+    """Whether it cannot be negative."""
+    statements: Sequence[Statement] | None = None
+    """What to write when the result is dropped. A `void` call may have this form alone."""
+
+    @property
+    def tree(self) -> ast.expr:
+        if self.expression is None:
+            raise Untranslatable(Cause.CONSTRUCT, "a call that translates only as a statement is used as a value")
+        return self.expression
+
+    @property
+    def may_be_null(self) -> bool:
+        return not self.is_present and not self.type.is_primitive
+
+    @property
+    def may_be_negative(self) -> bool:
+        if (known := trees.number(self.tree)) is not None:
+            return known < 0
+        return not (self.is_natural or trees.is_call(self.tree, "len") or trees.is_call(self.tree, "java.length"))
+
+    def as_statements(self) -> list[Statement]:
+        return [trees.show(self.tree)] if self.statements is None else list(self.statements)
+
+
+def string(tree: ast.expr) -> Value:
+    return Value(tree, jdk("String"), is_present=True)
+
+
+def default_of(kind: Type) -> ast.expr:
+    """What a field or an element holds before it is assigned."""
+    defaults = {"boolean": False, "char": "\0", "double": 0.0, "float": 0.0}
+    return trees.constant(defaults.get(kind.name, 0 if kind.is_primitive else None))
+
+
+def converted(value: Value, wanted: Type) -> Value:
+    """The value as it is after assignment to a variable of that type."""
+    source, target = value.type.unboxed, wanted.unboxed
+    if source == target or source is None or target is None:
+        return value
+    if source == "char":
+        return converted(as_number(value), wanted)
+    known = trees.number(value.tree)
+    if target == "char":
+        code = value.tree if known is not None else ast.BinOp(value.tree, ast.BitAnd(), trees.verbatim("0xFFFF"))
+        return Value(trees.call("chr", code), CHAR)
+    if source in WHOLE and target not in WHOLE:
+        return Value(trees.call("float", value.tree) if known is None else trees.constant(float(known)), Type(target))
+    return evolve(value, type=wanted, is_present=not value.may_be_null)
+
+
+def as_number(value: Value) -> Value:
+    """A char as its code. Other values stay as they are."""
+    return Value(trees.call("ord", value.tree), INT, is_natural=True) if value.type.unboxed == "char" else value
+
+
+def cast(value: Value, wanted: Type) -> Value:
+    """The value after a cast, which may also narrow it."""
+    source, target = value.type.unboxed, wanted.unboxed
+    if not wanted.is_primitive or target == source or target not in WHOLE or (source is None and value.type.is_known):
+        return evolve(converted(value, wanted), type=wanted, statements=None)
+    if target == "char":
+        return converted(value if source in WHOLE else cast(value, INT), CHAR) if source else evolve(value, type=CHAR)
+    value = as_number(value)
+    bits = {"byte": 8, "short": 16, "int": 32, "long": 64}[target]
+    known = trees.number(value.tree)
+    fits = isinstance(known, int) and abs(known) < 1 << (bits - 1)
+    if fits or (
+        source in WHOLE and WHOLE.index(source) <= WHOLE.index(target) and (source, target) != ("char", "short")
+    ):
+        return evolve(value, type=wanted, statements=None)
+    return Value(trees.call("java.to_int", value.tree, *([] if bits == 32 else [trees.constant(bits)])), wanted)
+
+
+def prints_as_in_java(value: Value) -> bool:
+    """Whether Python's `str` gives what Java's `String.valueOf` does."""
+    kind = value.type
+    if value.may_be_null:
+        return False
+    is_enum = kind.cls is not None and kind.cls.origin is Origin.SOURCE and kind.cls.kind == "enum"
+    return kind.unboxed in WHOLE or kind.name in ("String", "StringBuilder", "UUID") or is_enum
+
+
+def as_text(value: Value) -> ast.expr:
+    if not prints_as_in_java(value):
+        return trees.call("java.text", value.tree)
+    return value.tree if value.type.name == "String" or value.type.unboxed == "char" else trees.call("str", value.tree)
+
+
+def as_index(value: Value, of: ast.expr | None = None) -> ast.expr:
+    """A position in the list `of`. Its length minus one becomes -1."""
+    tree = value.tree
+    if of is not None and trees.is_simple(of) and trees.show(tree) == f"len({trees.show(of)}) - 1":
+        return trees.constant(-1)
+    return trees.call("java.index", tree) if value.may_be_negative else tree
+
+
+def as_present(value: Value) -> ast.expr:
+    return trees.call("java.require", value.tree) if value.may_be_null else value.tree
+
+
+def concatenated(parts: Sequence[Value]) -> Value:
+    """The parts' texts, joined: an f-string where that is plain to read, and otherwise a sum."""
+    pieces: list[ast.expr] = []
+    for part in parts:
+        piece = part.tree if prints_as_in_java(part) else as_text(part)
+        is_inline = isinstance(piece, ast.JoinedStr) or trees.string(piece) is not None
+        pieces += (
+            piece.values
+            if isinstance(piece, ast.JoinedStr)
+            else [piece if is_inline else ast.FormattedValue(piece, -1, None)]
+        )
+    fields = [each.value for each in pieces if isinstance(each, ast.FormattedValue)]
+    text = "".join(trees.string(each) or "" for each in pieces)
+    is_plain = (
+        len(text) < 100 and len(fields) < 8 and not ('"' in text and "'" in text) and all(map(_fits_in_braces, fields))
+    )
+    if is_plain and not fields:
+        return string(trees.constant(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")))
+    terms = [as_text(part) for part in parts if trees.string(part.tree) != ""] or [trees.constant("")]
+    if is_plain and len(terms) > 1:
+        return string(ast.JoinedStr([each for each in pieces if trees.string(each) != ""]))
+    total = terms[0]
+    for term in terms[1:]:
+        total = ast.BinOp(total, ast.Add(), term)
+    return string(total)
+
+
+def _fits_in_braces(tree: ast.expr) -> bool:
+    if trees.contains(tree, ast.JoinedStr, ast.Lambda, ast.NamedExpr, ast.Dict, ast.Set, *trees.COMPREHENSIONS):
+        return False
+    return not any(char in trees.show(tree) for char in "'\"\\")
