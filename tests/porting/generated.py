@@ -30,7 +30,7 @@ FORMS = {
         "(({int} >>> {int}) % 50)",
         "(({int} << {int}) % 50)",
         "((int) {double} % 99)",
-        "((byte) {int} + 0)",
+        "((byte) ({int} * 9) + 0)",
         "({boolean} ? {int} + 0 : {int} + 0)",
         "({char} - {char})",
         "Math.max({int}, {int})",

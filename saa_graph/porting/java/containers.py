@@ -28,6 +28,16 @@ def index(position: int) -> int:
     return position
 
 
+def get(target: Any, key: Any) -> Any:
+    """`get` on a value that may be a list or a map."""
+    return target[index(key)] if isinstance(target, (list, tuple)) else target.get(key)
+
+
+def is_empty(target: Any) -> bool:
+    """`isEmpty()` on a value that may be a string, a collection or an `Optional`."""
+    return bool(target.is_empty()) if hasattr(target, "is_empty") else len(target) == 0
+
+
 def sub_list(items: list[_T], start: int, end: int) -> list[_T]:
     """`List.subList`, as a copy."""
     if not 0 <= start <= end <= len(items):

@@ -43,6 +43,7 @@ IndexOutOfBoundsException = _exception("java.lang.IndexOutOfBoundsException", Ru
 SecurityException = _exception("java.lang.SecurityException", RuntimeException)
 InterruptedException = _exception("java.lang.InterruptedException", CheckedException)
 IOException = _exception("java.io.IOException", CheckedException, OSError)
+JsonProcessingException = _exception("com.fasterxml.jackson.core.JsonProcessingException", IOException)
 UncheckedIOException = _exception("java.io.UncheckedIOException", RuntimeException)
 ExecutionException = _exception("java.util.concurrent.ExecutionException", CheckedException)
 CompletionException = _exception("java.util.concurrent.CompletionException", RuntimeException)

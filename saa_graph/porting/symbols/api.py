@@ -28,7 +28,6 @@ _JAVA_PACKAGES = (
     "com.alibaba.cloud.ai.graph.",
     "com.alibaba.cloud.ai.dashscope.",
     "org.springframework.ai.",
-    "org.springframework.util.MimeType",
     "org.springframework.core.ParameterizedTypeReference.",
     "reactor.core.",
     "org.bsc.async.",
@@ -166,6 +165,8 @@ class ApiClass(Class):
         if self.kind == "enum":
             return [jdk("Enum", self.type())]
         found = [self._base(base) for base in vars(kind).get("__orig_bases__", kind.__bases__)]
+        if "as_flux" in vars(kind) and not issubclass(kind, self._api.export("Flux")):
+            found.append(self._api.class_of(self._api.export("Flux")).type(*self.this_type().args))
         if "__iter__" in vars(kind) and not issubclass(kind, abc.Mapping):
             found.append(jdk("Iterable", *self.this_type().args[:1]))
         return [each for each in found if each.cls and each.name != "String"]

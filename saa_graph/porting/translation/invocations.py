@@ -150,9 +150,14 @@ def written(cx: Context, call: Call, function: ast.expr | None = None) -> Value:
         python = call.named.cls.python if call.named.cls and method.name == "new" else method.owner.python
         filling = Filling(None if method.is_static else receiver, args, python, cx.frame.__contains__)
         tree = filling.expression(method.template) if method.template else None
-        return Value(
-            tree, result, is_present, statements=filling.statements(method.statement) if method.statement else None
-        )
+        statements = filling.statements(method.statement) if method.statement else None
+        if receiver and method.owner.name == "Subject":
+            return Value(
+                tree,
+                VOID if call.node.role != "object" else result,
+                statements=[*receiver.as_statements(), *(each for each in statements or () if each != "pass")],
+            )
+        return Value(tree, result, is_present, statements=statements)
     given = [each.tree for each in args]
     count = len(given) - len(method.keywords)
     tree = trees.call(

@@ -1,4 +1,4 @@
-"""The JUnit assertions that a template cannot express."""
+"""JUnit's and AssertJ's assertions that a template cannot express."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from attrs import evolve
 
 from saa_graph.porting.python import trees
 from saa_graph.porting.python.code import Block
-from saa_graph.porting.symbols.model import NUMERIC, VOID
+from saa_graph.porting.symbols.model import NUMERIC, VOID, Type
 from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation.context import Context
 from saa_graph.porting.translation.invocations import Call, Special, arguments
@@ -55,8 +55,40 @@ def _assert_instance_of(cx: Context, call: Call) -> Value:
     return Value(tree, kind if kind.is_known else VOID, True, statements=[trees.show(test)] if test else None)
 
 
+def _assert_that(cx: Context, call: Call) -> Value:
+    [subject], kind = arguments(cx, call)
+    return _subject(cx, call, subject.tree, kind)
+
+
+def _assert_that_thrown_by(cx: Context, call: Call) -> Value:
+    [action], kind = arguments(cx, call)
+    return _subject(
+        cx, call, trees.attribute(trees.call("pytest.raises", trees.name("Exception"), action.tree), "value"), kind
+    )
+
+
+def _subject(cx: Context, call: Call, tree: ast.expr, kind: Type) -> Value:
+    """What several checks look at is evaluated once, into a variable."""
+    check = call.node.parent
+    is_checked_once = check is not None and check.kind == "method_invocation" and check.role != "object"
+    if trees.is_simple(tree) or is_checked_once:
+        return Value(tree, kind, statements=[])
+    name = cx.frame.free_name("actual")
+    return Value(trees.name(name), kind, statements=[f"{name} = {trees.show(tree)}"])
+
+
+def _assert_is_instance_of(cx: Context, call: Call) -> Value:
+    subject, [named] = call.receiver, arguments(cx, call)[0]
+    assert subject is not None
+    check = f"assert {trees.show(instance_test(cx, subject.tree, named.type.arg(0)))}"
+    return evolve(subject, statements=[*subject.as_statements(), check])
+
+
 SPECIALS: dict[str, Special] = {
     "assert_equals": _assert_equals,
+    "assert_that": _assert_that,
+    "assert_that_thrown_by": _assert_that_thrown_by,
+    "assert_is_instance_of": _assert_is_instance_of,
     "assert_throws": _assert_throws,
     "assert_instance_of": _assert_instance_of,
 }

@@ -18,6 +18,7 @@ from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation.context import Context
 from saa_graph.porting.translation.invocations import Call, Special, arguments, lambda_parameters, written
 from saa_graph.porting.translation.operators import instance_test
+from saa_graph.porting.translation.references import class_tree
 from saa_graph.porting.translation.scopes import Jump
 from saa_graph.porting.translation.values import (
     Value,
@@ -235,6 +236,20 @@ def _date_pattern(cx: Context, call: Call) -> Value:
     )
 
 
+def _read_json(cx: Context, call: Call) -> Value:
+    args, kind = arguments(cx, call)
+    if not _is_plain(kind):
+        raise Untranslatable(Cause.METHOD, "ObjectMapper.readValue into a class. Use cattrs or BeanOutputConverter")
+    return Value(trees.call("java.from_json", args[0].tree, class_tree(cx, kind)), kind)
+
+
+def _is_plain(kind: Type) -> bool:
+    """Whether JSON's own values are of this type without any conversion."""
+    return kind.name in ("Object", "Map", "HashMap", "List", "ArrayList") and all(
+        each.name == "String" or _is_plain(each) for each in kind.args
+    )
+
+
 def _new_builder(cx: Context, call: Call) -> Value:
     return Value(trees.call(cx.names.of_class(call.method.owner)), call.method.result, is_present=True)
 
@@ -299,6 +314,7 @@ SPECIALS: dict[str, Special] = {
     "fill": _fill,
     "copy_of": _copy_of,
     "date_pattern": _date_pattern,
+    "read_json": _read_json,
     "new_builder": _new_builder,
     "set_on_builder": _set_on_builder,
     "build": _build,
