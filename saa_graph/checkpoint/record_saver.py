@@ -12,7 +12,9 @@ from saa_graph.checkpoint.log.codecs import Codecs
 from saa_graph.checkpoint.log.journal import ROOT, Entry, Journal
 from saa_graph.checkpoint.log.namespaces import log_name
 from saa_graph.checkpoint.log.put_journal import PutJournal, pending_write
-from saa_graph.checkpoint.log.record_journal import RecordJournal, RecordLog
+from saa_graph.checkpoint.log.recent import RecentThreads
+from saa_graph.checkpoint.log.record_journal import RecordJournal
+from saa_graph.checkpoint.log.record_log import RecordLog
 from saa_graph.checkpoint.log.store import CheckpointStore
 from saa_graph.checkpoint.log.whole_state_journal import WholeStateJournal
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
@@ -43,6 +45,7 @@ class RecordSaver(BaseCheckpointSaver):
             )
         self._store = store
         self._codecs = Codecs(self.is_durable, serializer)
+        self._recent = RecentThreads()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -174,7 +177,7 @@ class RecordSaver(BaseCheckpointSaver):
         return work(self._journal(thread_id))
 
     def _journal(self, thread_id: str) -> RecordJournal:
-        return RecordJournal(self._store, self._codecs, thread_id, self._release)
+        return RecordJournal(self._store, self._codecs, self._recent, thread_id, self._release)
 
 
 # The engine's way to any saver. These are functions, so that no name is taken from users' subclasses.

@@ -83,11 +83,15 @@ class Pauses:
         self._has_unspent_feedback = False
         """Whether feedback came that answered no question, so that the next `HumanNode` may take it."""
         self._step_id: str | None = None
+        self._log: NamespaceLog | None = None
+        self._waiting: dict[Namespace, list[Question]] = {}
+        """The questions of the branches that this run has no reason to run, by the path of each such branch."""
         self._asked: dict[str, Asked] = {}
         """What has been asked since the root was started or resumed."""
 
     def load(self, position: Position, root: Checkpointer) -> None:
-        entry = self._thread.newest(self._thread.log(PAUSES))
+        self._log = self._thread.log(PAUSES)
+        entry = self._thread.newest(self._log)
         if entry is not None:
             is_current = entry.step_id == position.step_id or have_one_writer(entry.id, root.checkpoint_id or "")
             self.is_claimed = entry.notes["claimed"] and is_current and not root.is_unsaved_replay()
@@ -115,7 +119,8 @@ class Pauses:
             "unspent": self._has_unspent_feedback and self._feedback is not None,
         }
         notes = {"visit": step_id, "claimed": self.is_claimed, "answered": self.answered_ids}
-        self._thread.log(PAUSES).write(None, None, notes, {ENGINE_KEY + "pauses": stored})
+        self._log = self._log or self._thread.log(PAUSES)
+        self._log.write(None, None, notes, {ENGINE_KEY + "pauses": stored})
 
     def was_claimed_in(self, step_id: str) -> bool:
         return any(each.notes["claimed"] and each.step_id == step_id for each in self._thread.log(PAUSES).history())
@@ -132,6 +137,23 @@ class Pauses:
         question = Question(id, key, kind, node_id, namespace, place.fingerprints(), packed)
         shown = InterruptionMetadata(node_id, asker.state, value, id, namespace, kind == STATIC)
         self._asked[key] = Asked(asker, question, signed(shown, asker.agent, None))
+
+    def leave_other_branches_waiting(self, answered: Iterable[Question]) -> None:
+        changed = [*answered, *(each for each in self.pending.values() if each.is_edited)]
+        woken = {path for each in changed for path in _paths_above(each)}
+        for question in self.pending.values():
+            if (path := next((path for path in _paths_above(question) if path not in woken), None)) is not None:
+                self._waiting.setdefault(path, []).append(question)
+
+    def keep_waiting(self, place: Place, asker_of: Callable[[str], Asker]) -> None:
+        """Raises `Paused` if a branch only waits for answers that have not come, so that it need not ask again."""
+        for question in (questions := self._waiting.pop(place.path, ())):
+            asker = asker_of(question.node)
+            self._asked[question.key] = Asked(
+                asker, question, signed(self.shown(question, asker.state), asker.agent, None)
+            )
+        if questions:
+            raise Paused
 
     def asked_in(self, step_id: str) -> list[Asked]:
         """What was asked under this step of the root, in declared order. An empty id selects all."""
@@ -225,6 +247,11 @@ class Pauses:
 def _path_in(question_key: str) -> Namespace:
     found = re.match(r".*#b?\d+(?= )", question_key, re.DOTALL)
     return namespace_of(found[0]) if found else ()
+
+
+def _paths_above(question: Question) -> list[Namespace]:
+    path = _path_in(question.key)
+    return [path[:length] for length in range(1, len(path) + 1)]
 
 
 def _root_interrupt_id(step_id: str) -> str:

@@ -93,6 +93,9 @@ class Program:
             widened = self._widened = (base, including(self.definition.types) if including else base)
         return widened[1]
 
+    def has_own_serializer(self) -> bool:
+        return self._own_serializer() is not None
+
     def serializer_along(self, lineage: Iterable[Program | None]) -> PlainTextStateSerializer:
         """The serializer of the last of these nested subgraphs."""
         serializer = self.serializer()

@@ -52,6 +52,7 @@ class RootCall:
             inputs = await self._take_inputs(run) if self._resume is None else None
             await traced("graph", run.program.name or "", run, self._run_to_a_stop(run, inputs))
         except Paused:
+            self._put_back(run)
             return await self._paused(run)
         except BaseException as raised:
             await self._failed(run, raised)
@@ -61,6 +62,7 @@ class RootCall:
         finally:
             if not self._is_closed_later:
                 self._session.close()
+        self._put_back(run)
         result = _result(run)
         if queue is not None:
             await run.emit(sign(run, NodeOutput(END, result)))
@@ -125,6 +127,10 @@ class RootCall:
             raise
         if run.program.settings.releases_thread and journal is not None:
             self.result_value = await run.thread.call(run.driver, journal.release)
+
+    def _put_back(self, run: Run) -> None:
+        if run.checkpointer is not None and run.thread.id is not None and not run.program.settings.releases_thread:
+            run.checkpointer.log.put_back()
 
     async def _paused(self, run: Run) -> SavedState:
         result, asked = _result(run), run.session.pauses.asked_in(run.position.step_id)

@@ -75,6 +75,10 @@ class Run:
         assert self.checkpointer is not None
         return self.checkpointer
 
+    def log_with_values(self) -> NamespaceLog | None:
+        """Where the values that this run's subgraphs are given are stored already, if anywhere."""
+        return None if self.checkpointer is None else self.checkpointer.log
+
     async def save_changes_in_place(self) -> None:
         if self.checkpointer is not None:
             await self.thread.call(self.driver, self.checkpointer.save_changes_in_place)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakMethod
 
 from saa_graph.checkpoint.log.copying import ATOMS, clone, same
+from saa_graph.checkpoint.log.patches import object_patch, object_size, patched_object, patched_text, text_patch
 from saa_graph.errors import GraphException, SerializationException
 
 if TYPE_CHECKING:
@@ -37,6 +38,20 @@ class Codec(ABC):
         """Segments as a single one, or None if that takes the serializer."""
         return segments[0] if len(segments) == 1 else None
 
+    def patch(self, old: Any, new: Any) -> Any:
+        return text_patch(old, new)
+
+    def patched(self, first: Any, patches: Sequence[Any]) -> Any:
+        return patched_text(first, patches)
+
+    def is_like(self, other: Codec) -> bool:
+        """True if both decode alike."""
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def private_items(self, key: str, segments: Sequence[Any]) -> list[Any]:
+        """`load_items`, for a caller that neither changes the items nor hands them out."""
+        return self.load_items(key, segments)
+
     def load_items(self, key: str, segments: Sequence[Any]) -> list[Any]:
         return self.load(key, self.joined(segments))  # type: ignore[no-any-return]
 
@@ -48,9 +63,7 @@ class Codec(ABC):
 class CopyCodec(Codec):
     name = "copy"
 
-    @staticmethod
-    def size(stored: Any) -> int:
-        return 64 * len(stored) if type(stored) is list else 64
+    size = staticmethod(object_size)
 
     def dump(self, key: str, value: Any, first_index: int = 0) -> Any:
         return clone(value)
@@ -65,6 +78,21 @@ class CopyCodec(Codec):
 
     def joined(self, segments: Sequence[Any]) -> Any:
         return [item for segment in segments for item in segment]
+
+    def private_items(self, key: str, segments: Sequence[Any]) -> list[Any]:
+        return self.joined(segments)  # type: ignore[no-any-return]
+
+    def holds_items(self, key: str, segments: Sequence[Any], items: list[Any]) -> bool:
+        return same(self.joined(segments), items)
+
+    def patch(self, old: Any, new: Any) -> Any:
+        try:
+            return object_patch(old, new)
+        except RecursionError:
+            return new
+
+    def patched(self, first: Any, patches: Sequence[Any]) -> Any:
+        return patched_object(first, patches)
 
 
 class JsonCodec(Codec):

@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from operator import is_
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from saa_graph.checkpoint.log.codecs import Codec
-from saa_graph.checkpoint.log.copying import ATOMS
+from saa_graph.checkpoint.log.stored_values import PatchedValue, StoredList
 
-SET, LIST, APPEND, REMOVE = "set", "list", "append", "remove"
+SET, PATCH, LIST, APPEND, REMOVE = "set", "patch", "list", "append", "remove"
 
 Change: TypeAlias = tuple[str, str, int, Any]
-"""A key, one of the four operations, the number of list items stored, and the stored form."""
+"""A key, one of the five operations, the number of list items stored, and the stored form."""
 
 _RECORD_COST = 200
 """What one more record costs a reader, counted in bytes."""
+_BASE_COST = 5 * _RECORD_COST
 _FREE_COST = 32 * _RECORD_COST
 _MAX_WASTE = 3
+_WORTH_SHARING = 256
+"""A smaller value is stored again, and neither patched nor taken from a base."""
 
+_BUILT_UP = (StoredList, PatchedValue)
 _ABSENT: Any = object()
 
 
+class Base(NamedTuple):
+    """The record whose values for some keys a new chain starts with."""
+
+    namespace: str
+    seq: int
+    keys: Sequence[str]
+
+
 class Delta(NamedTuple):
-    """A checkpoint as changes to the one before it. At depth 0 it stands alone."""
+    """A checkpoint as changes to the one before it. At depth 0 they are changes to its base, or else to nothing."""
 
     depth: int
     node: str | None
@@ -32,16 +43,7 @@ class Delta(NamedTuple):
     codec: str
     changes: list[Change]
     created_at: int | None = None
-
-
-class _StoredList:
-    __slots__ = ("segments", "count", "items")
-
-    def __init__(self, segments: list[Any], count: int, items: list[Any] | None) -> None:
-        self.segments = segments
-        self.count = count
-        self.items = items
-        """The live objects that were stored, if known: finding them in place is quicker than encoding them again."""
+    base: Base | None = None
 
 
 class Chain:
@@ -57,44 +59,56 @@ class Chain:
         self.cost_limit = _FREE_COST
         """Up to this cost of reading it, the chain is not worth checking for waste."""
 
-    def apply(self, depth: int, changes: list[Change], codec: Codec) -> None:
+    def large_keys(self, among: Collection[str], codec: Codec) -> list[str]:
+        return [key for key, slot in self._stored.items() if key in among and _size(slot, codec) >= _WORTH_SHARING]
+
+    def offshoot(self, keys: Iterable[str], *, keeps_cost: bool, keeps_objects: bool = False) -> Chain:
+        """A chain that has this one as its base. With `keeps_cost`, a long line of them ends in a fresh start."""
+        chain: Chain = Chain()
+        for key in keys:
+            slot = self._stored[key]
+            chain._stored[key] = slot.copy(keeps_objects) if type(slot) in _BUILT_UP else slot
+        chain.has_lists, chain.cost = self.has_lists, self.cost + _BASE_COST if keeps_cost else 0
+        return chain
+
+    def apply(self, changes: list[Change], codec: Codec) -> None:
         """Moves on by one delta."""
-        if depth == 0:
-            self._stored, self.cost, self.cost_limit = {}, 0, _FREE_COST
-        self.depth = depth
+        self.depth += 1
         slots, cost = self._stored, _RECORD_COST
         for key, operation, count, stored in changes:
             if operation == SET:
                 slots[key] = stored
             elif operation == APPEND:
-                slots[key].segments.append(stored)
-                slots[key].count += count
+                slots[key].append(stored, count)
             elif operation == LIST:
-                slots[key], self.has_lists = _StoredList([stored], count, None), True
+                slots[key], self.has_lists = StoredList([stored], count), True
+            elif operation == PATCH:
+                self._patchable(key).add(stored)
             else:
                 del slots[key]
                 continue
             cost += codec.size(stored)
         self.cost += cost
 
+    def _patchable(self, key: str) -> PatchedValue:
+        if type(slot := self._stored[key]) is not PatchedValue:
+            slot = self._stored[key] = PatchedValue(slot)
+        return slot
+
     def is_wasteful(self, codec: Codec) -> bool:
-        """Whether reading the chain costs several times what its state does, so that a new one should start.
+        """True if reading the chain costs several times what its state does, so that a new one should start.
 
         Reads thus stay proportional to the state, and the fresh starts to what was written between them.
         """
-        live = sum(
-            sum(map(codec.size, slot.segments)) if type(slot) is _StoredList else codec.size(slot)
-            for slot in self._stored.values()
-        )
-        self.cost_limit = _MAX_WASTE * live + _FREE_COST
-        return self.depth > 0 and self.cost > self.cost_limit
+        self.cost_limit = _MAX_WASTE * sum(_size(slot, codec) for slot in self._stored.values()) + _FREE_COST
+        return self.cost > self.cost_limit
 
     def whole(self, codec: Codec) -> list[Change]:
         """The state as changes to nothing."""
         changes: list[Change] = []
         for key, slot in self._stored.items():
-            if type(slot) is not _StoredList:
-                changes.append((key, SET, 0, slot))
+            if type(slot) is not StoredList:
+                changes.append((key, SET, 0, slot.current(codec) if type(slot) is PatchedValue else slot))
             elif (joined := codec.joined(slot.segments)) is not None:
                 changes.append((key, LIST, slot.count, joined))
             else:
@@ -106,26 +120,29 @@ class Chain:
     def restart(self, codec: Codec) -> list[Change]:
         """Starts a new chain with the same state, and returns its first delta's changes."""
         changes, before = self.whole(codec), self._stored
-        self.apply(0, changes, codec)
+        self._stored, self.depth, self.cost = {}, -1, 0
+        self.apply(changes, codec)
         for key, slot in before.items():
-            if type(slot) is _StoredList:
-                self._stored[key].items = slot.items
+            if type(slot) is StoredList:
+                self._stored[key].remember(slot.live or [])
         return changes
 
-    def frozen(self) -> list[tuple[str, Any, int]]:
-        """What `decode` needs to rebuild this state later, however the chain moves on."""
-        return [
-            (key, slot.segments, len(slot.segments)) if type(slot) is _StoredList else (key, slot, -1)
-            for key, slot in self._stored.items()
-        ]
+    def decoder(self, codec: Codec, keeps_copies: bool = False) -> Callable[[], dict[str, Any]]:
+        """A function that rebuilds the present state, however the chain moves on."""
+        slots = self._stored.copy()
+        built = {key: slot.decoder(key, codec, keeps_copies) for key, slot in slots.items() if type(slot) in _BUILT_UP}
+        return lambda: {key: built[key]() if key in built else codec.load(key, slot) for key, slot in slots.items()}
 
     def remember(self, values: Mapping[str, Any], changes: Iterable[Change] | None = None) -> None:
         """Notes the live items behind the stored lists: all of them, or those that these changes wrote."""
         for key in self._stored if changes is None else [change[0] for change in changes if change[1] != SET]:
-            slot = self._stored.get(key)
-            if type(slot) is _StoredList:
-                known = slot.items = slot.items or []
-                known += values[key][len(known) : slot.count]
+            if type(slot := self._stored.get(key)) is StoredList:
+                slot.remember(values[key])
+
+    def forget_objects(self, copies_too: bool) -> None:
+        for slot in self._stored.values():
+            if type(slot) is StoredList:
+                slot.forget_objects(copies_too)
 
     def changes(
         self,
@@ -145,7 +162,7 @@ class Chain:
                 is_trusted = appends is not None and appends(key)
                 items = value if is_trusted else value.copy()
                 count = len(items)
-                if type(slot) is not _StoredList or not _starts_with(items, slot, key, is_trusted, codec):
+                if type(slot) is not StoredList or not slot.is_start_of(items, key, is_trusted, codec):
                     changes.append((key, LIST, count, codec.dump(key, items[:count])))
                 elif count > slot.count:
                     tail = items[slot.count : count]
@@ -153,38 +170,23 @@ class Chain:
             elif value is _ABSENT:
                 if slot is not _ABSENT:
                     changes.append((key, REMOVE, 0, None))
-            elif slot is _ABSENT or type(slot) is _StoredList:
+            elif slot is _ABSENT or type(slot) is StoredList:
                 changes.append((key, SET, 0, codec.dump(key, value)))
-            elif (stored := codec.refresh(key, slot, value)) is not slot:
-                changes.append((key, SET, 0, stored))
+            else:
+                old = slot.current(codec) if type(slot) is PatchedValue else slot
+                if (new := codec.refresh(key, old, value)) is not old:
+                    changes.append((key, SET, 0, new) if type(value) is int else self._change(key, old, new, codec))
         return changes
 
-
-def _starts_with(items: list[Any], slot: _StoredList, key: str, is_trusted: bool, codec: Codec) -> bool:
-    """Whether the list begins with the stored items. A trusted item that is still in its place counts as unchanged."""
-    if len(items) < slot.count:
-        return False
-    known = slot.items
-    if known is not None and is_trusted:
-        # Comparing lists of equal length only compares pointers, where a slice would touch every item.
-        known += items[slot.count :]
-        try:
-            return known == items
-        except Exception:
-            return False
-        finally:
-            del known[slot.count :]
-    if known is not None and all(map(is_, known, items)) and ATOMS.issuperset(map(type, known)):
-        return True
-    slot.items = None
-    if not codec.holds_items(key, slot.segments, items[: slot.count]):
-        return False
-    slot.items = items[: slot.count]
-    return True
+    def _change(self, key: str, old: Any, new: Any, codec: Codec) -> Change:
+        size = codec.size(new)
+        if size < _WORTH_SHARING or codec.size(patch := codec.patch(old, new)) > 0.8 * size:
+            return (key, SET, 0, new)
+        self._patchable(key).expect(patch, new)
+        return (key, PATCH, 0, patch)
 
 
-def decode(frozen: list[tuple[str, Any, int]], codec: Codec) -> dict[str, Any]:
-    return {
-        key: codec.load(key, stored) if segments < 0 else codec.load_items(key, stored[:segments])
-        for key, stored, segments in frozen
-    }
+def _size(slot: Any, codec: Codec) -> int:
+    if type(slot) is StoredList:
+        return sum(map(codec.size, slot.segments))
+    return codec.size(slot.current(codec) if type(slot) is PatchedValue else slot)

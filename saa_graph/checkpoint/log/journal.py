@@ -118,6 +118,16 @@ class NamespaceLog(ABC):
     def newest(self, rewinds: Rewinds = ()) -> Entry | None:
         """The newest entry that no replay left behind."""
 
+    def take_newest(self) -> Entry | None:
+        """The root's `newest` for a run, from what this process holds if the store confirms that it is current."""
+        return self.newest()
+
+    def put_back(self) -> None:  # noqa: B027
+        """Lets the next `take_newest` go on from the last entry. The run must have ended."""
+
+    def start_from(self, parent: NamespaceLog, shares_serializer: bool) -> None:  # noqa: B027
+        """Lets a child's first entry refer to the values that its parent has stored already."""
+
     @abstractmethod
     def find(self, checkpoint_id: str) -> Entry | None: ...
 

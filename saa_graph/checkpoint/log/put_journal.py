@@ -11,7 +11,9 @@ from saa_graph.checkpoint.log.codecs import Codecs
 from saa_graph.checkpoint.log.copying import clone
 from saa_graph.checkpoint.log.journal import ROOT, Entry, SerializerSource
 from saa_graph.checkpoint.log.namespaces import namespace_of
-from saa_graph.checkpoint.log.record_journal import RecordJournal, RecordLog
+from saa_graph.checkpoint.log.recent import RecentThreads
+from saa_graph.checkpoint.log.record_journal import RecordJournal
+from saa_graph.checkpoint.log.record_log import RecordLog
 from saa_graph.checkpoint.log.store import CheckpointStore
 from saa_graph.checkpoint.log.whole_state_journal import Saver
 from saa_graph.runnable_config import RunnableConfig
@@ -24,9 +26,11 @@ pending_write = ContextVar("saa_graph.pending_write", default=None)
 class PutJournal(RecordJournal):
     __slots__ = ("saver", "config")
 
-    def __init__(self, store: CheckpointStore, codecs: Codecs, thread_id: str, saver: Saver, config: RunnableConfig):
+    def __init__(
+        self, store: CheckpointStore, codecs: Codecs, thread_id: str, saver: Saver, config: RunnableConfig
+    ) -> None:
         self.saver, self.config = saver, config.with_namespace(())
-        super().__init__(store, codecs, thread_id, lambda journal: saver.release(config.with_namespace(())))
+        super().__init__(store, codecs, RecentThreads(), thread_id, lambda _: saver.release(config.with_namespace(())))
 
     def log(self, name: str, serializer: SerializerSource) -> RecordLog:
         holds_checkpoints = name == ROOT or name.startswith("/")
@@ -36,7 +40,7 @@ class PutJournal(RecordJournal):
 class _PutLog(RecordLog):
     __slots__ = ()
 
-    _journal: PutJournal
+    _records: PutJournal
 
     def write(
         self,
@@ -48,7 +52,7 @@ class _PutLog(RecordLog):
         appends: Callable[[str], bool] | None = None,
         record_id: str | None = None,
     ) -> str:
-        journal, write = self._journal, super().write
+        journal, write = self._records, super().write
         entry = Entry(journal.new_id(journal.seq + 1), 0, node, next, notes, clone(dict(values)))
         written = [entry.id]
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
-from saa_graph.checkpoint.log.deltas import Delta
+from saa_graph.checkpoint.log.deltas import Base, Delta
 from saa_graph.checkpoint.log.store import Record
 from saa_graph.errors import CheckpointStoreException
 
@@ -15,6 +15,7 @@ _quoted = json.encoder.encode_basestring_ascii
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 _PREFIX = b"v%d " % RECORD_VERSION
 _PREFIXES = frozenset(b"v%d " % version for version in range(1, RECORD_VERSION + 1))
+_BASE = ',"base":'
 _HEADER_START = len(_PREFIX) + 9
 
 
@@ -25,13 +26,13 @@ def _checksum(seq: int, record_id: str, namespace: str, content: bytes) -> bytes
 
 
 def to_bytes(seq: int, record_id: str, namespace: str, delta: Delta) -> bytes:
-    depth, node, next, notes, codec, changes, created_at = delta
+    depth, node, next, notes, codec, changes, created_at, base = delta
     keys = ",".join([f'[{_quoted(key)},"{operation}",{count}]' for key, operation, count, _ in changes])
     # By hand, as the JSON encoder takes longer to start than this takes to finish.
     header = (
         f'{{"depth":{depth},"at":{created_at or 0},"node":{"null" if node is None else _quoted(node)},'
         f'"next":{"null" if next is None else _quoted(next)},"notes":{_compact(notes) if notes else "{}"},'
-        f'"codec":"{codec}","changes":[{keys}]}}'
+        f'"codec":"{codec}","changes":[{keys}]{"" if base is None else _BASE + _compact(base)}}}'
     )
     content = "\n".join([header, *[change[3] or "" for change in changes]]).encode()
     return _PREFIX + _checksum(seq, record_id, namespace, content) + content
@@ -54,10 +55,12 @@ def from_bytes(thread_id: str, record: Record) -> Delta:
         header, *lines = content.decode().split("\n")
         depth, _, rest = header.partition(",")
         created_at, _, rest = rest.removeprefix('"at":').partition(",") if body[:3] == _PREFIX else ("0", "", rest)
-        node, next, notes, codec, described = _read_header(rest)
+        node, next, notes, codec, described, base = _read_header(rest)
         pairs = zip(described, lines, strict=True)
         changes = [(key, operation, count, line or None) for (key, operation, count), line in pairs]
-        return Delta(int(depth.removeprefix('{"depth":')), node, next, notes, codec, changes, int(created_at) or None)
+        return Delta(
+            int(depth.removeprefix('{"depth":')), node, next, notes, codec, changes, int(created_at) or None, base
+        )
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(thread_id, f"record {seq} is not laid out as a record") from None
 
@@ -67,7 +70,8 @@ def _read_header(after_time: str) -> tuple[Any, ...]:
     """The records of a loop differ in their depth and time alone."""
     header = json.loads("{" + after_time)
     changes = [(key, operation, count) for key, operation, count in header["changes"]]
-    return header["node"], header["next"], header["notes"], header["codec"], changes
+    base = Base(*header["base"]) if "base" in header else None
+    return header["node"], header["next"], header["notes"], header["codec"], changes, base
 
 
 def damaged(thread_id: str, cause: str) -> CheckpointStoreException:

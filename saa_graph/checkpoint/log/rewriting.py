@@ -30,14 +30,13 @@ def prune(journal: RecordJournal, keep_last: int) -> int:
     wanted[CALLS] = {record.seq for record, _ in logs.get(CALLS, ()) if record.seq > first_step}
     logs[ROOT] = root
     finished = _finished_steps(logs, wanted)
-    journal.replace(
-        [
-            record
-            for name, records in logs.items()
-            if finished.isdisjoint(checkpoint_behind(Segment.parse(each).step_id or "") for each in namespace_of(name))
-            for record in _rechained(journal, records, wanted[name])
-        ]
-    )
+    needed = [
+        name
+        for name in logs
+        if finished.isdisjoint(checkpoint_behind(Segment.parse(each).step_id or "") for each in namespace_of(name))
+    ]
+    seqs = {seq for name in needed for seq in wanted[name]}
+    journal.replace([record for name in needed for record in _rechained(journal, logs[name], seqs)])
     return len(root) - len(kept)
 
 
@@ -67,20 +66,16 @@ def _finished_steps(logs: Mapping[str, _Records], wanted: Mapping[str, set[int]]
 
 def replace_checkpoint(journal: RecordJournal, namespace: str, checkpoint_id: str, entry: Entry, codec: Codec) -> None:
     logs = _read_all(journal)
-    records = logs.pop(namespace, [])
+    records = logs.get(namespace, [])
     old = next((record for record, _ in reversed(records) if record.id == checkpoint_id), None)
     if old is None:
         raise journal.missing(checkpoint_id)
     delta = Delta(
         0, entry.node, entry.next, entry.notes, codec.name, Chain().changes(entry.values(), None, None, codec)
     )
-    journal.replace(
-        [
-            journal.record(old.seq, entry.id, namespace, delta),
-            *_rechained(journal, records, {record.seq for record, _ in records} - {old.seq}),
-            *(record for others in logs.values() for record, _ in others),
-        ]
-    )
+    seqs = {record.seq for records in logs.values() for record, _ in records} - {old.seq}
+    others = [record for records in logs.values() for record in _rechained(journal, records, seqs)]
+    journal.replace([journal.record(old.seq, entry.id, namespace, delta), *others])
 
 
 def _read_all(journal: RecordJournal) -> dict[str, _Records]:
@@ -94,20 +89,19 @@ def _read_all(journal: RecordJournal) -> dict[str, _Records]:
     }
 
 
-def _rechained(journal: RecordJournal, records: _Records, wanted: Collection[int]) -> list[Record]:
-    """The wanted records of a namespace. One whose predecessor goes is made to stand alone, with no value decoded."""
-    chain, depth, rewritten = Chain(), -1, []
+def _rechained(journal: RecordJournal, records: _Records, kept: Collection[int]) -> list[Record]:
+    """A namespace's records among those kept. One that builds on a record which goes is made to stand alone."""
+    chain, depth, rewritten = None, -1, []
     codecs: dict[str, Codec] = {}
-    for record, delta in records:
-        if delta.depth not in (0, chain.depth + 1):
-            raise journal.broken_chain(record.seq)
+    for record, delta in records if any(record.seq in kept for record, _ in records) else ():
         if delta.codec not in codecs:
             codecs[delta.codec] = journal.codecs.choose(lambda: journal.codecs.serializers()[0], delta.codec)
-        chain.apply(delta.depth, delta.changes, codecs[delta.codec])
-        if record.seq not in wanted:
+        chain = journal.chain_at(record, delta, codecs[delta.codec], chain)
+        if record.seq not in kept:
             depth = -1
             continue
         depth = depth + 1 if delta.depth else 0
-        changes = chain.whole(codecs[delta.codec]) if delta.depth and not depth else delta.changes
-        rewritten.append(journal.record(*record[:3], delta._replace(depth=depth, changes=changes)))
+        if (delta.depth and not depth) or (delta.base is not None and delta.base.seq not in kept):
+            delta = delta._replace(changes=chain.whole(codecs[delta.codec]), base=None)
+        rewritten.append(journal.record(*record[:3], delta._replace(depth=depth)))
     return rewritten

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final, NamedTuple
 
 from saa_graph.checkpoint.log.copying import clone
-from saa_graph.checkpoint.log.journal import Entry
+from saa_graph.checkpoint.log.journal import Entry, NamespaceLog
 from saa_graph.checkpoint.log.namespaces import branch_segment, log_name
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
@@ -73,14 +73,14 @@ def take_registrations(state: ActionState, flags: RunFlags, branches: Iterable[F
 class BranchRun(Run):
     """A running branch. It sees the state at the fork and its own writes, and saves only those writes."""
 
-    __slots__ = ("_branch", "_inherited", "_write_log")
+    __slots__ = ("_parent", "_branch", "_inherited", "_write_log")
 
     def __init__(self, fork: Fork, branch: Branch, driver: Driver) -> None:
         parent, head = fork.parent, branch.head
         segment = branch_segment(head, parent.position.step_id, fork.stored_number(branch))
         place = parent.place.of_branch(segment, branch.number, fork.shape, head)
         stops = fork.stops - {head} if head in fork.stops and branch.runs_its_head() else fork.stops
-        self._branch, self._write_log = branch, WriteLog(None)
+        self._parent, self._branch, self._write_log = parent, branch, WriteLog(None)
         self._inherited = {**parent.state.data, **branch.send_data} if branch.send_data else parent.state.data
         super().__init__(
             parent.session,
@@ -110,6 +110,9 @@ class BranchRun(Run):
         state = self._with_writes(self._write_log.by_key)
         self.state.replace(state.contents, state.rules)
         self._write_log.measure(state.contents, state.rules)
+
+    def log_with_values(self) -> NamespaceLog | None:
+        return self._parent.log_with_values()
 
     def state_at(self, entry: Entry) -> dict[str, Any]:
         log = WriteLog(None)

@@ -145,6 +145,7 @@ class _Scheduler:
         try:
             if self._fork.parent.position.may_have_children:
                 run = await self._fork.parent.thread.call(driver, self._fork.load_branch, branch, driver)
+                run.session.pauses.keep_waiting(run.place, run.asker)
             else:
                 run = BranchRun(self._fork, branch, driver)
                 if branch.after:

@@ -173,6 +173,8 @@ class ChildCall:
         run = self._new_run(place, driver, output)
         checkpointer = run.save_to(log, self._notes(place))
         if entry is None:
+            if (parents_log := self._parent.log_with_values()) is not None:
+                log.start_from(parents_log, shares_serializer=not self._program.has_own_serializer())
             return run, False
         if self._is_of_another_graph(entry):
             checkpointer.mark_unsaved()

@@ -15,7 +15,6 @@ from saa_graph.model.commands import Command, ParentCommand
 from saa_graph.model.plan import Route
 from saa_graph.runnable_config import RunnableConfig, pointing_at
 from saa_graph.runtime.calls.matching import CHILD
-from saa_graph.runtime.interrupts import HUMAN
 from saa_graph.runtime.place import Place
 from saa_graph.runtime.routing import route
 from saa_graph.runtime.run import Run
@@ -72,7 +71,7 @@ def _update_questions(run: Run, root: Run, is_moved: bool) -> None:
         if not run.place.encloses(question.key):
             kept.append(question)
         elif not is_moved and (not run.place.path or run.position.step_id in question.key):
-            kept.append(question._replace(is_edited=question.kind == HUMAN))
+            kept.append(question._replace(is_edited=True))
     run.session.pauses.replace_pending(kept, root.position.step_id)
 
 

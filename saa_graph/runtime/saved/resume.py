@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from saa_graph.behaviour import Behaviour
 from saa_graph.checkpoint.log.journal import ROOT, Entry
+from saa_graph.checkpoint.log.namespaces import Segment, namespace_of
 from saa_graph.constants import END
 from saa_graph.errors import ConcurrentRunException, GraphRunnerException, MissingCheckpointException, listed
 from saa_graph.model.commands import Command
@@ -15,6 +16,7 @@ from saa_graph.outputs.tool_feedback import TOOL_FEEDBACKS, tool_calls_in
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.interrupts import CALL, HUMAN, STATIC, Question
 from saa_graph.runtime.run import Run
+from saa_graph.runtime.thread_log import ThreadLog
 from saa_graph.state.action_state import SavedState, owner_of
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 
@@ -67,11 +69,13 @@ def _edits_in(inputs: Mapping[str, Any] | None, behaviour: Behaviour) -> tuple[M
     )
 
 
-def load_root(run: Run, checkpoint_id: str | None, resume: Resume | None = None) -> Entry | None:
+def load_root(
+    run: Run, checkpoint_id: str | None, resume: Resume | None = None, is_to_run: bool = True
+) -> Entry | None:
     """Restores the root from the newest checkpoint, or replays it from an older one."""
     thread = run.thread
     log, journal = thread.log(ROOT), thread.opened()
-    entry = newest = log.newest()
+    entry = newest = log.take_newest() if is_to_run else log.newest()
     if checkpoint_id is not None and (newest is None or newest.id != checkpoint_id):
         old_log = thread.log(ROOT)
         if newest is None or (old := old_log.find(checkpoint_id)) is None:
@@ -87,11 +91,25 @@ def load_root(run: Run, checkpoint_id: str | None, resume: Resume | None = None)
         return None
     rewinds = entry.notes.get("rewinds", [])
     if entry is not newest and any(name != ROOT for name in journal.logs_written_after(entry.seq)):
-        rewinds = [*rewinds, [entry.seq, journal.seq]]
+        rewinds = [*_rewinds_in_force(thread, entry), [entry.seq, journal.seq]]
     thread.skip(rewinds)
     checkpointer = run.save_to(log, {"rewinds": rewinds} if rewinds else {})
     (checkpointer.restore if entry is newest else checkpointer.replay)(entry)
     return entry
+
+
+def _rewinds_in_force(thread: ThreadLog, entry: Entry) -> list[list[int]]:
+    """Drops the ranges that hide nothing from this checkpoint any more, so that replays do not add up."""
+    if not (rewinds := entry.notes.get("rewinds", [])):
+        return []
+    oldest = entry.notes.get("since", entry.seq)
+    for name in thread.opened().logs_written_after(min(after for after, _ in rewinds)):
+        namespace = namespace_of(name)
+        if namespace and Segment.parse(namespace[-1]).step_id is None:
+            # A PER_THREAD subgraph goes on from its newest checkpoint, however old that is.
+            memory = thread.log_by_notes(name).newest([*rewinds, [entry.seq, thread.opened().seq]])
+            oldest = min(oldest, 0 if memory is None else memory.seq)
+    return [span for span in rewinds if span[1] >= oldest]
 
 
 def require_root(run: Run, checkpoint_id: str | None, resume: Resume) -> None:
@@ -119,6 +137,8 @@ def take_replies(run: Run, resume: Resume) -> bool:
             edited = [each for each in questions if each.is_edited or any(resume.edits)]
             replies += [(each, HumanFeedback()) for each in edited if each.kind == HUMAN]
     pauses.take_replies(replies, run.position.step_id, claims=resume.is_reply())
+    if replies and resume.feedback is None and resume.is_reply() and not any(resume.edits):
+        pauses.leave_other_branches_waiting(question for question, _ in replies)
     run.state.flags.resume_with(resume.feedback or pauses.kept_feedback())
     run.position.pass_static_interrupt()
     return bool(replies)

@@ -1,0 +1,101 @@
+"""One thread's records in a store: their order, their conflicts, and the chains that they form."""
+
+from __future__ import annotations
+
+from threading import Lock
+
+from saa_graph.checkpoint.log.codecs import Codec, Codecs
+from saa_graph.checkpoint.log.deltas import Chain, Delta
+from saa_graph.checkpoint.log.journal import TAKEOVERS, Journal
+from saa_graph.checkpoint.log.recent import RecentThreads
+from saa_graph.checkpoint.log.record_format import damaged, from_bytes, to_bytes
+from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
+
+_TAKEOVER = Delta(0, None, None, {}, "json", [])
+
+
+class Records(Journal):
+    __slots__ = ("store", "codecs", "recent", "head", "_lock")
+
+    def __init__(self, store: CheckpointStore, codecs: Codecs, recent: RecentThreads, thread_id: str) -> None:
+        self.store, self.codecs, self.recent = store, codecs, recent
+        self.head = head = store.head(thread_id)
+        self._lock = Lock()
+        super().__init__(thread_id, 0 if head is None else head.seq)
+
+    def logs_written_after(self, seq: int) -> list[str]:
+        if seq >= self.seq:
+            return []
+        return [name for name in self.store.namespaces(self.thread_id, seq) if name != TAKEOVERS]
+
+    def take_over(self) -> None:
+        self.append(TAKEOVERS, _TAKEOVER)
+
+    def record(self, seq: int, record_id: str, namespace: str, delta: Delta) -> Record:
+        body = to_bytes(seq, record_id, namespace, delta) if self.codecs.is_durable else delta
+        return Record(seq, record_id, namespace, body)
+
+    def delta(self, record: Record) -> Delta:
+        return from_bytes(self.thread_id, record) if self.codecs.is_durable else record.body
+
+    def fetch(self, namespace: str, last: int, limit: int | None, after: int = 0) -> list[Record]:
+        return self.store.fetch(self.thread_id, namespace, after + 1, last, limit)
+
+    def find(self, namespace: str, record_id: str) -> Record | None:
+        return self.store.find(self.thread_id, namespace, record_id)
+
+    def append(self, namespace: str, delta: Delta, record_id: str | None = None) -> Record:
+        with self._lock:
+            seq = self.seq + 1
+            record = self.record(seq, self.new_id(seq) if record_id is None else record_id, namespace, delta)
+            if self.is_closed or not self.store.append(self.thread_id, self.head, record):
+                raise self.conflict()
+            self.head, self.seq = Head(seq, record.id), seq
+            return record
+
+    def replace(self, records: list[Record]) -> None:
+        """Swaps the thread's records for these. A takeover goes last, so that runs which saw the old ones fail."""
+        if records:
+            seq = self.seq + 1
+            records = [*sorted(records), self.record(seq, self.new_id(seq), TAKEOVERS, _TAKEOVER)]
+        self.recent.take(self.thread_id)
+        if not self.store.replace(self.thread_id, self.head, records):
+            raise self.conflict()
+
+    def has_moved_on(self) -> bool:
+        """If so, records that this journal expects may have been pruned."""
+        return self.store.head(self.thread_id) != self.head
+
+    def chain_at(self, record: Record, delta: Delta, codec: Codec, previous: Chain | None = None) -> Chain:
+        """The stored state as of a record. `previous` is the chain at the record before it, which is used up."""
+        if previous is not None and delta.depth:
+            if delta.depth != previous.depth + 1:
+                raise self._broken_chain(record.seq)
+            previous.apply(delta.changes, codec)
+            return previous
+        parts = [(record.namespace, self._deltas_up_to(record, delta))]
+        while (base := parts[-1][1][0].base) is not None:
+            found = self.fetch(base.namespace, base.seq, 1)
+            if not found or found[0].seq != base.seq or base.seq >= record.seq:
+                raise self._broken_chain(record.seq)
+            record = found[0]
+            parts.append((base.namespace, self._deltas_up_to(record, self.delta(record))))
+        chain = Chain()
+        for namespace, deltas in reversed(parts):
+            if (base := deltas[0].base) is not None:
+                chain = chain.offshoot(base.keys, keeps_cost=base.namespace == namespace)
+            for each in deltas:
+                chain.apply(each.changes, codec)
+        return chain
+
+    def _deltas_up_to(self, record: Record, delta: Delta) -> list[Delta]:
+        older = self.fetch(record.namespace, record.seq - 1, delta.depth) if delta.depth else []
+        deltas = [*map(self.delta, reversed(older)), delta]
+        if [each.depth for each in deltas] != list(range(len(deltas))):
+            raise self._broken_chain(record.seq)
+        return deltas
+
+    def _broken_chain(self, seq: int) -> Exception:
+        if self.has_moved_on():
+            return self.conflict()
+        return damaged(self.thread_id, f"a record that record {seq} builds on is missing")

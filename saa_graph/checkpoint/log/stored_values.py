@@ -1,0 +1,115 @@
+"""The stored form of a value that several records have built up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from operator import is_
+from typing import Any
+
+from saa_graph.checkpoint.log.codecs import Codec
+from saa_graph.checkpoint.log.copying import ATOMS, clone, same
+
+
+class StoredList:
+    __slots__ = ("segments", "count", "live", "_copies", "_copied_segments")
+
+    def __init__(self, segments: list[Any], count: int) -> None:
+        self.segments = segments
+        self.count = count
+        self.live: list[Any] | None = None
+        """The run's objects that were stored, if known. Finding them in place is quicker than comparing them."""
+        self._copies: list[Any] = []
+        """The items of the first segments, decoded and never handed out. Copying is quicker than decoding again."""
+        self._copied_segments = 0
+
+    def copy(self, keeps_objects: bool) -> StoredList:
+        copy: StoredList = StoredList(self.segments.copy(), self.count)
+        if keeps_objects:
+            copy._copies, copy._copied_segments = self._copies, self._copied_segments
+        return copy
+
+    def append(self, segment: Any, count: int) -> None:
+        self.segments.append(segment)
+        self.count += count
+
+    def remember(self, items: list[Any]) -> None:
+        known = self.live or []
+        known += items[len(known) : self.count]
+        self.live = known if len(known) == self.count else None
+
+    def forget_objects(self, copies_too: bool) -> None:
+        self.live = None
+        if copies_too:
+            self._copies, self._copied_segments = [], 0
+
+    def decoder(self, key: str, codec: Codec, keeps_copies: bool) -> Callable[[], list[Any]]:
+        segments, length = self.segments, len(self.segments)
+        if not keeps_copies:
+            return lambda: codec.load_items(key, segments[:length])
+
+        def from_copies() -> list[Any]:
+            if self._copied_segments < length:
+                self._copies = self._copies + codec.private_items(key, segments[self._copied_segments : length])
+                self._copied_segments = length
+            return clone(self._copies)  # type: ignore[no-any-return]
+
+        return from_copies
+
+    def is_start_of(self, items: list[Any], key: str, is_trusted: bool, codec: Codec) -> bool:
+        """True if the list begins with the stored items. A trusted item that is still in its place is unchanged."""
+        if len(items) < self.count:
+            return False
+        known = self.live
+        if known is not None and is_trusted:
+            # Comparing lists of equal length only compares pointers, where a slice would touch every item.
+            known += items[self.count :]
+            try:
+                return known == items
+            except Exception:
+                return False
+            finally:
+                del known[self.count :]
+        if known is not None and ATOMS.issuperset(map(type, known)) and all(map(is_, known, items)):
+            return True
+        first, copied = self._copied_segments, len(self._copies)
+        if not same(self._copies, items[:copied]):
+            first = copied = 0
+        self.live = None
+        if first < len(self.segments) and not codec.holds_items(key, self.segments[first:], items[copied : self.count]):
+            return False
+        self.live = items[: self.count]
+        return True
+
+
+class PatchedValue:
+    __slots__ = ("_first", "_patches", "_current", "_expected")
+
+    def __init__(self, first: Any) -> None:
+        self._first = self._current = first
+        self._patches: list[Any] = []
+        self._expected: tuple[Any, Any] | None = None
+
+    def copy(self, keeps_objects: bool) -> PatchedValue:
+        copy: PatchedValue = PatchedValue(self._first)
+        copy._patches, copy._current = self._patches.copy(), self._current
+        return copy
+
+    def expect(self, patch: Any, result: Any) -> None:
+        """Spares the writer of a patch from applying it."""
+        self._expected = (patch, result)
+
+    def add(self, patch: Any) -> None:
+        self._patches.append(patch)
+        expected, self._expected = self._expected, None
+        self._current = expected[1] if expected is not None and expected[0] is patch else None
+
+    def current(self, codec: Codec) -> Any:
+        if self._current is None:
+            self._current = codec.patched(self._first, self._patches)
+        return self._current
+
+    def decoder(self, key: str, codec: Codec, keeps_copies: bool) -> Callable[[], Any]:
+        first, patches, length = self._first, self._patches, len(self._patches)
+        if keeps_copies:
+            first, length = self.current(codec), 0
+        return lambda: codec.load(key, codec.patched(first, patches[:length]) if length else first)
