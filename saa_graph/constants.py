@@ -18,3 +18,8 @@ MAX_NESTING: Final = 100
 def parallel_node_id(source_id: str) -> str:
     """The id of the step that runs the branches which leave a node."""
     return f"{PARALLEL_PREFIX}({source_id})"
+
+
+def entered_node(step_id: str) -> str:
+    """The node that users know a step by: for the entry of a flattened subgraph, that subgraph."""
+    return step_id.removesuffix(f"-{START}")

@@ -34,6 +34,10 @@ class NodeAggregationStrategy(Enum):
     ANY_OF = "ANY_OF"
 
 
+class _Placeholder(str):
+    """Java's value for `resume()`. Each is an object of its own, which tells a request from one that was passed on."""
+
+
 _MERGE_REASONING_KEY = "_MERGE_REASONING_CONTENT_"
 
 
@@ -144,7 +148,7 @@ class RunnableConfig(HasMetadata):
 
         def resume(self) -> Self:
             """Makes the run resume its thread. Its inputs are then an edit of the state."""
-            return self.add_metadata(RunnableConfig.HUMAN_FEEDBACK_METADATA_KEY, "placeholder")
+            return self.add_metadata(RunnableConfig.HUMAN_FEEDBACK_METADATA_KEY, _Placeholder("placeholder"))
 
         def add_human_feedback(self, feedback: HasMetadata) -> Self:
             """`resume`, with an `InterruptionMetadata` that nodes find in the metadata.
@@ -405,6 +409,18 @@ def overlaid(parent: RunnableConfig, given: RunnableConfig) -> RunnableConfig:
 
 def executor_node_ids(config: RunnableConfig) -> list[str]:
     return [node_id for node_id in config._executors if node_id is not None]
+
+
+def aggregation_node_ids(config: RunnableConfig) -> list[str]:
+    return [node_id for node_id in config._aggregations if node_id is not None]
+
+
+def without_resume_of(outer: RunnableConfig, config: RunnableConfig) -> RunnableConfig:
+    """Takes off a request to resume that a node has only passed on with its own run's config."""
+    key = RunnableConfig.HUMAN_FEEDBACK_METADATA_KEY
+    if config._metadata.get(key, True) is True or config._metadata[key] is not outer._metadata.get(key):
+        return config
+    return attrs.evolve(config, metadata={name: value for name, value in config._metadata.items() if name != key})
 
 
 def marks_of(config: RunnableConfig) -> Mapping[str, bool]:

@@ -398,3 +398,37 @@ def test_multi_commands(java):
     assert MultiCommand(["x"], {"k": 1}).toCommand() == Command("x", {"k": 1})
     with pytest.raises(GraphRunnerException, match="one label"):
         MultiCommand(["x", "y"]).toCommand()
+
+
+def test_a_graph_with_its_own_saver_pauses_its_parent_and_takes_each_turn_once(java, run):
+    settings = saving_to(MemorySaver()).interruptAfter("ask")
+    child = chain(v1_1, settings, ask=lambda state: {"log": interrupt(state["input"])}, done=None)
+
+    def turn(text):
+        return lambda state, config: {"out": child.invoke({"input": text}, config).get()["log"], "ok": interrupt("ok?")}
+
+    graph, seen = chain(java, a=turn("one"), b=turn("two")), []
+    result = run(graph, {}, THREAD)
+    while result.interruptions():
+        [pause] = result.interruptions()
+        seen.append(pause.value())
+        inputs = None if pause.is_static() else Command(resume=pause.value().upper())
+        result = run(graph, inputs, RunnableConfig.builder(THREAD).resume().build())
+    assert (seen, result["out"]) == (["one", None, "ok?", "two", None, "ok?"], ["ONE", "done", "TWO", "done"])
+
+
+def test_an_answer_to_a_pause_after_a_node_is_the_next_nodes_feedback():
+    graph = chain(v1_1, review=Reviewing(), b=lambda state: {"out": state.humanFeedback().data()})
+    graph.invoke({"ok": True, "log": "in"}, THREAD)
+    assert graph.invoke(Command(resume={"verdict": "no"}), THREAD).get()["out"] == {"verdict": "no"}
+
+
+def test_an_edge_straight_to_the_join_does_not_win(run, caplog):
+    graph = racing(a=lambda state: {"log": "a"}).state_graph.add_edge(START, "join").compile()
+    assert run(graph, {}, ANY_OF)["log"] == ["a", "join"] and caplog.records == []
+    run(graph, {}, RunnableConfig.builder().addParallelNodeAggregationStrategy("a", NodeAggregationStrategy.ANY_OF).build())
+    assert "'a' is not used" in caplog.text
+
+
+def test_an_empty_stream_adds_no_message():
+    assert "messages" not in chain(v1_1, llm=lambda state: {"messages": Flux.empty()}).invoke().get()

@@ -77,7 +77,13 @@ class Driver(ABC):
         return signal.sleep(seconds)
 
     async def run_in_worker(
-        self, job: Job[T], *, on_loop: bool, timeout: float | None = None, grace: float = GRACE_SECONDS
+        self,
+        job: Job[T],
+        *,
+        on_loop: bool,
+        timeout: float | None = None,
+        grace: float = GRACE_SECONDS,
+        is_brief: bool = False,
     ) -> T:
         """Runs a job as a task or on a thread, and waits for it."""
         results: list[T] = []
@@ -92,7 +98,7 @@ class Driver(ABC):
                 errors.append(error)
 
         group = TaskGroup(self)
-        group.start(capture, on_loop=on_loop)
+        group.start(capture, on_loop=on_loop, is_brief=is_brief)
         try:
             await group.join(timeout, grace)
         except BaseException:
@@ -214,11 +220,11 @@ class TaskGroup:
         self._loop_driver: AsyncDriver | None = None
         self._tasks: set[Task[None]] = set()
 
-    def start(self, job: Job[None], *, on_loop: bool) -> None:
+    def start(self, job: Job[None], *, on_loop: bool, is_brief: bool = False) -> None:
         self.enter()
         try:
             if not on_loop and self._driver.is_async:
-                workers.submit_within_limit(self._context.copy(), partial(self._work, job))
+                workers.submit_within_limit(self._context.copy(), partial(self._work, job), is_brief)
             elif not on_loop:
                 workers.submit(partial(self._context.copy().run, self._work, job))
             elif isinstance(self._driver, AsyncDriver):

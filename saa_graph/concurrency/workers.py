@@ -12,12 +12,13 @@ from queue import Empty, SimpleQueue
 from threading import Lock, Thread, get_ident
 from typing import TYPE_CHECKING
 
-from saa_graph.errors import require_positive
+from saa_graph.errors import log_problem, require_positive
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
 _IDLE_SECONDS = 10
+_BRIEF_THREADS = 32
 
 loop_depth: ContextVar[int] = ContextVar("saa_graph.loop_depth", default=0)
 """How many background loops the running code may be blocking. Its own async work goes to the next one."""
@@ -48,12 +49,14 @@ class _Workers:
 
     def __init__(self) -> None:
         self._limit = 256
+        self._has_warned = False
         self.reset()
 
     def reset(self) -> None:
         self._lock = Lock()
         self._idle: list[SimpleQueue[Callable[[], None]]] = []
         self._queue: deque[Callable[[], None]] = deque()
+        self._brief: deque[Callable[[], None]] = deque()
         self._busy = 0
         self._counted: set[int] = set()
         self._loops: dict[int, AbstractEventLoop] = {}
@@ -71,21 +74,31 @@ class _Workers:
             Thread(target=self._serve, args=(inbox,), name="saa_graph worker", daemon=True).start()
         inbox.put(job)
 
-    def submit_within_limit(self, context: Context, job: Callable[[], None]) -> None:
+    def submit_within_limit(self, context: Context, job: Callable[[], None], is_brief: bool) -> None:
+        """A brief job, such as a saver's call, goes first and has some threads more, so that nodes cannot starve it."""
         if context.get(_holds_a_place):
             self.submit(partial(context.run, job))
             return
         context.run(_holds_a_place.set, True)
-        self._queue.append(queued := partial(context.run, job))
+        queue = self._brief if is_brief else self._queue
+        queue.append(queued := partial(context.run, job))
         try:
             self._start_queued()
         except RuntimeError:
-            self._queue.remove(queued)
+            queue.remove(queued)
             raise
+        if self._busy >= self._limit and self._queue and not self._has_warned:
+            self._has_warned = True
+            log_problem("Blocking calls wait for one of %d threads. set_max_threads(limit) allows more.", self._limit)
+
+    def _next_queue(self, busy: int) -> deque[Callable[[], None]] | None:
+        if self._brief and busy < self._limit + _BRIEF_THREADS:
+            return self._brief
+        return self._queue if self._queue and busy < self._limit else None
 
     def _start_queued(self) -> None:
         with self._lock:
-            if not self._queue or self._busy >= self._limit:
+            if self._next_queue(self._busy) is None:
                 return
             self._busy += 1
         try:
@@ -94,18 +107,18 @@ class _Workers:
             # The system has no more threads to give, so the queue waits for those that it gave.
             with self._lock:
                 self._busy -= 1
-                if self._queue and not self._busy and not self._counted:
+                if (self._queue or self._brief) and not self._busy and not self._counted:
                     raise
 
     def _work_off_queue(self) -> None:
         self._counted.add(get_ident())
         while True:
             with self._lock:
-                if not self._queue or self._busy > self._limit:
+                if (queue := self._next_queue(self._busy - 1)) is None:
                     self._busy -= 1
                     self._counted.discard(get_ident())
                     return
-                job = self._queue.popleft()
+                job = queue.popleft()
             self._start_queued()
             job()
             del job
@@ -144,6 +157,9 @@ class _Workers:
                 loop = self._loops[depth] = asyncio.new_event_loop()
                 Thread(target=self._keep_running, args=(loop,), name="saa_graph loop", daemon=True).start()
             return self._loops[depth]
+
+    def loops(self) -> list[AbstractEventLoop]:
+        return list(self._loops.values())
 
     def _keep_running(self, loop: AbstractEventLoop) -> None:
         self._loop_threads.add(get_ident())

@@ -59,7 +59,7 @@ def as_feedback(fields: Mapping[str, Any]) -> HumanFeedback:
     return HumanFeedback(fields["data"], fields["next_node_id"])
 
 
-def _feedback_fields(answer: Any) -> dict[str, Any]:
+def feedback_fields(answer: Any) -> dict[str, Any]:
     """Any answer as the plain fields of a `HumanFeedback`."""
     if isinstance(answer, HumanFeedback):
         return {"data": dict(answer.data() or {}), "next_node_id": answer.next_node_id()}
@@ -128,6 +128,8 @@ class Pauses:
     def ask(self, asker: Asker, key: str, kind: str, node_id: str, value: Any, namespace: Namespace) -> None:
         """Notes a question. The caller then raises `Paused`."""
         place, known = asker.place, self.pending.get(key)
+        if kind == STATIC and value is None and known is not None:
+            value = self.value_of(known)
         is_bare = kind == STATIC and value is None
         packed = None if is_bare else self._thread.log(PAUSES, place.lineage).pack("the question", value)
         if kind == STATIC and not place.path:
@@ -218,7 +220,7 @@ class Pauses:
         if question.kind == STATIC:
             return None
         if question.kind != CALL:
-            answer = _feedback_fields(answer)
+            answer = feedback_fields(answer)
         elif isinstance(answer, HumanFeedback):
             answer = dict(answer.data() or {})
         return self._log_of(question).pack("the answer", answer)
@@ -227,7 +229,7 @@ class Pauses:
         return self._thread.log(PAUSES, self._thread.program.find(question.namespace, question.graphs))
 
     def keep_feedback(self, feedback: HumanFeedback, is_unspent: bool) -> None:
-        self._feedback = self._thread.log(PAUSES).pack("the feedback", _feedback_fields(feedback))
+        self._feedback = self._thread.log(PAUSES).pack("the feedback", feedback_fields(feedback))
         self._has_unspent_feedback = is_unspent
 
     def kept_feedback(self) -> HumanFeedback | None:
@@ -240,7 +242,7 @@ class Pauses:
         with self._lock:
             if self._has_unspent_feedback:
                 log = self._thread.log(PAUSES, place.lineage)
-                self._answers[key] = log.pack("the answer", _feedback_fields(feedback))
+                self._answers[key] = log.pack("the answer", feedback_fields(feedback))
                 self._has_unspent_feedback = False
 
 

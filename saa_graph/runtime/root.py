@@ -12,7 +12,7 @@ from saa_graph.constants import END, START
 from saa_graph.errors import GraphException, GraphRunnerException
 from saa_graph.model.commands import ParentCommand
 from saa_graph.outputs.node_output import NodeOutput
-from saa_graph.runnable_config import executor_node_ids, pointing_at
+from saa_graph.runnable_config import aggregation_node_ids, executor_node_ids, pointing_at
 from saa_graph.runtime.events import traced
 from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.machine import run_graph
@@ -22,10 +22,10 @@ from saa_graph.runtime.saved.edit import edit_root, go_to, goto_target
 from saa_graph.runtime.saved.read import SavedThread
 from saa_graph.runtime.saved.resume import Resume, answered_already, claim, load_root, require_root, take_replies
 from saa_graph.runtime.session import Session
-from saa_graph.runtime.slips import warn_of_unused_executors
+from saa_graph.runtime.slips import warn_of_unused_aggregations, warn_of_unused_executors
 from saa_graph.runtime.step import ParentJump
 from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel, OutputQueue
-from saa_graph.runtime.streaming.step_outputs import sign, static_pause_output
+from saa_graph.runtime.streaming.step_outputs import sign, pause_output
 from saa_graph.state.action_state import ActionState, SavedState, is_state_of
 from saa_graph.state.over_all_state import OverAllState
 
@@ -45,7 +45,7 @@ class RootCall:
         self._checkpoint_id = None if config.namespace() else config.check_point_id().or_else(None)
 
     async def run(self, driver: Driver, queue: OutputQueue | None = None) -> SavedState:
-        run = self._new_run(driver, queue)
+        run = self._run = self._new_run(driver, queue)
         try:
             if self._resume is not None:
                 await run.thread.call(driver, self._prepare_resume, run, self._resume)
@@ -70,12 +70,21 @@ class RootCall:
 
     invoke = run
 
+    def has_saved(self) -> bool:
+        return self._run.checkpointer is not None and self._run.checkpointer.checkpoint_id is not None
+
+    def final_checkpoint_id(self) -> str | None:
+        """The checkpoint that the run has ended at, unless it has paused or failed."""
+        return self._run.saved.checkpoint_id if self._run.position.is_finished() else None
+
     def _new_run(self, driver: Driver, queue: OutputQueue | None) -> Run:
         program, config = self._session.thread.program, self._session.thread.config
         if self._checkpoint_id is not None or config.namespace():
             config = pointing_at(config, (), None, config.next_node().or_else(None))
         if node_ids := executor_node_ids(config):
             warn_of_unused_executors(program, node_ids)
+        if node_ids := aggregation_node_ids(config):
+            warn_of_unused_aggregations(program, node_ids)
         limit = config.max_concurrency().or_else(None)
         return Run(
             self._session,
@@ -140,7 +149,7 @@ class RootCall:
                 await asker.tell_listeners(driver=run.driver)
             is_bare = pause.is_static() and pause.value() is None
             is_shown = not is_bare or run.program.behaviour.streams_static_pauses
-            output = static_pause_output(pause, run.position.node) if is_bare else pause
+            output = pause_output(pause, run.position.node)
             self.result_value = self.result_value or (output if is_shown else pause.node())
             if is_shown and run.output.queue is not None:
                 run.output.queue.put(output)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any, Final, NamedTuple
-from weakref import WeakKeyDictionary
 
 from saa_graph.concurrency.cancel_scope import Stopped
-from saa_graph.concurrency.drivers import Driver, TaskGroup
+from saa_graph.concurrency.drivers import AsyncDriver, Driver, TaskGroup
+from saa_graph.concurrency.workers import workers
 from saa_graph.errors import GraphRunnerException, log_problem, require_key
 from saa_graph.model.commands import Command
 from saa_graph.model.plan import Step
@@ -86,6 +86,7 @@ class StepExecution:
     _earlier_calls: StepCalls | None = None
     """Those of the attempts before this one."""
     _has_warned = False
+    _most_tasks = 0
 
     def __init__(self, run: Run, step: Step, state: ActionState, driver: Driver) -> None:
         self.run: Final = run
@@ -109,39 +110,62 @@ class StepExecution:
                 self._matcher = Matcher(calls, run.thread.program.has_run)
             return self._matcher
 
-    def _match(self, kind: str, key: str | None, value: Mapping[str, str], code: str) -> int:
-        from saa_graph.runtime.calls.identity import calling_task
+    def _match(self, call: Call) -> int:
+        from saa_graph.runtime.calls.caller import find_caller
 
-        scope, matcher = self.scope_key(), self.matcher()
-        task = scope + calling_task() if key is None else "keys"
+        if call.key is None:
+            caller = find_caller()
+            tasks = self._count_tasks() if caller.is_apart else 0
+            # A lone task, such as that of `wait_for` or `to_thread`, only carries the node's own flow.
+            task = caller.task(ignores_ids=tasks is None) if tasks is None or tasks > 1 else ""
+            call = call._replace(site=caller.site + call.site, task=task)
+        matcher = self.matcher()
         with self.run.session.calls.lock:
-            number, is_by_position = matcher.match(Call(kind, scope, key, value, code), task)
-        if is_by_position and not self._has_warned:
+            match = matcher.match(call, self._most_tasks)
+        if (match.is_guess or match.has_passed_over) and not self._has_warned:
             self._has_warned = True
             log_problem(
-                "A %s of node %r differs from the one that it made at this point before, and is taken for that one. "
+                "A %s of node %r differs from the one that it made at this point before, and is taken for %s. "
                 "Name it with interrupt(value, key=...) or RunnableConfig.builder().call_key(...).",
-                "question" if kind == QUESTION else "subgraph call",
+                "question" if call.kind == QUESTION else "subgraph call",
                 self.step.id,
+                "that one" if match.is_guess else "a new one",
             )
-        return number
+        return match.number
+
+    def _count_tasks(self) -> int | None:
+        """How many tasks the node has had at once, as far as its calls have seen. None if it is a blocking node."""
+        from saa_graph.runtime.calls.caller import count_tasks
+
+        if self._most_tasks < 2:
+            loops = [self.driver.loop] if isinstance(self.driver, AsyncDriver) else workers.loops()
+            count = sum(count_tasks(loop, lambda context: context.get(current_step) is self) for loop in loops)
+            if not count or not any(work.action.is_async for work in (self.step.work, self.step.router) if work):
+                return None
+            # One of them runs the node itself.
+            self._most_tasks = count - 1
+        return self._most_tasks
 
     def ask(self, kind: str, value: Any, key: str | None = None) -> Any:
         """Returns the answer to a question or, if there is none yet, raises `Paused`."""
         if self.is_abandoned:
             raise Stopped
-        run, slot = self.run, kind
+        run = self.run
         run.thread.opened()
-        if kind == CALL:
-            from saa_graph.runtime.calls.identity import digest
-
-            known_by = ({"": digest(value)}, _source_of(self.step)) if key is None else ({}, "")
-            slot += str(self._match(QUESTION, key, *known_by))
+        slot = f"{CALL}{self._question_number(value, key)}" if kind == CALL else kind + (key or "")
         question_key = run.question_key(self.step.id, slot)
         if run.session.pauses.is_answered(question_key):
             return run.session.pauses.answer_to(question_key, run.place)
         self.note_question(question_key, kind, self.step.id, value, run.place.namespace)
         raise Paused
+
+    def _question_number(self, value: Any, key: str | None) -> int:
+        from saa_graph.runtime.calls.caller import code_of, source_digest
+        from saa_graph.runtime.calls.identity import digest, timeless_digest
+
+        codes = [code_of(work.action.function) for work in (self.step.work, self.step.router) if work and key is None]
+        digests, site = {"": digest(value)} if key is None else {}, "".join(map(source_digest, filter(None, codes)))
+        return self._match(Call(QUESTION, self.scope_key(), key, digests, timeless_digest(value), site=site))
 
     def note_question(self, key: str, kind: str, node_id: str, value: Any, namespace: Namespace) -> None:
         self.run.session.pauses.ask(self.run.asker(node_id), key, kind, node_id, value, namespace)
@@ -167,11 +191,23 @@ class StepExecution:
             matcher = self.matcher()
             with self.run.session.calls.lock:
                 return matcher.new_number(CHILD)
+        from saa_graph.runtime.calls.identity import digest, timeless_digest
+
+        lasting = self._lasting(program, inputs)
+        digests = {name: digest(value) for name, value in lasting.items()} if key is None else {}
+        return self._match(Call(CHILD, self.scope_key(), key, digests, timeless_digest(lasting), program.fingerprint))
+
+    def _lasting(self, program: Program, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """A resumed run has no transient keys."""
+        transient = self.run.transient_keys | program.settings.transient_keys
+        return {str(name): value for name, value in inputs.items() if name not in transient}
+
+    def keep_for_retry(self, number: int, program: Program, inputs: Mapping[str, Any]) -> None:
+        """Lets a retry find a child that has changed, in place, the objects which it was given."""
         from saa_graph.runtime.calls.identity import digest
 
-        # A resumed run has no transient keys.
-        lasting = inputs.keys() - self.run.transient_keys - program.settings.transient_keys if key is None else ()
-        return self._match(CHILD, key, {str(name): digest(inputs[name]) for name in lasting}, program.fingerprint)
+        digests = {name: digest(value) for name, value in self._lasting(program, inputs).items()}
+        self.matcher().calls.changed_inputs[number] = digests
 
     def child_group(self) -> TaskGroup:
         with self.run.session.calls.lock:
@@ -227,17 +263,6 @@ class StepExecution:
         self.has_had_children = self.has_had_children or attempt.has_had_children
         if attempt._matcher is not None:
             self._earlier_calls = attempt._matcher.calls
-
-
-_sources: WeakKeyDictionary[Step, str] = WeakKeyDictionary()
-
-
-def _source_of(step: Step) -> str:
-    from saa_graph.runtime.calls.identity import source_digest
-
-    if step not in _sources:
-        _sources[step] = "".join(source_digest(work.action.function) for work in (step.work, step.router) if work)
-    return _sources[step]
 
 
 def enclosing_step(thread_id: str | None) -> StepExecution | None:

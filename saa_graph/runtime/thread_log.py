@@ -80,7 +80,10 @@ class ThreadLog:
         await self._turn.acquire(driver)
         try:
             return await driver.run_in_worker(
-                lambda worker: worker.blocking(function, *args), on_loop=False, grace=_STORE_GRACE_SECONDS
+                lambda worker: worker.blocking(function, *args),
+                on_loop=False,
+                grace=_STORE_GRACE_SECONDS,
+                is_brief=True,
             )
         finally:
             self._turn.release()

@@ -58,7 +58,7 @@ class _Slots(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def _plain_slots(kind: type) -> _Slots | None:
+def _plain_slots(kind: Any) -> _Slots | None:
     """The slots of a record that has nothing else, and no say in how it is copied. Messages are such records."""
     customs = ("__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__new__")
     if not is_record(kind) or kind.__dictoffset__:
@@ -144,7 +144,7 @@ def _same(copy: Any, value: Any, seen: dict[tuple[int, int], object]) -> bool:
         # Each member is compared with its equal, as the two may iterate in different orders.
         members = {member: member for member in copy}
         return len(copy) == len(value) and all(each in members and _same(members[each], each, seen) for each in value)
-    if (slots := _plain_slots(kind)) is not None:
+    if (slots := _plain_slots(value.__class__)) is not None:
         for old, new in zip(slots.read(copy), slots.read(value), strict=False):
             if old is new or ((kind := type(new)) is type(old) and (kind is dict or kind is list) and not (old or new)):
                 continue

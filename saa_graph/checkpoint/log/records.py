@@ -10,6 +10,7 @@ from saa_graph.checkpoint.log.journal import TAKEOVERS, Journal
 from saa_graph.checkpoint.log.recent import RecentThreads
 from saa_graph.checkpoint.log.record_format import damaged, from_bytes, to_bytes
 from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
+from saa_graph.errors import CheckpointStoreException
 
 _TAKEOVER = Delta(0, None, None, {}, "json", [])
 
@@ -36,7 +37,14 @@ class Records(Journal):
         return Record(seq, record_id, namespace, body)
 
     def delta(self, record: Record) -> Delta:
-        return from_bytes(self.thread_id, record) if self.codecs.is_durable else record.body
+        if not self.codecs.is_durable:
+            return record.body  # type: ignore[no-any-return]
+        try:
+            return from_bytes(self.thread_id, record)
+        except CheckpointStoreException:
+            # No run should go on adding to a thread that is known to be damaged.
+            self.recent.take(self.thread_id)
+            raise
 
     def fetch(self, namespace: str, last: int, limit: int | None, after: int = 0) -> list[Record]:
         return self.store.fetch(self.thread_id, namespace, after + 1, last, limit)
@@ -98,4 +106,5 @@ class Records(Journal):
     def _broken_chain(self, seq: int) -> Exception:
         if self.has_moved_on():
             return self.conflict()
+        self.recent.take(self.thread_id)
         return damaged(self.thread_id, f"a record that record {seq} builds on is missing")

@@ -10,6 +10,7 @@ from saa_graph.checkpoint.log.journal import Entry, NamespaceLog
 from saa_graph.checkpoint.log.namespaces import branch_segment, log_name
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
+from saa_graph.constants import entered_node
 from saa_graph.errors import GraphRunnerException
 from saa_graph.model.joins import ForkShape
 from saa_graph.model.plan import BranchStart, Route, Step
@@ -246,9 +247,9 @@ class Fork:
 
 
 def _takes_first_success(parent: Run, shape: ForkShape) -> bool:
-    strategy = parent.config.aggregation_strategy(shape.join)
+    strategy = parent.config.aggregation_strategy(entered_node(shape.join))
     for join in shape.inner_joins:
-        if parent.config.aggregation_strategy(join) is NodeAggregationStrategy.ANY_OF is not strategy:
+        if parent.config.aggregation_strategy(entered_node(join)) is NodeAggregationStrategy.ANY_OF is not strategy:
             raise GraphRunnerException(
                 f"ANY_OF is set for {join!r}, where only some branches of a fork meet before all do at {shape.join!r}. "
                 "Give those branches a fork of their own, from a node before them."

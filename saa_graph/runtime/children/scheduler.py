@@ -154,7 +154,8 @@ class _Scheduler:
             with self._lock:
                 finished, freed = self._fork.finish(run)
                 self._unfinished += len(freed)
-                if self._decided is not None and self._fork.shape.join in finished.reached:
+                # An edge straight to the join does no work, and so wins nothing.
+                if self._decided is not None and self._fork.shape.join in finished.reached and run.position.node:
                     self.winner = self.winner or finished
             if freed:
                 self._start(freed)

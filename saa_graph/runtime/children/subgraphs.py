@@ -89,6 +89,9 @@ class ChildCall:
         except (Paused, ParentJump) as signal:
             self._caller.note_signal(signal)
             raise
+        finally:
+            if results is not None and not self._is_node:
+                self._caller.keep_for_retry(self._index, self._program, self._program.definition.accepted(self._inputs))
         if results is not None:
             results[call] = result
         if queue is not None:
@@ -218,6 +221,7 @@ class ChildCall:
                     # The process died before the parent could save what this child had changed in place.
                     write_log.note_replaced(key)
         run.state.replace(data)
+        write_log.share_items_with(data)
         write_log.measure(data, run.state.rules)
 
 

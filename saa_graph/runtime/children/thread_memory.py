@@ -66,8 +66,9 @@ class MemoryUsers:
 
 def _clash(place: Place) -> GraphRunnerException:
     return GraphRunnerException(
-        f"Node {place.node_path[-1]!r} runs two copies of a PER_THREAD subgraph at once, and they would overwrite "
-        "each other's memory. Use SubgraphMemory.PER_CALL, or give each copy its own node or graph name."
+        f"Node {place.node_path[-1]!r} runs two copies of a PER_THREAD subgraph at once, or two such graphs with one "
+        "name, and they would overwrite each other's memory. In Java 1.1, a graph that shares its parent's saver is "
+        "one. Use SubgraphMemory.PER_CALL, or give each its own node or graph name."
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
+from saa_graph.checkpoint.log.copying import same
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.state.action_state import ActionState
 from saa_graph.state.changes_in_place import ChangeInPlace
@@ -94,6 +95,21 @@ class WriteLog:
         self.by_key = {key: [_converted(write, _as_marker) for write in writes] for key, writes in stored.items()}
         self._has_markers = any(_holds_markers(write) for writes in self.by_key.values() for write in writes)
 
+    def share_items_with(self, data: Mapping[str, Any]) -> None:
+        """After a restore, makes the written items the state's own objects again, for changes in place."""
+        for key, writes in self.by_key.items():
+            value = data.get(key)
+            unmatched = list(value) if type(value) is list else []
+            for place, write in reversed(list(enumerate(writes))):
+                if type(value) is dict and type(write) is dict:
+                    write.update(
+                        {name: value[name] for name in write if name in value and same(write[name], value[name])}
+                    )
+                elif type(write) is list:
+                    writes[place] = [_take_equal(item, unmatched) for item in reversed(write)][::-1]
+                else:
+                    writes[place] = _take_equal(write, unmatched)
+
     def measure(self, data: Mapping[str, Any], rules: StateRules, keys: Container[str] | None = None) -> None:
         """Notes what the written containers hold now, to find later changes in place."""
         for key in self.by_key:
@@ -102,6 +118,10 @@ class WriteLog:
                     self._as_written[key] = value.copy()  # type: ignore[union-attr]
                 else:
                     self._as_written.pop(key, None)
+
+
+def _take_equal(item: Any, items: list[Any]) -> Any:
+    return items.pop() if items and same(item, items[-1]) else item
 
 
 def _change_between(old: Any, new: Any, appends: bool) -> Any:

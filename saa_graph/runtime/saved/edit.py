@@ -180,7 +180,7 @@ def _update_inputs(child: Run, before: Mapping[str, Any], edited: Mapping[str, A
             if value is None and key not in child.state.data:
                 del inputs[key]
     if child.saved.notes["inherits"]:
-        record = record._replace(needs_equal_value=False, has_taken_edit=True)
+        record = record._replace(has_taken_edit=True)
     calls.put(record._replace(call=record.call._replace(value=inputs)))
 
 

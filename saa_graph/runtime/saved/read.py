@@ -182,7 +182,7 @@ class SavedThread:
         *outer, last = namespace_of(path)
         node_id, step_id, _, number = Segment.parse(last)
         record = self._session.calls.of_step(Place(tuple(outer)).step_key(step_id or "", node_id)).get(CHILD, number)
-        return record is not None and record.needs_equal_value and record.position is None
+        return record is not None and not record.may_vary() and record.position is None
 
     def snapshot(self, run: Run) -> StateSnapshot:
         """The run with its pending pauses and unfinished children, unless the thread has moved on since."""

@@ -14,7 +14,7 @@ from saa_graph.model.commands import Command
 from saa_graph.outputs.node_output import InterruptionMetadata
 from saa_graph.outputs.tool_feedback import TOOL_FEEDBACKS, tool_calls_in
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.runtime.interrupts import CALL, HUMAN, STATIC, Question
+from saa_graph.runtime.interrupts import CALL, HUMAN, STATIC, Question, as_feedback, feedback_fields
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.thread_log import ThreadLog
 from saa_graph.state.action_state import SavedState, owner_of
@@ -126,7 +126,12 @@ def take_replies(run: Run, resume: Resume) -> bool:
         raise answered_already(run)
     questions = [each for each in pauses.pending.values() if each.kind != STATIC]
     if resume.command is not None and resume.command.is_answer():
-        replies = _addressed(run, resume.command, questions)
+        reviews = [each for each in pauses.pending.values() if each.kind == STATIC and each.value is not None]
+        replies = _addressed(run, resume.command, questions or reviews)
+        for question, answer in replies:
+            if question in reviews and answer is not None:
+                # The node that paused after its work does not run again, so its answer goes to the next ones.
+                pauses.keep_feedback(as_feedback(feedback_fields(answer)), is_unspent=False)
     else:
         replies = [(each, None) for each in pauses.pending.values() if each.kind == STATIC]
         replies += _decided(run, resume.decisions, questions)

@@ -80,16 +80,18 @@ class _Chunks:
         """What the items add up to."""
         if self._final_update is not None:
             return self._final_update
+        if not self._items and key == "messages" and self._run.program.behaviour.joins_chunks_into_message:
+            return {}
         if set(map(type, self._items)) <= {str}:
             return {key: "".join(self._items)}
+        from saa_graph.state.messages.chunks import reasoning_metadata
         from saa_graph.state.messages.collector import joined_response, joined_value
 
         reply = joined_response(self._items) if self._run.program.behaviour.joins_chunks_into_message else None
         if reply is None:
             return {key: joined_value(self._items)}
-        reasoning = reply.message.extra.get("reasoning_content") or reply.message.extra.get("reasoning")
-        if reasoning and self._run.config.merge_reasoning_content():
-            reply.message.metadata["reasoningContent"] = reasoning
+        if self._run.config.merge_reasoning_content():
+            reply.message.metadata.update(reasoning_metadata(reply.message.extra))
         update = {name: reply.message for name in (key, "messages") if name == key or self._state.rules.allows(name)}
         return {**update, TOKEN_USAGE_KEY: reply.get_metadata().get_usage()}
 

@@ -50,8 +50,14 @@ def _last_message(writes: Writes) -> Any:
     return last if isinstance(last, Message) else None
 
 
-def static_pause_output(pause: InterruptionMetadata, last_node: str | None) -> InterruptionMetadata:
-    """Java 1.1 names the node that ran last, even for an interrupt before the next one."""
-    if pause.namespace() or last_node is None or last_node == START:
+def pause_output(pause: InterruptionMetadata, last_node: str | None) -> InterruptionMetadata:
+    """A pause with the node that Java 1.1's stream names: the hook for an approval, and for a static interrupt the
+    node that ran last.
+    """
+    node = pause.node().removesuffix(".afterModel") if pause.tool_feedbacks() else pause.node()
+    if pause.is_static() and not pause.namespace() and last_node is not None and last_node != START:
+        node = last_node
+    if node == pause.node():
         return pause
-    return InterruptionMetadata(last_node, pause.state(), pause.value(), pause.id(), is_static=True)
+    renamed = InterruptionMetadata(node, pause.state(), pause.value(), pause.id(), pause.namespace(), pause.is_static())
+    return signed(renamed, pause.agent(), None)

@@ -12,6 +12,7 @@ from saa_graph.state.messages.reading import read_message
 from saa_graph.state.messages.response import ChatResponse
 from saa_graph.state.messages.tools import ToolCall, call_piece
 
+REASONING_KEY: Final = "reasoningContent"
 _NOT_PROVIDER_FIELDS: Final = frozenset({"role", "content", "tool_calls", "index"})
 
 
@@ -94,8 +95,14 @@ def _from_delta(delta: Mapping[str, Any], metadata: dict[str, Any], message_id: 
     if isinstance(content, list) and not all(map(is_text_part, content)):
         extra["content"] = as_data(content)
     calls = [_call_piece(call) for call in delta.get("tool_calls") or ()]
-    message = AssistantMessage(text_of(content), None, [piece.call for piece in calls], id=message_id, extra=extra)
+    message = AssistantMessage(text_of(content), reasoning_metadata(extra), [piece.call for piece in calls], id=message_id, extra=extra)
     return Chunk(ChatResponse(message, metadata), calls)
+
+
+def reasoning_metadata(extra: Mapping[str, Any]) -> dict[str, Any]:
+    """Java reads a message's reasoning text from its metadata."""
+    text = extra.get("reasoning_content") or extra.get("reasoning")
+    return {REASONING_KEY: text} if text and isinstance(text, str) else {}
 
 
 def _call_piece(call: Any) -> CallPiece:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from saa_graph.errors import GraphRunnerException
-from saa_graph.state.messages.chunks import Chunk, read_chunk
+from saa_graph.state.messages.chunks import REASONING_KEY, reasoning_metadata, Chunk, read_chunk
 from saa_graph.state.messages.content import is_langchain
 from saa_graph.state.messages.kinds import AssistantMessage
 from saa_graph.state.messages.merging import CallMerger, merged_fields
@@ -84,6 +84,8 @@ class ReplyCollector:
         message = self._rest.copy()
         message.text, message.tool_calls = "".join(self._texts), self._calls.calls()
         message.extra = merged_fields(self._fields)
+        if REASONING_KEY in message.metadata:
+            message.metadata.update(reasoning_metadata(message.extra))
         return ChatResponse(message, self._metadata)
 
 

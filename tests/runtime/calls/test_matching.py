@@ -6,6 +6,7 @@ import itertools
 import logging
 import random
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -371,3 +372,73 @@ def test_shuffled_calls_each_get_their_own_answer(seed, tmp_path):
     results = snapshot.state()["results"]
     assert [answer for _, answer in results] == [text.upper() for text, _ in results]
     assert len(results) == len(calls) and len(finished) == len(set(finished))
+
+
+def shown(value):
+    return interrupt(value)
+
+
+async def alone_in_a_thread(state):
+    return {"out": [await asyncio.to_thread(shown, ["a", str(uuid.uuid4())])]}
+
+
+async def alone_in_a_task(state):
+    async def ask(value):
+        return shown(value)
+
+    return {"out": [await asyncio.wait_for(asyncio.ensure_future(ask(["a", random.random()])), 30)]}
+
+
+async def side_by_side(state):
+    async def ask(value):
+        return shown(value)
+
+    return {"out": await asyncio.gather(*(ask([name, str(uuid.uuid4())]) for name in "ab"))}
+
+
+def in_a_pool(state):
+    with ThreadPoolExecutor(2) as pool:
+        futures = [pool.submit(contextvars.copy_context().run, shown, [name, uuid.uuid4()]) for name in "ab"]
+    return {"out": [future.result() for future in futures]}
+
+
+@pytest.mark.parametrize("node", [alone_in_a_thread, alone_in_a_task, side_by_side, in_a_pool])
+def test_tasks_whose_arguments_vary_ask_once(node):
+    graph = single(node)
+    graph.invoke({}, THREAD)
+    state, asked = answer_until_the_end(graph, lambda question: question[0])
+    assert state["out"] == ["a", "b"][: len(asked)]
+
+
+def test_an_answer_never_goes_to_another_line():
+    def node(state):
+        if state["input"] == "draft":
+            return {"saved": interrupt("Save?")}
+        return {"deleted": interrupt("Delete?")}
+
+    graph = single(node)
+    graph.invoke({"input": "draft"}, THREAD)
+    assert questions(graph.invoke(Command(update={"input": "final"}, resume="yes"), THREAD).get()) == ["Delete?"]
+
+
+def test_an_answer_with_an_update_reaches_a_child_that_is_given_the_time():
+    child = single(lambda state: {"out": interrupt()})
+    graph = single(lambda state: child.invoke({"input": time.time()}))
+    graph.invoke({}, THREAD)
+    assert graph.invoke(Command(update={"by": "me"}, resume="yes"), THREAD).get()["out"] == "yes"
+
+
+def test_a_retry_finds_a_child_that_changed_its_input():
+    charges, attempts = [], itertools.count()
+    child = single(lambda state: state["input"].append("charged"))
+    single(lambda state: child.invoke({"input": charges}) and {"out": 1 / next(attempts)}, retry=QUICKLY).invoke()
+    assert charges == ["charged"]
+
+
+def test_one_key_for_two_questions_swaps_nothing():
+    names = ["a", "b"]
+    graph = single(one_after_another(lambda name: interrupt(name, key="approval"), names))
+    graph.invoke({}, THREAD)
+    graph.invoke(Command(resume="A"), THREAD)
+    names.reverse()
+    assert answer_until_the_end(graph, str.upper)[0]["out"] == ["A", "B"]

@@ -1,5 +1,6 @@
 """No write is lost or counted twice, wherever it is made."""
 
+import copy
 import io
 import tempfile
 
@@ -210,3 +211,13 @@ def test_a_subclass_of_a_saver_shares_its_threads(place, kinds, tmp_path):
         result = draft.compile().with_saver(second).invoke(Command(resume="yes"), THREAD).get()
         assert (result["log"], ran, "secret" in result) == (["in", "yes"], [1], kinds[0] is SqliteSaver)
         assert second.list_threads() == ["thread"]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "write", "find"), [(AppendStrategy(), [{}], -1), (MergeStrategy(), {"k": {}}, "k")], ids=["list", "dict"]
+)
+def test_an_item_written_before_a_pause_can_be_changed_in_place(saver, place, strategy, write, find):
+    steps = [lambda state: {"v": copy.deepcopy(write)}, ask, lambda state: state["v"][find].update(done=True)]
+    graph = place({"v": strategy}, *steps).compile().with_saver(saver)
+    graph.invoke({}, THREAD)
+    assert graph.invoke(Command(resume=1), THREAD).get()["v"][find] == {"done": True}
