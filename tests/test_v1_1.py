@@ -426,7 +426,11 @@ def test_an_answer_to_a_pause_after_a_node_is_the_next_nodes_feedback():
 def test_an_edge_straight_to_the_join_does_not_win(run, caplog):
     graph = racing(a=lambda state: {"log": "a"}).state_graph.add_edge(START, "join").compile()
     assert run(graph, {}, ANY_OF)["log"] == ["a", "join"] and caplog.records == []
-    run(graph, {}, RunnableConfig.builder().addParallelNodeAggregationStrategy("a", NodeAggregationStrategy.ANY_OF).build())
+    run(
+        graph,
+        {},
+        RunnableConfig.builder().addParallelNodeAggregationStrategy("a", NodeAggregationStrategy.ANY_OF).build(),
+    )
     assert "'a' is not used" in caplog.text
 
 

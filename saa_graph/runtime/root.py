@@ -25,7 +25,7 @@ from saa_graph.runtime.session import Session
 from saa_graph.runtime.slips import warn_of_unused_aggregations, warn_of_unused_executors
 from saa_graph.runtime.step import ParentJump
 from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel, OutputQueue
-from saa_graph.runtime.streaming.step_outputs import sign, pause_output
+from saa_graph.runtime.streaming.step_outputs import pause_output, sign
 from saa_graph.state.action_state import ActionState, SavedState, is_state_of
 from saa_graph.state.over_all_state import OverAllState
 

@@ -35,7 +35,6 @@ def warn_of_unused_aggregations(program: Program, node_ids: Iterable[str]) -> No
         entered_node(target)
         for each in (program, *program.subgraphs())
         for step in each.plan.steps.values()
-        if step.source is None
         for target in step.successors()
     )
     has_routers = any(step.router for each in (program, *program.subgraphs()) for step in each.plan.steps.values())

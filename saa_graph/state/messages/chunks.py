@@ -95,7 +95,9 @@ def _from_delta(delta: Mapping[str, Any], metadata: dict[str, Any], message_id: 
     if isinstance(content, list) and not all(map(is_text_part, content)):
         extra["content"] = as_data(content)
     calls = [_call_piece(call) for call in delta.get("tool_calls") or ()]
-    message = AssistantMessage(text_of(content), reasoning_metadata(extra), [piece.call for piece in calls], id=message_id, extra=extra)
+    message = AssistantMessage(
+        text_of(content), reasoning_metadata(extra), [piece.call for piece in calls], id=message_id, extra=extra
+    )
     return Chunk(ChatResponse(message, metadata), calls)
 
 

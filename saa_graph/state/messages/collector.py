@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from saa_graph.errors import GraphRunnerException
-from saa_graph.state.messages.chunks import REASONING_KEY, reasoning_metadata, Chunk, read_chunk
+from saa_graph.state.messages.chunks import REASONING_KEY, Chunk, read_chunk, reasoning_metadata
 from saa_graph.state.messages.content import is_langchain
 from saa_graph.state.messages.kinds import AssistantMessage
 from saa_graph.state.messages.merging import CallMerger, merged_fields

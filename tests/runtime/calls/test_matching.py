@@ -431,7 +431,7 @@ def test_an_answer_with_an_update_reaches_a_child_that_is_given_the_time():
 def test_a_retry_finds_a_child_that_changed_its_input():
     charges, attempts = [], itertools.count()
     child = single(lambda state: state["input"].append("charged"))
-    single(lambda state: child.invoke({"input": charges}) and {"out": 1 / next(attempts)}, retry=QUICKLY).invoke()
+    single(lambda state: {"in": child.invoke({"input": charges}), "out": 1 / next(attempts)}, retry=QUICKLY).invoke()
     assert charges == ["charged"]
 
 

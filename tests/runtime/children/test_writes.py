@@ -214,7 +214,9 @@ def test_a_subclass_of_a_saver_shares_its_threads(place, kinds, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("strategy", "write", "find"), [(AppendStrategy(), [{}], -1), (MergeStrategy(), {"k": {}}, "k")], ids=["list", "dict"]
+    ("strategy", "write", "find"),
+    [(AppendStrategy(), [{}], -1), (MergeStrategy(), {"k": {}}, "k")],
+    ids=["list", "dict"],
 )
 def test_an_item_written_before_a_pause_can_be_changed_in_place(saver, place, strategy, write, find):
     steps = [lambda state: {"v": copy.deepcopy(write)}, ask, lambda state: state["v"][find].update(done=True)]
