@@ -15,6 +15,7 @@ from saa_graph.porting.python.imports import Module, circles
 from saa_graph.porting.python.printing import formatted
 from saa_graph.porting.report import BadSource, Cause, FileResult, Finding, Report
 from saa_graph.porting.symbols.api import Api
+from saa_graph.porting.symbols.json_classes import mark_json_classes
 from saa_graph.porting.symbols.model import Class
 from saa_graph.porting.symbols.naming import name_members
 from saa_graph.porting.symbols.sources import declare_sources
@@ -35,6 +36,7 @@ def translate_paths(paths: Sequence[Path], encoding: str, java_version: str | No
     with _deep_recursion():
         symbols = SymbolTable(Api(report.api))
         declare_sources(symbols, files)
+        mark_json_classes(symbols, files)
         name_members(symbols)
         names = module_names(files)
         declared: dict[SourceFile | None, list[Class]] = defaultdict(list)

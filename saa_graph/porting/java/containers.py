@@ -14,6 +14,7 @@ from saa_graph.optional import NoSuchElementException, Optional
 from saa_graph.porting.java.errors import IllegalStateException, IndexOutOfBoundsException
 from saa_graph.porting.java.formatting import text
 from saa_graph.porting.java.objects import Comparator, compare, objects_equal
+from saa_graph.porting.java.threads import synchronized
 
 _T = TypeVar("_T")
 _K = TypeVar("_K")
@@ -31,6 +32,11 @@ def index(position: int) -> int:
 def get(target: Any, key: Any) -> Any:
     """`get` on a value that may be a list or a map."""
     return target[index(key)] if isinstance(target, (list, tuple)) else target.get(key)
+
+
+def read(target: Any, name: str) -> Any:
+    """`getKey()` or `getValue()` on a value that may be an `Entry`."""
+    return getattr(target, name) if isinstance(target, Entry) else getattr(target, f"get_{name}")()
 
 
 def is_empty(target: Any) -> bool:
@@ -127,16 +133,18 @@ def put(mapping: MutableMapping[_K, _T], key: _K, value: _T | None) -> _T | None
 
 def put_if_absent(mapping: MutableMapping[_K, _T], key: _K, value: _T) -> _T | None:
     """`Map.putIfAbsent`, for which None counts as absent."""
-    return put(mapping, key, value) if mapping.get(key) is None else mapping[key]
+    with synchronized(mapping):
+        return put(mapping, key, value) if mapping.get(key) is None else mapping[key]
 
 
 def compute(mapping: MutableMapping[_K, _T], key: _K, function: Callable[[_K, Any], _T | None]) -> _T | None:
-    """`Map.compute`: a result of None removes the key."""
-    value = function(key, mapping.get(key))
-    if value is None:
-        mapping.pop(key, None)
-    else:
-        mapping[key] = value
+    """`Map.compute`: a result of None removes the key. It is atomic, as on a `ConcurrentHashMap`."""
+    with synchronized(mapping):
+        value = function(key, mapping.get(key))
+        if value is None:
+            mapping.pop(key, None)
+        else:
+            mapping[key] = value
     return value
 
 

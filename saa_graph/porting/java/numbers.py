@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any, TypeGuard
 
 from saa_graph.porting.java.errors import ArithmeticException, NumberFormatException, require
@@ -54,6 +55,11 @@ def round_half_up(value: float) -> int:
         return to_int(value, 64)
     below = math.floor(value)
     return to_int(float(below + (value - below >= 0.5)), 64)
+
+
+def extreme(pick: Callable[..., float], *numbers: float) -> float:
+    """`Math.min` or `max` on doubles: NaN wins, and -0.0 is less than 0.0."""
+    return math.nan if any(map(math.isnan, numbers)) else pick(numbers, key=lambda each: (each, math.copysign(1, each)))
 
 
 def real(function: Any, *arguments: float) -> float:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import enum
 import math
+import sys
 from abc import ABCMeta
 from collections.abc import Callable, Iterator, Mapping, MappingView, Set
 from contextlib import contextmanager, suppress
 from functools import reduce, total_ordering, wraps
-from typing import Any, Self, TypeVar
+from pathlib import Path
+from typing import Any, BinaryIO, Self, TypeVar
 
 from saa_graph.optional import Optional
 from saa_graph.porting.java.errors import IllegalArgumentException, require
@@ -142,6 +144,17 @@ def value_of(kind: enum.EnumType, name: str) -> Any:
 def ordinal(constant: enum.Enum) -> int:
     """An enum's `ordinal()`."""
     return list(type(constant)).index(constant)
+
+
+def resource(name: str) -> Path:
+    """A file of the class path, for which Python's own path stands. The file may not exist."""
+    paths = (Path(folder, name.lstrip("/")) for folder in sys.path)
+    return next((path for path in paths if path.exists()), Path(name.lstrip("/")))
+
+
+def resource_stream(name: str) -> BinaryIO | None:
+    """`getResourceAsStream`, which gives null if there is no such resource."""
+    return path.open("rb") if (path := resource(name)).exists() else None
 
 
 def class_of(value: object) -> type:

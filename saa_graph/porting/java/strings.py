@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Self
+from typing import Self, TypeGuard
 
 from saa_graph.porting.java.errors import IndexOutOfBoundsException
 from saa_graph.porting.java.formatting import text
@@ -62,6 +62,11 @@ def rfind(string: str, part: str, start: int | None = None) -> int:
     return units(string).rfind(units(part), 0, None if start is None else start + length(part))
 
 
+def is_string(value: object) -> TypeGuard[str]:
+    """`instanceof String`, which does not hold for a `ChatResponse`."""
+    return type(value) is str
+
+
 def trim(string: str) -> str:
     """`String.trim`, which removes control characters and spaces, and leaves U+3000."""
     return string.strip(_CONTROLS)
@@ -102,7 +107,12 @@ def same_length(char: str, change: Callable[[str], str]) -> str:
 
 def encode(string: str, charset: str = "utf-8") -> list[int]:
     """`getBytes`: Java's bytes are signed."""
-    return list(memoryview(string.encode(charset, "replace")).cast("b"))
+    return signed(string.encode(charset, "replace"))
+
+
+def signed(data: bytes) -> list[int]:
+    """Bytes as Java's `byte[]`."""
+    return list(memoryview(data).cast("b"))
 
 
 def decode(data: Iterable[int], charset: str = "utf-8") -> str:

@@ -18,8 +18,9 @@ class Import(NamedTuple):
 
 
 LIBRARIES = {
-    **{name: Import(name) for name in ("attrs", "base64", "itertools", "json", "logging", "math", "os", "pytest")},
+    **{name: Import(name) for name in ("attrs", "itertools", "logging", "math", "os", "pytest")},
     **{name: Import(name) for name in ("random", "re", "sys", "tempfile", "threading", "time", "traceback", "uuid")},
+    "LocalDate": Import("datetime", "date"),  # Variables are often called date.
     "java": Import("saa_graph.porting", "java"),
     **{
         name: Import(module, name)
@@ -28,7 +29,7 @@ LIBRARIES = {
             "collections.abc": "Callable Collection Iterable Mapping Set",
             "concurrent.futures": "Executor Future ThreadPoolExecutor",
             "contextlib": "closing",
-            "datetime": "UTC date datetime timedelta",
+            "datetime": "UTC datetime timedelta",
             "enum": "auto",
             "functools": "cmp_to_key partial reduce",
             "pathlib": "Path",

@@ -13,6 +13,9 @@ def simplified(tree: Any) -> Any:
         return _applied(tree) if isinstance(tree.func, ast.Lambda) else _call(tree)
     if isinstance(tree, trees.COMPREHENSIONS):
         return _fused(tree)
+    if isinstance(tree, ast.Attribute) and isinstance(entry := tree.value, ast.Call):
+        is_pair = trees.is_call(entry, "java.Entry") and all(map(trees.is_simple, entry.args))
+        return entry.args[tree.attr == "value"] if is_pair else tree
     if isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not):
         return trees.negated(tree.operand)
     if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Mult) and trees.show(tree.right) == "1":

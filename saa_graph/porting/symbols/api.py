@@ -35,7 +35,10 @@ _JAVA_PACKAGES = (
     "java.util.concurrent.CompletableFuture.",
 )
 # Java classes that one of ours stands for under another name.
-_RENAMED = {"SpringAIJacksonStateSerializer": "JacksonStateSerializer"}
+_RENAMED = dict.fromkeys(
+    ("SpringAIJacksonStateSerializer", "SpringAIStateSerializer", "ObjectStreamStateSerializer"),
+    "JacksonStateSerializer",
+)
 _PRIMITIVES = {int: model.INT, float: model.DOUBLE, bool: model.BOOLEAN, NoneType: model.VOID, None: model.VOID}
 _JDK = (
     (Optional, "Optional"),
@@ -84,7 +87,7 @@ class Api:
     def find(self, qualified: str) -> Class | None:
         """Our class for a Java class, which has the same simple name."""
         package, _, name = qualified.rpartition(".")
-        name = _RENAMED.get(name, name)
+        name = name if name in self.homes else _RENAMED.get(name, name)
         if not f"{qualified}.".startswith(_JAVA_PACKAGES) or name not in self.homes or not package.islower():
             return None
         found = self.export(name)

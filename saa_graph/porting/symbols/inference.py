@@ -99,6 +99,8 @@ def cost(param: Type, argument: Argument) -> int | None:
         if shape is None:
             return _MAYBE if is_open or param.is_variable or param.name == "Object" else None
         return _EXACT if not argument.arities or len(shape.params) in argument.arities else None
+    if not given.is_known and param.name == "Array" and param.arg(0).name == "char":
+        return None  # Only to be told from Object, for printing. Such a value was never declared a char[].
     if not given.is_known or not param.is_known:
         return _MAYBE
     if param.is_variable or param.name == "Object":
@@ -116,6 +118,7 @@ def cost(param: Type, argument: Argument) -> int | None:
             return distance + _BOXED * given.is_primitive
     # A class of ours, or an unknown one, may have supertypes in Java that are not known here.
     is_unsure = any(each.cls and each.cls.origin in (Origin.MISSING, Origin.API) for each in lineage)
+    is_unsure &= param.name != "Array" and (param.cls is None or param.cls.origin is not Origin.SOURCE)
     if given.name in (FUNCTION, UNION) or (param.name == FUNCTION and shape_of(given)):
         return _MAYBE
     return _MAYBE if is_unsure and param.name != "String" and not param.unboxed else None
@@ -154,6 +157,7 @@ def best_overloads(methods: Sequence[Method], arguments: Sequence[Argument]) -> 
         return []
     is_vague = any(not each.type.is_known and not each.is_function for each in arguments)
     least, _, best = fitting[0]
+    is_vague |= best.owner.origin is Origin.SOURCE and any(each.name == "Object" for each in best.params)
     rivals = [
         method
         for total, is_unsure, method in fitting[1:]

@@ -35,9 +35,10 @@ def settable_fields(cls: Class) -> list[Field]:
 
 
 def is_declarative(cls: Class) -> bool:
-    """Whether fields alone say how an instance of this Lombok class is made, so that attrs can write `__init__`."""
+    """Whether fields alone say how an instance of this data class is made, so that attrs can write `__init__`."""
     node = cls.node
-    if node is None or node.kind != "class_declaration" or not cls.annotations.keys() & (ANNOTATIONS - LOGGERS):
+    is_data = bool(cls.annotations.keys() & (ANNOTATIONS - LOGGERS) or (cls.is_json and instance_fields(cls)))
+    if node is None or node.kind != "class_declaration" or not is_data:
         return False
     is_wired = any(
         annotations_of(field).keys() & {"Autowired", "Resource", "Inject", "Value"} for field in cls.fields.values()

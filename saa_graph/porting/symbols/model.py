@@ -159,6 +159,8 @@ class Class:
     file: SourceFile | None = None
     is_local: bool = False
     """Whether it is defined inside a function, whose variables it may use."""
+    is_json: bool = False
+    """Whether it is converted to or from JSON, so that its fields must keep their names."""
     needs_outer: bool = False
     """Whether it is an inner class that uses its enclosing instance."""
 

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterable
 
 from saa_graph.porting.symbols import lombok
 from saa_graph.porting.symbols.api import ApiClass
+from saa_graph.porting.symbols.json_classes import json_name
 from saa_graph.porting.symbols.model import VOID, Class, Field, Method, Origin, Type
 from saa_graph.porting.symbols.table import SymbolTable, find_methods
 
@@ -163,6 +164,8 @@ def _name_fields(cls: Class, methods: set[str]) -> None:
     for field in cls.fields.values():
         is_constant = field.node is not None and field.node.kind == "enum_constant"
         name = identifier(field.name) if is_constant else member_name(field.name)
+        if cls.is_json and not field.is_static and not has_api_state:
+            name = identifier(json_name(field))
         if has_api_state and not field.is_static:
             name = f"{name}_"
         elif name in taken or _in_api_base(cls, name):

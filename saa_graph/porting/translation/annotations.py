@@ -22,6 +22,7 @@ _DROPPED |= (
     | LIFECYCLE
     | lombok.ANNOTATIONS
 )
+_DROPPED |= {"JsonProperty", "JsonPropertyDescription"}
 # These only say how Spring finds and wires things, which the caller now does, or they document.
 _INERT = {
     "Component",
@@ -70,7 +71,7 @@ def annotated(cx: Context, parameter: Node, annotation: str) -> str:
     extras = []
     for name, each in parameter.annotations.items():
         try:
-            tree = _of_ours(cx, each)
+            tree = _of_ours(cx, each) or _description(cx, name, each)
         except Untranslatable:
             tree = None
         if tree is not None:
@@ -78,6 +79,13 @@ def annotated(cx: Context, parameter: Node, annotation: str) -> str:
         elif name not in _DROPPED:
             _review(cx, name, each)
     return f"Annotated[{', '.join([annotation, *extras])}]" if extras else annotation
+
+
+def _description(cx: Context, name: str, annotation: Node) -> ast.expr | None:
+    """Jackson's description of a field, which Spring AI shows to a model."""
+    if name != "JsonPropertyDescription":
+        return None
+    return trees.call(cx.names.exported("ToolParam"), description=_constant(cx, annotation.arguments()["value"]))
 
 
 def our_class(cx: Context, annotation: Node) -> Class | None:

@@ -15,7 +15,7 @@ from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation.context import Context, ExpressionRule
 from saa_graph.porting.translation.operators import operate
 from saa_graph.porting.translation.references import find_variable
-from saa_graph.porting.translation.values import Value, as_text, cast
+from saa_graph.porting.translation.values import Value, as_text, cast, may_be_surrogate
 
 _ONE = Value(trees.constant(1), INT)
 
@@ -69,7 +69,7 @@ def _modified(cx: Context, node: Node, operator: str, operand: Callable[[], Valu
     if write is not read:
         return evolve(result, statements=None)
     statement: Statement | None = None
-    if old.type.name == "String" and not old.may_be_null:
+    if old.type.name == "String" and not old.may_be_null and not may_be_surrogate(given):
         statement = f"{trees.show(read)} += {trees.show(as_text(given))}"
     elif isinstance(new.tree, ast.BinOp) and new.tree.left is read:
         statement = trees.show(ast.AugAssign(read, new.tree.op, new.tree.right))  # type: ignore[arg-type]

@@ -71,7 +71,8 @@ def _on_unknown(
 def _is_mapped(name: str) -> bool:
     """Whether some class of the tables has a method of this name that is not called by that name in Python."""
     found = (method for cls in tables().classes.values() for method in cls.own_methods(name))
-    return any(not method.is_static and method.template != f"it.{snake(name)}(*args)" for method in found)
+    plain = f"it.{snake(name)}(*args)"
+    return any(not method.is_static and method.template != plain and method.owner.name != "Subject" for method in found)
 
 
 def _unqualified(cx: Context, node: Node, name: str, args: list[Node], expected: Type) -> Value:

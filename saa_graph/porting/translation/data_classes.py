@@ -6,8 +6,9 @@ import ast
 
 from saa_graph.porting.python import trees
 from saa_graph.porting.python.code import Block, Statement
-from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.report import Cause
 from saa_graph.porting.symbols import lombok
+from saa_graph.porting.symbols.json_classes import json_name
 from saa_graph.porting.symbols.model import Class, Field
 from saa_graph.porting.symbols.naming import is_logger
 from saa_graph.porting.translation.annotations import annotated
@@ -58,6 +59,8 @@ def attributes(cx: Context, cls: Class) -> list[Statement]:
     for field in lombok.instance_fields(cls):
         assert field.node is not None and field.node.parent is not None
         annotation = cx.names.annotation(field.type)
+        if cls.is_json and field.python.lstrip("_") != json_name(field):
+            cx.note(field.node, Cause.MEANING, f"the field {json_name(field)} is called {field.python} in JSON")
         if cls.kind == "record":
             found += [
                 *cx.comments.between(field.node.parent.start, field.node.end),
@@ -70,38 +73,27 @@ def attributes(cx: Context, cls: Class) -> list[Statement]:
         else:
             is_optional = has_builder or any(field not in each.sets for each in constructors)
             needs_default |= is_optional and not (field.is_final and lombok.initializer_of(field))
-            found += [*field_notes(cx, field.node.parent), *_attribute(cx, cls, field, annotation, needs_default)]
+            found += [*field_notes(cx, field.node.parent), *_attribute(cx, cls, field, needs_default)]
     return found
 
 
-def _attribute(cx: Context, cls: Class, field: Field, annotation: str, needs_default: bool) -> list[Statement]:
-    initializer = lombok.initializer_of(field)
+def _attribute(cx: Context, cls: Class, field: Field, needs_default: bool) -> list[Statement]:
+    assert field.node is not None and field.node.parent is not None
+    annotation, initializer = cx.names.annotation(field.type), lombok.initializer_of(field)
+    if initializer is None and needs_default and not field.type.is_primitive and annotation != "Any":
+        annotation += " | None"
+    declared = f"{field.python}: {annotated(cx, field.node.parent, annotation)}"
     if initializer is None:
-        optional = " | None" if needs_default and not field.type.is_primitive and annotation != "Any" else ""
-        return [
-            f"{field.python}: {annotation}{optional}"
-            + (f" = {trees.show(default_of(field.type))}" if needs_default else "")
-        ]
-    notice: list[Statement] = []
-    with member_scope(cx, cls, initializer, is_static=True):
-        try:
-            tree = cx.value(initializer, field.type).tree
-        except Untranslatable as problem:
-            notice, place = cx.notice(field.node or initializer, problem)
-            tree = trees.call("java.untranslated", trees.constant(place))
-    if not isinstance(tree, ast.Constant):
-        tree = trees.call(
-            "attrs.Factory",
-            trees.name({"[]": "list", "{}": "dict"}[shown])
-            if (shown := trees.show(tree)) in ("[]", "{}")
-            else trees.function([], tree),
-        )
+        return [f"{declared} = {trees.show(default_of(field.type))}" if needs_default else declared]
+    with member_scope(cx, cls, initializer, is_static=True), cx.hoisting() as notice:
+        default = cx.condition(initializer, field.type).tree
+    if not isinstance(default, ast.Constant):
+        empty = {"[]": "list", "{}": "dict"}.get(trees.show(default))
+        maker = trees.name(empty) if empty and empty not in cls.fields else trees.function([], default)
+        default = trees.call("attrs.Factory", maker)
     if field.is_final:
-        tree = trees.call("attrs.field", default=tree, init=trees.constant(False))
-    return [
-        *notice,
-        f"{field.python}: {annotation}" + (f" = {trees.show(tree)}" if needs_default or field.is_final else ""),
-    ]
+        default = trees.call("attrs.field", default=default, init=trees.constant(False))
+    return [*notice, f"{declared} = {trees.show(default)}" if needs_default or field.is_final else declared]
 
 
 def printer(cls: Class) -> list[Statement]:

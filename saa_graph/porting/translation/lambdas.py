@@ -63,12 +63,13 @@ def _expression_body(cx: Context, node: Node, translate: Callable[[], Value]) ->
     def statements() -> list[Statement]:
         value = translate()
         frame.returned.append(value.type)
-        if value.statements is not None and (frame.result == VOID or value.type == VOID):
-            is_call = value.expression is not None and value.statements == [trees.show(value.expression)]
-            if not is_call:
-                return value.as_statements()
-        inline.append(value.tree)
-        return [trees.show(value.tree) if VOID in (frame.result, value.type) else f"return {trees.show(value.tree)}"]
+        is_dropped = VOID in (frame.result, value.type)
+        body = value.as_statements() if is_dropped else [f"return {trees.show(value.tree)}"]
+        if not is_dropped or value.statements is None:
+            inline.append(value.tree)
+        elif len(body) == 1 and isinstance(body[0], str) and isinstance(only := ast.parse(body[0]).body[0], ast.Expr):
+            inline.append(only.value)
+        return body
 
     if node.kind == "method_reference":
         with cx.hoisting() as hoisted:

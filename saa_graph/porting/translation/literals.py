@@ -39,7 +39,7 @@ def _unescaped(found: re.Match[str]) -> str:
 
 def _string(cx: Context, node: Node, expected: Type) -> Value:
     text = string_value(node)
-    if node.text.startswith('"""') and "\n" in text:
+    if "\n" in text and (node.text.startswith('"""') or (len(text) > 120 and text.count("\n") > 2)):
         literal = triple_quoted(text)
         return string(trees.verbatim(f'"""\\\n{literal[3:]}'.replace("\n", LINE_BREAK)))
     return string(trees.constant(text))

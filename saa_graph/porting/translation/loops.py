@@ -16,6 +16,7 @@ from saa_graph.porting.translation.references import enclosing_classes, find_var
 from saa_graph.porting.translation.scopes import Jump
 from saa_graph.porting.translation.values import Value, converted
 
+_CLOSURES = ("lambda_expression", "method_reference", "class_body", "switch_expression")
 _READS = ("get", "size", "length", "charAt", "isEmpty", "contains", "substring")
 
 
@@ -134,7 +135,18 @@ def _for_each(cx: Context, node: Node) -> list[Statement]:
     declared = with_dimensions(cx.type_at(node["type"]), node.get("dimensions"))
     kind, name = declared if declared.is_known else items.arg(0), node["name"].text
 
+    def over_items() -> list[Statement]:
+        assert isinstance(source.tree, ast.Call)
+        pair = [
+            cx.frame.declare(f"{part} of {name}", UNKNOWN, cx.frame.free_name(part)).python for part in ("key", "value")
+        ]
+        cx.frame.declare(name, kind).alias = trees.call("java.Entry", *map(trees.name, pair))
+        entries = trees.call(trees.attribute(source.tree.args[0], "items"))
+        return [Block(f"for {', '.join(pair)} in {trees.show(entries)}", _body(cx, node))]
+
     def translate() -> list[Statement]:
+        if trees.is_call(source.tree, "java.Entries") and not any(each.kind in _CLOSURES for each in node.walk()):
+            return over_items()
         variable = cx.frame.declare(name, kind)
         widened = converted(Value(trees.name(variable.python), items.arg(0)), kind).tree
         first = [] if isinstance(widened, ast.Name) else [f"{variable.python} = {trees.show(widened)}"]

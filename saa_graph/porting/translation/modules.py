@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from attrs import frozen
 
@@ -12,7 +12,7 @@ from saa_graph.porting.symbols.model import Class
 from saa_graph.porting.symbols.naming import is_logger
 from saa_graph.porting.symbols.sources import members_of
 from saa_graph.porting.symbols.table import SymbolTable
-from saa_graph.porting.syntax import CLASS_KINDS, Node, SourceFile
+from saa_graph.porting.syntax import CLASS_KINDS, SourceFile
 from saa_graph.porting.translation import (
     assignments,
     calls,
@@ -63,8 +63,9 @@ def translate_file(symbols: SymbolTable, file: SourceFile, module: str, declared
     ]
     body = _loggers(cx, declared)
     translated = {cls: _translated(cx, cls) for cls in own}
-    body += [line for cls in _ordered(own, _needed_to_define) for line in translated[cls].definition]
-    body += [line for cls in _ordered(own, _needed_to_initialize) for line in translated[cls].after]
+    needs, with_statics = _Needs(own), [cls for cls in own if translated[cls].after]
+    body += [line for cls in _ordered(own, needs.to_define) for line in translated[cls].definition]
+    body += [line for cls in _ordered(with_statics, needs.to_initialize) for line in translated[cls].after]
     for stray in file.root.children:
         if stray.kind not in CLASS_KINDS and stray.kind not in (
             "package_declaration",
@@ -127,22 +128,29 @@ def _ordered(own: Sequence[Class], needs: Callable[[Class, Class], bool]) -> lis
     return list(found)
 
 
-def _names_in(nodes: Iterable[Node]) -> set[str]:
-    return {each.text for node in nodes for each in node.walk() if each.kind.endswith("identifier")}
+class _Needs:
+    """What a module's classes need of each other, judged by the names that their members mention."""
+
+    def __init__(self, own: Sequence[Class]) -> None:
+        self._in_constants = {cls: _names_in(cls, "enum_constant") for cls in own}
+        self._in_statics = {
+            cls: _names_in(cls, "field_declaration", "constant_declaration", "static_initializer") for cls in own
+        }
+        self._in_methods = {cls: _names_in(cls, "method_declaration", "constructor_declaration") for cls in own}
+        self._statics = {
+            cls: {cls.simple_name, *(each.name for each in cls.fields.values() if each.is_static)} for cls in own
+        }
+
+    def to_define(self, cls: Class, other: Class) -> bool:
+        return any(each.cls is other for each in cls.supers) or other.simple_name in self._in_constants[cls]
+
+    def to_initialize(self, cls: Class, other: Class) -> bool:
+        """Static initializers come after those that they name, or else after those that their class's methods name."""
+        if self._in_statics[cls] & self._statics[other]:
+            return True
+        return bool(self._in_methods[cls] & self._statics[other]) and not self._in_statics[other] & self._statics[cls]
 
 
-def _needed_to_define(cls: Class, other: Class) -> bool:
-    is_base = any(each.cls is other for each in cls.supers)
-    return is_base or (
-        cls.kind == "enum"
-        and other.simple_name in _names_in(each for each in members_of(cls) if each.kind == "enum_constant")
-    )
-
-
-def _needed_to_initialize(cls: Class, other: Class) -> bool:
-    return other.outer is cls or (
-        other.outer is None
-        and cls.outer is None
-        and cls.node is not None
-        and other.simple_name in _names_in([cls.node])
-    )
+def _names_in(cls: Class, *kinds: str) -> set[str]:
+    members = (member for member in members_of(cls) if member.kind in kinds)
+    return {each.text for member in members for each in member.walk() if each.kind.endswith("identifier")}

@@ -158,6 +158,9 @@ def _cast(cx: Context, node: Node, expected: Type) -> Value:
 def instance_test(cx: Context, subject: ast.expr, kind: Type) -> ast.expr:
     if kind.name == "Object":
         return ast.Compare(subject, [ast.IsNot()], [trees.constant(None)])
+    if kind.name == "String" and "ChatResponse" in cx.file.root.text:
+        # Our ChatResponse is a str too.
+        return trees.call("java.is_string", subject)
     if kind.name in _NUMBER_TESTS:
         return trees.call(_NUMBER_TESTS[kind.name], subject)
     if kind.name in ("Array", "Character", "Float", "Short", "Byte"):
@@ -169,6 +172,8 @@ def _instanceof(cx: Context, node: Node, expected: Type) -> Value:
     if node.get("right") is None:
         raise Untranslatable(Cause.CONSTRUCT, "a record pattern")
     kind, name, left = cx.type_at(node["right"]), node.get("name"), node["left"].bare
+    if kind.name == "Long":
+        cx.note(node, Cause.MEANING, "instanceof Long also holds for an Integer, since Python has one int")
     if name is None:
         return Value(instance_test(cx, cx.value(left).tree, kind), BOOLEAN)
     known = find_variable(cx, left.text) if left.kind == "identifier" else None

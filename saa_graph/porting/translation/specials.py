@@ -141,6 +141,16 @@ def _get_logger(cx: Context, call: Call) -> Value:
     return Value(trees.call("logging.getLogger", name), jdk("Logger"), is_present=True)
 
 
+def _configure_logging(cx: Context, call: Call) -> Value:
+    cx.note(call.node, Cause.MEANING, "Java's logging configuration is not read. Python's logging is set up by default")
+    return Value(trees.call("logging.basicConfig"), VOID)
+
+
+def _resource(cx: Context, call: Call) -> Value:
+    cx.note(call.node, Cause.MEANING, "a resource is looked for on Python's path. Copy it into the output folder")
+    return with_template(cx, call, "java.resource(a)" if call.method.name == "new" else "java.resource_stream(a)")
+
+
 def inlinable_lambda(cx: Context, call: Call, position: int) -> Node | None:
     """The lambda at that position, if the call is a statement and the lambda's body can stand in its place."""
     given = call.args[position]
@@ -306,6 +316,8 @@ SPECIALS: dict[str, Special] = {
     "printf": _printf,
     "log": _log,
     "get_logger": _get_logger,
+    "configure_logging": _configure_logging,
+    "resource": _resource,
     "for_each": _for_each,
     "is_instance": _is_instance,
     "enum_class": _enum_class,

@@ -58,6 +58,8 @@ def default_of(kind: Type) -> ast.expr:
 def converted(value: Value, wanted: Type) -> Value:
     """The value as it is after assignment to a variable of that type."""
     source, target = value.type.unboxed, wanted.unboxed
+    if wanted.name == "double" and not value.type.is_known:
+        return Value(trees.call("float", value.tree), wanted)
     if source == target or source is None or target is None:
         return value
     if source == "char":
@@ -122,7 +124,17 @@ def as_present(value: Value) -> ast.expr:
 
 
 def concatenated(parts: Sequence[Value]) -> Value:
-    """The parts' texts, joined: an f-string where that is plain to read, and otherwise a sum."""
+    """The parts' texts, joined. A char may be half of an emoji, whose other half is beside it."""
+    joined = _joined(parts)
+    return string(trees.call("java.from_units", joined.tree)) if any(map(may_be_surrogate, parts[1:])) else joined
+
+
+def may_be_surrogate(value: Value) -> bool:
+    return value.type.unboxed == "char" and not isinstance(value.tree, ast.Constant)
+
+
+def _joined(parts: Sequence[Value]) -> Value:
+    """An f-string where that is plain to read, and otherwise a sum."""
     pieces: list[ast.expr] = []
     for part in parts:
         piece = part.tree if prints_as_in_java(part) else as_text(part)

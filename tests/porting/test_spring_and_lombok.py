@@ -1,0 +1,132 @@
+import inspect
+import logging
+
+import attrs
+import pytest
+
+
+def test_injected_fields_and_values_become_parameters(port):
+    ported = port(Mailer="""
+        @Service
+        class Mailer {
+            @Value("${mail.retries:3}") private int retries;
+            @Autowired private Supplier<String> clock;
+            @Value("${mail.host}") private String host;
+            @Value("${mail.tls:TRUE}") private boolean tls;
+            @Value("${mail.prefix:}") private String prefix;
+            private String banner;
+            @PostConstruct void start() { banner = prefix + host + retries + tls + clock.get(); }
+        }
+    """)  # fmt: skip
+    mailer = ported["mailer"].Mailer
+    assert list(inspect.signature(mailer).parameters) == ["clock", "host", "retries", "tls", "prefix"]
+    assert mailer(lambda: "!", "h").banner == "h3true!"
+    assert ported.findings == []
+
+
+def test_a_bean_stays_a_method_and_is_made_once(port):
+    config = port(Config="""
+        @Configuration
+        class Config {
+            @Bean List<String> log() { return new ArrayList<>(); }
+            @Bean Runnable writer(@Value("${word:hi}") String word, String end) { return () -> log().add(word + end); }
+            void both() { writer("a", "b").run(); }
+        }
+    """)["config"].Config()  # fmt: skip
+    config.writer(end="!")()
+    assert config.log() == ["hi!"]
+
+
+def test_a_controller_is_a_plain_class_and_other_annotations_are_reported(port):
+    ported = port(Api="""
+        @RestController
+        class Api {
+            @GetMapping("/ask") @Transactional
+            String ask(@RequestParam(value = "q", defaultValue = "why") String question) { return question; }
+        }
+    """)  # fmt: skip
+    assert ported["api"].Api().ask() == "why"
+    assert ported.findings == [(1, "CONTROLLER", "Api"), (3, "ANNOTATION", "@Transactional")]
+    assert any("saa-graph serve" in line for line in ported.report.lines())
+    assert '# @GetMapping("/ask")' in ported.code
+
+
+PLAN = """
+    @Data @Builder @NoArgsConstructor @AllArgsConstructor
+    class Plan {
+        private String planTitle;
+        private int steps = 5;
+        private boolean done;
+        @Builder.Default private List<String> notes = new ArrayList<>();
+
+        static String demo() {
+            Plan plan = new Plan();
+            plan.setPlanTitle("t");
+            plan.getNotes().add("n");
+            Plan built = Plan.builder().done(true).build();
+            return plan + " " + built + built.isDone() + plan.equals(new Plan("t", 5, false, List.of("n")));
+        }
+    }
+"""
+
+
+def test_a_lombok_class_is_an_attrs_class_with_lomboks_meaning(port):
+    plan = port(Plan=PLAN)["plan"].Plan
+    assert [field.name for field in attrs.fields(plan)] == ["plan_title", "steps", "done", "notes"]
+    assert plan.demo() == (
+        "Plan(planTitle=t, steps=5, done=false, notes=[n]) Plan(planTitle=null, steps=0, done=true, notes=[])truetrue"
+    )
+
+
+def test_lombok_beside_inheritance_interfaces_and_chains(port):
+    ported = port(Parts="""
+        interface Named { String getName(); }
+        @Getter @RequiredArgsConstructor class Base implements Named { private int uses = 1; private final String name; }
+        @Data @Accessors(chain = true) class Child extends Base {
+            private int size;
+            Child(String name) { super(name); }
+        }
+        class Parts {
+            static String demo() {
+                Named named = new Child("c").setSize(2).setSize(3);
+                return named.getName() + named + ((Base) named).getUses();
+            }
+        }
+    """)  # fmt: skip
+    assert ported["parts"].Parts.demo() == "cChild(size=3)1"
+
+
+def test_slf4j_becomes_logging(port, caplog):
+    talker = port(Talker="""
+        @Slf4j
+        class Talker {
+            static void talk(String name, String template) {
+                log.info("100% of {} and {}", name, List.of(true));
+                log.warn("{} but {}", 1);
+                log.info(template, 2.0);
+                log.info("50% {}");
+                log.error("failed {}", 3, new IllegalStateException("cause"));
+            }
+        }
+    """)["talker"].Talker  # fmt: skip
+    with caplog.at_level(logging.INFO):
+        talker.talk(None, "is {}")
+    assert caplog.messages == ["100% of null and [true]", "1 but {}", "is 2.0", "50% {}", "failed 3"]
+    assert str(caplog.records[-1].exc_info[1]) == "cause"
+
+
+def test_plain_json_is_written_as_jackson_writes_it(port):
+    codec = port(Codec="""
+        import com.fasterxml.jackson.core.type.TypeReference;
+        import com.fasterxml.jackson.databind.ObjectMapper;
+        class Codec {
+            static final ObjectMapper MAPPER = new ObjectMapper();
+            static String again(String text) throws Exception {
+                return MAPPER.writeValueAsString(MAPPER.readValue(text, new TypeReference<Map<String, Object>>() {}));
+            }
+            static String own() throws Exception { return MAPPER.writeValueAsString(new Codec()); }
+        }
+    """)["codec"].Codec  # fmt: skip
+    assert codec.again('{"a": [1, null, "é"]}') == '{"a":[1,null,"é"]}'
+    with pytest.raises(NotImplementedError, match="JSON of a Codec"):
+        codec.own()
