@@ -81,7 +81,8 @@ def test_a_lombok_class_is_an_attrs_class_with_lomboks_meaning(port):
 def test_lombok_beside_inheritance_interfaces_and_chains(port):
     ported = port(Parts="""
         interface Named { String getName(); }
-        @Getter @RequiredArgsConstructor class Base implements Named { private int uses = 1; private final String name; }
+        @Getter @RequiredArgsConstructor
+        class Base implements Named { private int uses = 1; private final String name; }
         @Data @Accessors(chain = true) class Child extends Base {
             private int size;
             Child(String name) { super(name); }

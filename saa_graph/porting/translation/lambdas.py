@@ -64,7 +64,7 @@ def _expression_body(cx: Context, node: Node, translate: Callable[[], Value]) ->
         value = translate()
         frame.returned.append(value.type)
         is_dropped = VOID in (frame.result, value.type)
-        body = value.as_statements() if is_dropped else [f"return {trees.show(value.tree)}"]
+        body: list[Statement] = value.as_statements() if is_dropped else [f"return {trees.show(value.tree)}"]
         if not is_dropped or value.statements is None:
             inline.append(value.tree)
         elif len(body) == 1 and isinstance(body[0], str) and isinstance(only := ast.parse(body[0]).body[0], ast.Expr):
