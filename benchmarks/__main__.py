@@ -64,5 +64,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
 if __name__ == "__main__":
     # A shell set up for LangSmith would slow LangGraph down, and upload every run.
     os.environ["LANGSMITH_TRACING_V2"] = "false"
+    os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"  # The model's server is reached directly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that files and the server are cleaned up.
     main()

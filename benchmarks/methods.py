@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
@@ -98,6 +99,7 @@ def _output(command: list[str], places: Places) -> Any:
 
 METHODS: dict[Method, Callable[[Trial, Places], AbstractContextManager[Sample]]] = {
     "time": partial(_in_this_process, Trial.seconds),
+    "cpu": partial(_in_this_process, partial(Trial.seconds, clock=time.process_time)),
     "peak": partial(_in_this_process, lambda trial, location: trial.memory(location)[0]),
     "kept": partial(_in_this_process, lambda trial, location: trial.memory(location)[1]),
     "load": _loading,

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from benchmarks.work import Store
 
-Method: TypeAlias = Literal["time", "load", "import", "syncs", "peak", "kept"]
+Method: TypeAlias = Literal["time", "cpu", "load", "import", "syncs", "peak", "kept"]
 """How a sample is taken: see `benchmarks.methods`."""
 
 
@@ -15,7 +15,7 @@ Method: TypeAlias = Literal["time", "load", "import", "syncs", "peak", "kept"]
 class Contender:
     """An engine, or a variant of it that takes other options, another scenario or a multiple of the size."""
 
-    engine: Literal["ours", "langgraph", "burr", "floor"]
+    engine: Literal["ours", "langgraph", "burr", "langchain", "agno", "floor"]
     label: str
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)
     scenario: str | None = None
@@ -25,8 +25,10 @@ class Contender:
 OURS = Contender("ours", "saa_graph")
 LANGGRAPH = Contender("langgraph", "LangGraph")
 BURR = Contender("burr", "Burr")
+LANGCHAIN = Contender("langchain", "LangChain")
+AGNO = Contender("agno", "agno")
 FLOOR = Contender("floor", "floor")
-ENGINES = (OURS, LANGGRAPH, BURR, FLOOR)
+ENGINES = (OURS, LANGGRAPH, BURR, LANGCHAIN, AGNO, FLOOR)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,11 @@ def faster(times: float, peer: Contender) -> Target:
     return Target(text, peer, OURS, least=times)
 
 
+def level(peer: Contender) -> Target:
+    """We take at most the peer's time."""
+    return Target(f"level with {peer.label}", peer, OURS, least=1)
+
+
 def within(times: float, peer: Contender) -> Target:
     """We take at most `times` the peer's time."""
     return Target(f"within {times:g} times {'the floor' if peer == FLOOR else peer.label}", OURS, peer, most=times)
@@ -68,11 +75,15 @@ class Workload:
     expected: Callable[[int], object]
     """The right result for a size."""
     targets: tuple[Target, ...] = ()
-    contenders: tuple[Contender, ...] = ENGINES
+    contenders: tuple[Contender, ...] = (OURS, LANGGRAPH, BURR, FLOOR)
     store: Store = "off"
     options: Mapping[str, Any] = field(default_factory=dict)
     method: Method = "time"
     per: str | None = None
     """What the size counts, if figures are shown for one of those."""
+    mean_of: int | None = None
+    """How many repeats a sample holds, if the size counts something else."""
+    package: Literal["engines", "agents"] = "engines"
+    """Where each contender has its module of scenarios."""
     rounds: int = 5
     """Fewer for a workload that is slow, or whose figure does not vary."""

@@ -20,14 +20,19 @@ _PACKAGES = (
     "langgraph-checkpoint-sqlite",
     "langgraph-checkpoint-postgres",
     "apache-burr",
+    "langchain",
+    "langchain-openai",
+    "agno",
+    "openai",
     "opentelemetry-sdk",
     "psycopg",
 )
 _SECONDS = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"))
 _BYTES = ((1e6, "MB"), (1e3, "KB"))
-_UNITS = {"syncs": "syncs", "peak": "bytes", "kept": "bytes"}
+_UNITS = {"cpu": "CPU seconds", "syncs": "syncs", "peak": "bytes", "kept": "bytes"}
 _LEGEND = (
-    "Figures are medians. In brackets is the figure over saa_graph's, so above 1 is slower than saa_graph. "
+    "Figures are medians, and the agents' are CPU time. "
+    "In brackets is the figure over saa_graph's, so above 1 is slower than saa_graph. "
     "Ratios are taken within each round, and their median is shown. Every result was checked."
 )
 
@@ -65,8 +70,9 @@ def as_json(results: Sequence[Result]) -> dict[str, Any]:
 
 
 def _comparison(results: Sequence[Result]) -> str:
-    rows = ([_title(each), *(_engine_cell(each, engine) for engine in ENGINES), _verdicts(each)] for each in results)
-    return _table(["workload", *(engine.label for engine in ENGINES), "target"], rows)
+    engines = [engine for engine in ENGINES if any(engine in each.workload.contenders for each in results)]
+    rows = ([_title(each), *(_engine_cell(each, engine) for engine in engines), _verdicts(each)] for each in results)
+    return _table(["workload", *(engine.label for engine in engines), "target"], rows)
 
 
 def _scaling(results: Sequence[Result]) -> str:
@@ -97,12 +103,12 @@ def _amount(result: Result, contender: Contender) -> str:
     if contender not in result.samples:
         return "not measured" if contender in result.skipped else ""
     workload = result.workload
-    value = result.figure(contender) / (workload.size if workload.per else 1)
+    value = result.figure(contender) / (workload.size if workload.per else min(workload.size, workload.mean_of or 1))
     if workload.method == "syncs":
         return _number(value)
-    units = _BYTES if workload.method in _UNITS else _SECONDS
+    units = _BYTES if _UNITS.get(workload.method) == "bytes" else _SECONDS
     factor, unit = next((each for each in units if value >= each[0]), units[-1])
-    rate = f", {1 / value:,.0f} a second" if workload.store == "postgres" else ""
+    rate = f", {1 / value:,.0f} a second" if workload.store == "postgres" and workload.method == "time" else ""
     return f"{_number(value / factor)} {unit}{rate}"
 
 

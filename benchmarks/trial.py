@@ -7,7 +7,7 @@ import json
 import sys
 import time
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -33,20 +33,20 @@ class Trial:
 
     def engine(self) -> ModuleType:
         """The module that holds the contender's scenarios."""
-        return import_module(f"benchmarks.engines.{self.contender.engine}")
+        return import_module(f"benchmarks.{self.workload.package}.{self.contender.engine}")
 
-    def seconds(self, location: str) -> float:
+    def seconds(self, location: str, clock: Callable[[], float] = time.perf_counter) -> float:
         """The time of one run, which starts with no garbage and with the collector on."""
         with self._prepared(location) as run:
             gc.collect()
-            seconds, result = _timed(run)
+            seconds, result = _timed(run, clock)
             self._check(result)
         return seconds
 
     def memory(self, location: str) -> tuple[int, int]:
         """The bytes that one run allocates at its peak, and those still held once its result is dropped."""
         with self._prepared(location) as run, _tracing():
-            _, result = _timed(run)
+            _, result = _timed(run, time.perf_counter)
             _, peak = tracemalloc.get_traced_memory()
             self._check(result)
             del result
@@ -69,20 +69,20 @@ class Trial:
             raise WrongResult(f"{self.contender.label} gave a wrong result in {self.workload.name} at size {self.size}")
 
 
-def _timed(run: Timed) -> tuple[float, Any]:
+def _timed(run: Timed, clock: Callable[[], float]) -> tuple[float, Any]:
     async def on_the_loop() -> None:
         # Kept out of the task's result, of which asyncio.run may take the repr.
-        start = time.perf_counter()
+        start = clock()
         result = await run()
-        outcome.append((time.perf_counter() - start, result))
+        outcome.append((clock() - start, result))
 
     if inspect.iscoroutinefunction(run):
         outcome: list[tuple[float, Any]] = []
         asyncio.run(on_the_loop())
         return outcome.pop()
-    start = time.perf_counter()
+    start = clock()
     result = run()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 @contextmanager

@@ -6,7 +6,8 @@ Checkpoints are off unless the row names a saver. SQLite runs with WAL and `sync
 from dataclasses import replace
 from functools import partial
 
-from benchmarks.model import BURR, FLOOR, LANGGRAPH, OURS, Contender, Target, Workload, faster, within
+from benchmarks.agents.workloads import AGENTS
+from benchmarks.model import BURR, FLOOR, LANGGRAPH, OURS, Contender, Target, Workload, faster, level, within
 from benchmarks.vectors import DIMENSIONS, QUERIES, query_rows
 from benchmarks.work import CLIENTS, MESSAGE_BYTES, SHORT_NODES, STAGES, chat_of, dict_turn, text_turn, tokens
 
@@ -85,7 +86,7 @@ LOAD = replace(
     scenario="load_chat",
     method="load",
     rounds=5,
-    targets=(within(3, FLOOR),),
+    targets=(within(3, FLOOR), level(DELTA)),
 )
 REQUEST = Workload(
     "request",
@@ -233,6 +234,7 @@ _LOOPS = (LOOP, LOOP_MEMORY, LOOP_ASYNC, LOOP_SQLITE)
 _SCALED = (*_LOOPS, CHAT, CHAT_MEMORY, REQUEST, SENDS, CONCURRENT, CHUNKS, BUILD)
 
 SECTIONS = {
+    "agents": AGENTS,
     "core": (*_LOOPS, SYNCS, CHAT, LOAD, REQUEST, SENDS, CONCURRENT, CHUNKS, BUILD, IMPORT),
     "extra": (CHUNKS_ASYNC, CHAT_DICTS, UNEVEN, UNEVEN_ASYNC, OBSERVATION, POSTGRES_LOOP, POSTGRES_REQUESTS, VECTORS),
     "scaling": (

@@ -38,7 +38,7 @@ def _connect(path: str) -> sqlite3.Connection:
 
 
 @contextmanager
-def _saving(job: Job) -> Iterator[Save]:
+def saver_for(job: Job) -> Iterator[Save]:
     """A function that saves one step of a thread; on a database, in one committed insert."""
     if job.store == "sqlite":
         with closing(_connect(job.location)) as connection:
@@ -79,7 +79,7 @@ def loop(job: Job) -> Iterator[Timed]:
             save(THREAD, state["n"], state)
         return state["n"]
 
-    with _saving(job) as save:
+    with saver_for(job) as save:
         yield run
 
 
@@ -131,7 +131,7 @@ def observed_loop(job: Job) -> Iterator[Timed]:
     goes_on = observed(f"{prefix}.edge", "graph_edge", "step", lambda state: state["n"] < job.size)
     observed_step = observed(f"{prefix}.node", "graph_node", "step", step, event="execution")
     run = observed(prefix, "graph", "graph-execution", steps)
-    with _saving(job) as save:
+    with saver_for(job) as save:
         yield lambda: run({"n": 0})
 
 
@@ -150,7 +150,7 @@ def async_loop(job: Job) -> Iterator[Timed]:
             save(THREAD, state["n"], state)
         return state["n"]
 
-    with _saving(job) as save:
+    with saver_for(job) as save:
         yield run
 
 
@@ -164,7 +164,7 @@ def chat(job: Job, *, turn: Turn = text_turn) -> Iterator[Timed]:
             save(THREAD, len(history), added)
         return history
 
-    with _saving(job) as save:
+    with saver_for(job) as save:
         yield run
 
 
@@ -190,7 +190,7 @@ def requests(job: Job, *, clients: int = 1) -> Iterator[Timed]:
             save(str(n), step, state)
         return state["n"]
 
-    with _saving(job) as save:
+    with saver_for(job) as save:
         yield lambda: serve(request, job.size, clients)
 
 

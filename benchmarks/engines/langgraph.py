@@ -22,7 +22,7 @@ IMPORT = "from langgraph.graph import StateGraph"
 Update = dict[str, Any]
 
 
-def _extend(items: list[Any], writes: Sequence[list[Any]]) -> list[Any]:
+def extend(items: list[Any], writes: Sequence[list[Any]]) -> list[Any]:
     return items + [item for write in writes for item in write]
 
 
@@ -40,7 +40,7 @@ class Items(TypedDict):
 
 
 class DeltaItems(TypedDict):
-    items: Annotated[list[Any], DeltaChannel(_extend)]
+    items: Annotated[list[Any], DeltaChannel(extend)]
 
 
 class Fan(Counter, Items):
@@ -54,12 +54,12 @@ def _connect(path: str) -> sqlite3.Connection:
 
 
 @contextmanager
-def _compiled(graph: Any, job: Job) -> Iterator[Any]:
+def saver_for(job: Job) -> Iterator[Any]:
     if job.store == "sqlite":
         with closing(_connect(job.location)) as connection:
             on_disk = SqliteSaver(connection)
             on_disk.setup()
-            yield graph.compile(on_disk)
+            yield on_disk
     elif job.store == "postgres":
         from langgraph.checkpoint.postgres import PostgresSaver
         from psycopg.rows import dict_row
@@ -70,9 +70,15 @@ def _compiled(graph: Any, job: Job) -> Iterator[Any]:
         with pool:
             on_server = PostgresSaver(pool)
             on_server.setup()
-            yield graph.compile(on_server)
+            yield on_server
     else:
-        yield graph.compile(InMemorySaver() if job.store == "memory" else None)
+        yield InMemorySaver() if job.store == "memory" else None
+
+
+@contextmanager
+def _compiled(graph: Any, job: Job) -> Iterator[Any]:
+    with saver_for(job) as saver:
+        yield graph.compile(saver)
 
 
 def _options(job: Job, thread: object = THREAD) -> dict[str, Any]:

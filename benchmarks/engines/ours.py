@@ -34,7 +34,7 @@ Update = dict[str, Any]
 
 
 @contextmanager
-def _saver(job: Job) -> Iterator[BaseCheckpointSaver | None]:
+def saver_for(job: Job) -> Iterator[BaseCheckpointSaver | None]:
     if job.store in ("off", "memory"):
         yield MemorySaver() if job.store == "memory" else None
         return
@@ -52,7 +52,7 @@ def _settings(job: Job, saver: BaseCheckpointSaver | None) -> CompileConfig.Buil
 
 @contextmanager
 def _compiled(graph: StateGraph, job: Job) -> Iterator[CompiledGraph]:
-    with _saver(job) as saver:
+    with saver_for(job) as saver:
         yield graph.compile(_settings(job, saver).build())
 
 
@@ -123,7 +123,7 @@ def observed_loop(job: Job, *, recording: bool) -> Iterator[Timed]:
     reader = InMemoryMetricReader()  # With no reader, the SDK would not aggregate measurements.
     tracers, meters = TracerProvider(shutdown_on_exit=False), MeterProvider([reader], shutdown_on_exit=False)
     registry = ObservationRegistry.create(tracers, meters) if recording else ObservationRegistry.NOOP
-    with _saver(job) as saver:
+    with saver_for(job) as saver:
         graph = _counting(job.size).compile(_settings(job, saver).observation_registry(registry).build())
         yield lambda: graph.invoke({"n": 0}, _thread()).get()["n"]
     assert (reader.get_metrics_data() is not None) == recording
