@@ -27,6 +27,8 @@ from saa_graph.ai.errors import (
     ToolCallException,
     UnknownToolException,
 )
+from saa_graph.ai.mcp.errors import McpException, McpToolException
+from saa_graph.ai.mcp.provider import McpToolCallbackProvider, SyncMcpToolCallbackProvider
 from saa_graph.ai.models.chat_model import ChatModel
 from saa_graph.ai.models.dashscope import DashScopeApi, DashScopeChatModel, DashScopeChatOptions
 from saa_graph.ai.models.openai_api import OpenAiApi
@@ -110,6 +112,9 @@ __all__ = [
     "FunctionToolCallback",
     "Generation",
     "InMemoryChatMemoryRepository",
+    "McpException",
+    "McpToolCallbackProvider",
+    "McpToolException",
     "Media",
     "Message",
     "MessageChatMemoryAdvisor",
@@ -130,6 +135,7 @@ __all__ = [
     "SimpleLoggerAdvisor",
     "SimpleVectorStore",
     "StaticToolCallbackResolver",
+    "SyncMcpToolCallbackProvider",
     "SystemMessage",
     "SystemPromptTemplate",
     "TemplateException",

@@ -1,0 +1,1 @@
+"""Tools on MCP servers, through the official `mcp` package. `saa_graph.ai` exports the public names."""

@@ -1,0 +1,104 @@
+"""Where an MCP server is, and how to open a transport to it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, Literal, TypeAlias, get_args
+from urllib.parse import urlsplit
+
+from saa_graph.checkpoint.savers.checks import checked_timeout
+from saa_graph.errors import GraphStateException, listed, quoted
+
+Transport: TypeAlias = Literal["streamable-http", "sse"]
+
+MAX_MESSAGE_BYTES = 64 * 2**20
+"""The limit on one server-sent event. The package's own, 1 MiB, is less than a screenshot."""
+
+
+class Endpoint:
+    """A server's URL or command. `str` gives a name that holds none of the keys which these often carry."""
+
+    def __init__(
+        self,
+        url: str | None,
+        headers: Mapping[str, str] | None,
+        transport: Transport | None,
+        command: str | os.PathLike[str] | None,
+        args: Sequence[str | os.PathLike[str]],
+        env: Mapping[str, str] | None,
+        cwd: str | os.PathLike[str] | None,
+        timeout: float,
+    ) -> None:
+        self.timeout = checked_timeout(timeout)
+        self.is_sse = False
+        self._url, self._headers = url and url.strip(), _checked_headers(headers or {})
+        self._process: dict[str, Any] | None = None
+        if command and not (url or headers or transport):
+            if isinstance(args, str) or not all(isinstance(value, str) for value in (env or {}).values()):
+                raise GraphStateException("args must be a list, and each value in env a string. Is a variable unset?")
+            self._name = os.path.basename(os.fspath(command).split(" -")[0])
+            self._process = {"command": os.fspath(command), "args": list(map(os.fspath, args)), "env": env, "cwd": cwd}
+        elif self._url and not (command or args or env or cwd):
+            parts = urlsplit(self._url)
+            if parts.scheme not in ("http", "https") or not parts.hostname:
+                raise GraphStateException("An MCP server's url must be an HTTP address, as http://localhost:8000/mcp.")
+            if transport not in (None, *get_args(Transport)):
+                raise GraphStateException(
+                    f"transport is {quoted(transport)}. Choose from: {listed(get_args(Transport))}."
+                )
+            self._name = parts.netloc.rpartition("@")[2]
+            self.is_sse = transport == "sse" or (transport is None and parts.path.rstrip("/").endswith("/sse"))
+        else:
+            raise GraphStateException(
+                "An MCP server has either a url, with headers and transport, or a command, with args, env and cwd."
+            )
+
+    def __str__(self) -> str:
+        return self._name
+
+    @asynccontextmanager
+    async def open(self, on_status: Callable[[int], None]) -> AsyncIterator[Any]:
+        """Yields the transport's two streams. `on_status` hears the HTTP statuses, which the package's errors omit."""
+        import httpx2
+        from mcp.client.sse import sse_client
+        from mcp.client.stdio import StdioServerParameters, stdio_client
+        from mcp.client.streamable_http import streamable_http_client
+
+        async def note_status(response: httpx2.Response) -> None:
+            if response.request.method == "POST":
+                on_status(response.status_code)
+
+        def http_client(*args: Any, **kwargs: Any) -> httpx2.AsyncClient:
+            # An event stream may be silent for hours. Each request has its own timeout.
+            timeout = httpx2.Timeout(self.timeout, read=None)
+            return httpx2.AsyncClient(headers=self._headers, timeout=timeout, event_hooks={"response": [note_status]})
+
+        if self._url is None or self._process is not None:
+            # In a notebook, `sys.stderr` is no file that a process could write to.
+            server = StdioServerParameters.model_validate(self._process)
+            async with stdio_client(server, sys.__stderr__ or sys.stderr) as streams:
+                yield streams
+        elif self.is_sse:
+            async with sse_client(
+                self._url, httpx_client_factory=http_client, max_sse_event_size=MAX_MESSAGE_BYTES
+            ) as streams:
+                yield streams
+        else:
+            async with (
+                http_client() as client,
+                streamable_http_client(
+                    self._url, http_client=client, max_sse_event_size=MAX_MESSAGE_BYTES, keep_open_on_network_error=True
+                ) as streams,
+            ):
+                yield streams
+
+
+def _checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """Refuses what the HTTP library would refuse with an error that quotes it."""
+    for name, value in headers.items():
+        if not isinstance(value, str) or not (value.isascii() and value.strip().isprintable()):
+            raise GraphStateException(f"The header {name!r} is not one line of ASCII text. Check how it was copied.")
+    return {name: value.strip() for name, value in headers.items()}

@@ -1,0 +1,74 @@
+"""A server's tools, as `ToolCallback`s."""
+
+from __future__ import annotations
+
+import json
+import re
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from saa_graph.ai.errors import ToolArgumentsException
+from saa_graph.ai.mcp.connection import Connection
+from saa_graph.ai.mcp.errors import McpToolException
+from saa_graph.ai.tools.callback import ToolCallback, ToolContext, ToolDefinition, json_of
+from saa_graph.concurrency.drivers import Driver
+
+if TYPE_CHECKING:
+    from mcp.types import CallToolResult, Tool
+
+_NAME_LENGTH = 64
+
+
+class McpToolCallback(ToolCallback):
+    """One tool of an MCP server. The tool context stays in this process."""
+
+    def __init__(self, connection: Connection, tool: Tool, name: str) -> None:
+        self._connection, self._tool_name = connection, tool.name
+        self._definition = ToolDefinition(name, tool.description or tool.title, tool.input_schema)
+
+    def get_tool_definition(self) -> ToolDefinition:
+        """What the model is told about this tool."""
+        return self._definition
+
+    async def call_with(self, driver: Driver, tool_input: str, tool_context: ToolContext) -> str:
+        """`call` as a job."""
+        try:
+            arguments = json.loads(tool_input.strip() or "{}")
+        except (ValueError, RecursionError):
+            arguments = None
+        if not isinstance(arguments, dict):
+            raise ToolArgumentsException(f"The arguments of {self._definition.name()!r} must be a JSON object.")
+        return text_of(successful(await self._connection.call_tool(driver, self._tool_name, arguments)))
+
+    def __repr__(self) -> str:
+        return f"McpToolCallback({self._definition.name()!r} on {self._connection.endpoint})"
+
+
+def name_for_models(name: str) -> str:
+    """Providers take at most 64 ASCII letters, digits, `_` and `-`. MCP also allows dots, and twice the length."""
+    plain = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
+    if len(plain) <= _NAME_LENGTH and name.isascii():
+        return plain
+    return f"{plain[: _NAME_LENGTH - 9]}_{sha256(name.encode()).hexdigest()[:8]}"
+
+
+def successful(result: CallToolResult) -> CallToolResult:
+    if result.is_error:
+        raise McpToolException(text_of(result) or "The tool failed, and gave no reason.")
+    return result
+
+
+def text_of(result: CallToolResult) -> str:
+    """A result as a model reads it."""
+    if not result.content and result.structured_content is not None:
+        return json_of(result.structured_content)
+    return "\n".join(map(_block_text, result.content))
+
+
+def _block_text(block: Any) -> str:
+    """Binary data is only named: as text it would fill the model's context, and tell it nothing."""
+    content = block.resource if block.type == "resource" else block
+    if isinstance(text := getattr(content, "text", None), str):
+        return text
+    details = (block.type, getattr(content, "mime_type", None), getattr(content, "uri", None))
+    return f"[{' '.join(str(each) for each in details if each)}]"
