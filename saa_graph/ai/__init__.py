@@ -36,7 +36,6 @@ from saa_graph.ai.models.openai_model import OpenAiChatModel, OpenAiChatOptions
 from saa_graph.ai.options import ChatOptions, ToolCallingChatOptions
 from saa_graph.ai.output import BeanOutputConverter
 from saa_graph.ai.prompt import Prompt
-from saa_graph.ai.retrieval.document import Document
 from saa_graph.ai.retrieval.embeddings import DashScopeEmbeddingModel, EmbeddingModel, OpenAiEmbeddingModel
 from saa_graph.ai.retrieval.errors import FilterException, VectorStoreException
 from saa_graph.ai.retrieval.filter_text import FilterExpressionTextParser
@@ -64,6 +63,7 @@ from saa_graph.ai.tools.providers import (
     ToolCallbackResolver,
     ToolCallbacks,
 )
+from saa_graph.state.document import Document
 from saa_graph.state.messages import (
     AssistantMessage,
     ChatGenerationMetadata,

@@ -18,6 +18,7 @@ from saa_graph.serializer.layouts import Layout, Parts, layout_of
 from saa_graph.serializer.library_types import LibraryType, library_type_of
 from saa_graph.serializer.message_layout import MessageLayout
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS
+from saa_graph.state.document import Document
 from saa_graph.state.messages import STORED_TYPES, ChatResponse, Generation, Message
 from saa_graph.state.over_all_state import HumanFeedback
 from saa_graph.state.strategies import RemoveByHash, ReplaceAllWith
@@ -124,7 +125,7 @@ def _unknown(name: str) -> EncodingError:
 
 @cache
 def _library_classes() -> dict[type | str, StoredClass]:
-    own = (Optional, RemoveByHash, ReplaceAllWith, HumanFeedback, *STORED_TYPES)
+    own = (Optional, RemoveByHash, ReplaceAllWith, HumanFeedback, Document, *STORED_TYPES)
     stored = [StoredClass(cls, f"saa:{cls.__name__}", None) for cls in own]
     return {key: each for each in stored for key in (each.cls, each.name)}
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Self
 
-from saa_graph.ai.retrieval.document import Document
 from saa_graph.ai.retrieval.embeddings import EmbeddingModel
 from saa_graph.ai.retrieval.entries import Entry, Vectors, check_length, score_of
 from saa_graph.ai.retrieval.filters import Expression
@@ -16,6 +15,7 @@ from saa_graph.ai.retrieval.vector_store import EmbeddingVectorStore
 from saa_graph.builders import BuilderOf, Setter, builder_method
 from saa_graph.checkpoint.savers.checks import require_driver
 from saa_graph.errors import GraphStateException, listed, quoted, require_positive
+from saa_graph.state.document import Document
 
 
 class PgIndexType(StrEnum):

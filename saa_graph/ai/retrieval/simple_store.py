@@ -10,7 +10,6 @@ from itertools import islice, takewhile
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from saa_graph.ai.retrieval.document import Document
 from saa_graph.ai.retrieval.embeddings import EmbeddingModel
 from saa_graph.ai.retrieval.entries import Entry, Vectors, checked_vectors, score_of, vector_text
 from saa_graph.ai.retrieval.errors import VectorStoreException
@@ -22,6 +21,7 @@ from saa_graph.checkpoint.savers import disk
 from saa_graph.concurrency.jobs import run_async
 from saa_graph.errors import GraphStateException, quoted
 from saa_graph.input_files import read_file
+from saa_graph.state.document import Document
 
 if TYPE_CHECKING:
     from saa_graph.ai.retrieval.matrix import EntryMatrix

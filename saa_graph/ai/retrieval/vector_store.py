@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 
 from saa_graph.ai.errors import require_package
 from saa_graph.ai.functions import call_function
-from saa_graph.ai.retrieval.document import Document
 from saa_graph.ai.retrieval.embeddings import EmbeddingModel
 from saa_graph.ai.retrieval.entries import Entry, Vectors, checked_vectors
 from saa_graph.ai.retrieval.errors import FilterException, VectorStoreException
@@ -20,6 +19,7 @@ from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.jobs import run_async, run_blocking
 from saa_graph.errors import GraphStateException, quoted, require_key
 from saa_graph.naming import JavaNamed, abstract_at_run_time
+from saa_graph.state.document import Document
 
 Selection: TypeAlias = Iterable[str] | Expression | Op | str
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from saa_graph import GraphStateException
+from saa_graph import GraphStateException, JacksonStateSerializer
 from saa_graph.ai import (
     Document,
     Filter,
@@ -89,3 +89,8 @@ def test_javas_constructors():
 def test_a_bad_filter_names_its_fault(make, cause):
     with pytest.raises(FilterException, match=cause):
         make()
+
+
+def test_a_document_is_stored_without_registration():
+    serializer, document = JacksonStateSerializer(), Document("茶", {"a": [1]}, score=0.5)
+    assert serializer.read_value("k", serializer.write_value("k", [document])) == [document]
