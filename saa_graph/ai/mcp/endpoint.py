@@ -40,7 +40,12 @@ class Endpoint:
             if isinstance(args, str) or not all(isinstance(value, str) for value in (env or {}).values()):
                 raise GraphStateException("args must be a list, and each value in env a string. Is a variable unset?")
             self._name = os.path.basename(os.fspath(command).split(" -")[0])
-            self._process = {"command": os.fspath(command), "args": [os.fspath(each) for each in args], "env": env, "cwd": cwd}
+            self._process = {
+                "command": os.fspath(command),
+                "args": [os.fspath(each) for each in args],
+                "env": env,
+                "cwd": cwd,
+            }
         elif self._url and not (command or args or env or cwd):
             parts = urlsplit(self._url)
             if parts.scheme not in ("http", "https") or not parts.hostname:

@@ -1,0 +1,77 @@
+"""What the nodes that wait have in common."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import partial
+from typing import Any
+
+from saa_graph.ai.client.chat_client import ChatClient, ChatClientRequestSpec
+from saa_graph.ai.functions import call_function
+from saa_graph.ai.models.chat_model import ChatModel
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import run_async, run_blocking
+from saa_graph.errors import GraphStateException, quoted
+from saa_graph.model.actions import NodeAction
+from saa_graph.model.invocation import DriverAction
+from saa_graph.node.errors import unusable
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.messages import AddMessages, ChatResponse, Message
+from saa_graph.state.over_all_state import OverAllState, rules_of
+
+MESSAGES = "messages"
+
+
+class WaitingNode(NodeAction, DriverAction):
+    """A node that waits for a model, a tool or a server. It blocks no event loop. It is no public name."""
+
+    def apply(self, state: OverAllState, /) -> dict[str, Any]:
+        """Run the node on a state, and return its writes."""
+        return run_blocking(partial(self._update, state))
+
+    async def aapply(self, state: OverAllState, /) -> dict[str, Any]:
+        """`apply`, for async code."""
+        return await run_async(partial(self._update, state))
+
+    async def run(self, state: OverAllState, config: RunnableConfig, driver: Driver) -> Any:
+        """What a graph calls."""
+        if type(self).apply is not WaitingNode.apply:  # Java's way to adapt a node is to override `apply`.
+            return await call_function(driver, self.apply, state)
+        return await self._update(state, driver)
+
+    @abstractmethod
+    async def _update(self, state: OverAllState, driver: Driver) -> dict[str, Any]: ...
+
+
+def client_of(node: object, given: ChatClient | ChatModel) -> ChatClient:
+    if isinstance(given, ChatClient | ChatModel):
+        return given if isinstance(given, ChatClient) else ChatClient(given)
+    raise GraphStateException(f"{type(node).__name__} needs a ChatClient or a ChatModel, not {quoted(given)}.")
+
+
+async def reply_to(driver: Driver, request: ChatClientRequestSpec) -> ChatResponse:
+    call = request.call()
+    return await call.achat_response() if driver.is_async else call.chat_response()
+
+
+def setting(state: OverAllState, key: str | None, default: Any) -> Any:
+    """The value under a key, if there is a key and a value."""
+    return default if key is None or (value := state.get(key)) is None else value
+
+
+def text_setting(node: object, state: OverAllState, key: str | None, default: str | None) -> str | None:
+    """`setting`, for a text. An earlier node's reply counts as its text."""
+    value = setting(state, key, default)
+    if value is None or isinstance(value, str | Message):
+        return value.text if isinstance(value, Message | ChatResponse) else value
+    raise unusable(node, key, value, "text")
+
+
+def writes(state: OverAllState, output_key: str | None, value: Any, *, to_messages: Any = None) -> dict[str, Any]:
+    """A result under `output_key` and, as in Java, under `messages`, unless that key cannot take it."""
+    added = value if to_messages is None else to_messages
+    if not output_key:
+        return {MESSAGES: added}
+    rules = rules_of(state)
+    fits = isinstance(added, Message) or not isinstance(rules.reducer(MESSAGES), AddMessages)
+    return {MESSAGES: added, output_key: value} if rules.allows(MESSAGES) and fits else {output_key: value}

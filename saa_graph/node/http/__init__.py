@@ -1,0 +1,1 @@
+"""`HttpNode`, with its settings, its request and its response."""

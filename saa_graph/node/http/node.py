@@ -1,0 +1,189 @@
+"""A node that makes an HTTP request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from http import HTTPMethod
+from itertools import count
+from typing import TYPE_CHECKING, Any, Self
+
+from saa_graph.ai.errors import require_package
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.checkpoint.savers.checks import checked_timeout
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphStateException, quoted, require_positive
+from saa_graph.node.base import WaitingNode, writes
+from saa_graph.node.errors import HttpNodeException, NodeInputException
+from saa_graph.node.http import body as bodies
+from saa_graph.node.http import settings
+from saa_graph.node.http.filling import Filler, checked_url, header_value
+from saa_graph.node.http.response import result_of
+from saa_graph.node.values import text_of
+from saa_graph.state.over_all_state import OverAllState
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from httpx import Request
+
+HttpMethod = HTTPMethod
+
+_LONGEST_WAIT_SECONDS = 60
+
+
+class HttpNode(WaitingNode):
+    """Makes a request, and writes `{"status", "headers", "body"}` to `messages` and `output_key`, whatever the status.
+
+    `${key}` in the URL, a header, a query parameter or the body is filled in from the state, encoded for that place.
+
+    Args:
+        url: The address.
+        method: Such as "POST" or `HttpMethod.POST`.
+        headers: Values by name.
+        query_params: Values by name, added to the URL's own.
+        body: An `HttpRequestNodeBody`, or what its `from_` takes.
+        auth: `AuthConfig.basic(...)` or `AuthConfig.bearer(...)`.
+        retry_config: Defaults to 3 retries, from 1 second. A POST or PATCH is repeated only if it could not connect.
+        output_key: Also gets the response.
+        variable_filter: Changes each state value before it is encoded.
+        timeout: The seconds that one attempt may take, from connecting to the last byte.
+        max_response_bytes: The limit on the response's body, after decompression. Defaults to 10 MiB.
+
+    Raises:
+        GraphStateException: A setting is invalid.
+
+    A run raises `HttpNodeException` if there is no response or it is too large, and `NodeInputException` if a value
+    cannot go where its `${key}` is.
+    """
+
+    AuthConfig = settings.AuthConfig
+    RetryConfig = settings.RetryConfig
+    BodyType = bodies.BodyType
+    HttpRequestNodeBody = bodies.HttpRequestNodeBody
+
+    def __init__(
+        self,
+        url: str,
+        method: str = "GET",
+        *,
+        headers: Mapping[str, str] | None = None,
+        query_params: Mapping[str, Any] | None = None,
+        body: bodies.HttpRequestNodeBody | Mapping[str, Any] | str | None = None,
+        auth: settings.AuthConfig | None = None,
+        retry_config: settings.RetryConfig | None = None,
+        output_key: str | None = None,
+        variable_filter: Callable[[Any], Any] | None = None,
+        timeout: float = 30,
+        max_response_bytes: int = 10 * 2**20,
+    ) -> None:
+        require_package("httpx", "HttpNode")
+        self._url, self._method = checked_url(url), str(method).upper()
+        if self._method not in list(HTTPMethod):
+            raise GraphStateException(f"{quoted(method)} is no HTTP method. Choose from: {', '.join(HTTPMethod)}.")
+        self._headers = {name: text_of(value) for name, value in (headers or {}).items()}
+        self._query_params = {name: text_of(value) for name, value in (query_params or {}).items()}
+        self._body, self._auth = bodies.HttpRequestNodeBody.from_(body), auth
+        self._retries, self._output_key = retry_config or settings.RetryConfig(), output_key
+        self._filter, self._timeout = variable_filter, checked_timeout(timeout)
+        self._max_bytes = require_positive("max_response_bytes", max_response_bytes)
+
+    async def _update(self, state: OverAllState, driver: Driver) -> dict[str, Any]:
+        import httpx
+
+        request, retries, attempts = self._request(state), self._retries, count(1)
+        unsent = (httpx.ConnectError, httpx.ConnectTimeout)
+        repeatable = unsent if self._method in ("POST", "PATCH") else (httpx.TransportError, TimeoutError)
+        while True:
+            attempt = next(attempts)
+            try:
+                return writes(state, self._output_key, await driver.call(self._send, True, request))
+            except (httpx.RequestError, TimeoutError) as error:
+                if not (retries.enable and attempt <= retries.max_retries and isinstance(error, repeatable)):
+                    # httpx's exception holds the request, and so its credentials.
+                    is_late = isinstance(error, TimeoutError | httpx.TimeoutException)
+                    cause = f"no whole response within {self._timeout} seconds" if is_late else type(error).__name__
+                    raise HttpNodeException(f"{_name(request)} failed at attempt {attempt}: {cause}.") from None
+            first_wait = retries.max_retry_interval / 1000
+            await driver.sleep(min(first_wait * 2 ** min(attempt - 1, 30), max(first_wait, _LONGEST_WAIT_SECONDS)))
+
+    def _request(self, state: OverAllState) -> Request:
+        import httpx
+
+        def value_of(key: str) -> Any:
+            return state.get(key) if self._filter is None else self._filter(state.value(key).or_else(""))
+
+        filler = Filler(value_of)
+        content, content_type = self._body.encoded(filler)
+        headers = {"accept": "*/*", "user-agent": "saa-graph"} | (
+            {"content-type": content_type} if content_type else {}
+        )
+        headers |= {name.lower(): filler.text(value) for name, value in self._headers.items()}
+        headers |= {"authorization": self._auth.authorization} if self._auth else {}
+        if "files" in content:
+            headers.pop("content-type", None)  # It must name the boundary that httpx chooses.
+        encoded = [(name.encode(), header_value(name, value)) for name, value in headers.items()]
+        try:
+            return httpx.Request(self._method, filler.url(self._url, self._query_params), headers=encoded, **content)
+        except httpx.InvalidURL as error:
+            raise NodeInputException(f"HttpNode's url is not valid once it is filled in: {error}") from None
+
+    async def _send(self, request: Request) -> dict[str, Any]:
+        """Async under either driver, since only a task can be stopped at a deadline. It keeps no cookies."""
+        import asyncio
+
+        import httpx
+
+        # Connecting gets less than the whole, so that its timeout is known as one that sent nothing.
+        request.extensions["timeout"] = httpx.Timeout(None, connect=self._timeout / 2).as_dict()
+        async with httpx.AsyncClient(verify=_trust()) as client, asyncio.timeout(self._timeout):
+            response, content = await client.send(request, stream=True), bytearray()
+            try:
+                async for chunk in response.aiter_bytes():
+                    content += chunk
+                    if len(content) > self._max_bytes:
+                        raise HttpNodeException(
+                            f"The response to {_name(request)} is larger than {self._max_bytes} bytes. "
+                            "Raise max_response_bytes if it should be."
+                        )
+            finally:
+                await response.aclose()
+        return result_of(response, bytes(content))
+
+    class Builder(BuilderOf["HttpNode"]):
+        """Builds an `HttpNode`."""
+
+        url = Setter[str]()
+        method = Setter[str]()
+        body = Setter[bodies.HttpRequestNodeBody | Mapping[str, Any] | str | None]()
+        auth = Setter[settings.AuthConfig]()
+        retry_config = retryConfig = Setter[settings.RetryConfig]()
+        output_key = outputKey = Setter[str]()
+        variable_filter = variableFilter = Setter[Callable[[Any], Any]]()
+        timeout = Setter[float]()
+        max_response_bytes = maxResponseBytes = Setter[int]()
+
+        def header(self, name: str, value: str) -> Self:
+            """Adds a header, and returns this builder."""
+            return self._put("headers", {name: value})
+
+        def query_param(self, name: str, value: Any) -> Self:
+            """Adds a query parameter, and returns this builder."""
+            return self._put("query_params", {name: value})
+
+        queryParam = query_param
+
+    builder = builder_method(Builder)
+
+
+@cache
+def _trust() -> SSLContext:
+    """Loading the certificates costs more than most requests."""
+    import httpx
+
+    return httpx.create_ssl_context()
+
+
+def _name(request: Request) -> str:
+    """The path and the query may hold keys."""
+    return f"{request.method} {request.url.netloc.decode()}"

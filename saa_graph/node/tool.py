@@ -1,0 +1,79 @@
+"""A node that runs the tool calls in a model's reply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from saa_graph.ai.tools.execution import run_tool
+from saa_graph.ai.tools.providers import ToolCallbackResolver, ToolCallbacks, tools_by_name
+from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.node.base import MESSAGES, WaitingNode, writes
+from saa_graph.node.errors import NodeInputException
+from saa_graph.node.llm import LlmNode
+from saa_graph.runtime.calls.durable import durable_call
+from saa_graph.state.messages import AssistantMessage, ToolCall, ToolResponse, ToolResponseMessage, as_message
+from saa_graph.state.over_all_state import OverAllState
+
+
+class ToolNode(WaitingNode):
+    """Runs a reply's tool calls in order, and writes one `ToolResponseMessage` to `messages` and `output_key`.
+
+    A tool's exception fails the run. With a saver, a resume repeats no call that had finished.
+
+    Args:
+        tool_callbacks: Anything that `ToolCallbacks.from_` takes. Their `ToolContext` has the state under "state".
+        tool_callback_resolver: Finds the tools that are not among those. As in Java, it may be the only argument.
+        llm_response_key: Holds the reply. If it does not, the last of `messages` is used.
+        output_key: Also gets the results.
+    """
+
+    def __init__(
+        self,
+        tool_callbacks: Iterable[object] | ToolCallbackResolver = (),
+        tool_callback_resolver: ToolCallbackResolver | None = None,
+        *,
+        llm_response_key: str = LlmNode.LLM_RESPONSE_KEY,
+        output_key: str | None = None,
+    ) -> None:
+        if isinstance(tool_callbacks, ToolCallbackResolver):
+            tool_callback_resolver, tool_callbacks = tool_callbacks, ()
+        self._tools, self._resolver = tools_by_name(ToolCallbacks.from_(tool_callbacks)), tool_callback_resolver
+        self._response_key, self._output_key = llm_response_key, output_key
+
+    async def _update(self, state: OverAllState, driver: Driver) -> dict[str, Any]:
+        calls, responses = self._reply_in(state).tool_calls, []
+        for number, call in enumerate(calls, 1):
+            job = partial(self._run_tool, state, call)
+            result = await durable_call(driver, f"{number}:{call.id}", job, saves_result=number < len(calls))
+            responses.append(ToolResponse(call.id, call.name, result))
+        return writes(state, self._output_key, ToolResponseMessage(responses))
+
+    async def _run_tool(self, state: OverAllState, call: ToolCall, driver: Driver) -> str:
+        tools = self._tools
+        if call.name not in tools and self._resolver and (found := self._resolver.resolve(call.name)) is not None:
+            tools = {call.name: ToolCallbacks.from_(found)[0]}
+        return await run_tool(driver, tools, call, {"state": state})
+
+    def _reply_in(self, state: OverAllState) -> AssistantMessage:
+        found = state.get(self._response_key)
+        found = state.get(MESSAGES) if found is None else found
+        if isinstance(found, list | tuple):
+            found = found[-1] if found else None
+        if found is None or not isinstance(reply := as_message(found), AssistantMessage):
+            raise NodeInputException(
+                f"ToolNode needs a model's reply under the key {self._response_key!r}, or as the last of 'messages'."
+            )
+        return reply
+
+    class Builder(BuilderOf["ToolNode"]):
+        """Builds a `ToolNode`."""
+
+        llm_response_key = llmResponseKey = Setter[str]()
+        output_key = outputKey = Setter[str]()
+        tool_callbacks = toolCallbacks = Adder[object]()
+        tool_callback_resolver = toolCallbackResolver = Setter[ToolCallbackResolver]()
+
+    builder = builder_method(Builder)
