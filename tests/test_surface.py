@@ -28,7 +28,7 @@ SUB_PACKAGES = [
     if each.ispkg and each.name not in ("testing", "cli", "concurrency", "reflection", "server", "porting")
 ]
 
-JAVA_CAPITALS = {"to_end": "toEND", "is_start": "isSTART", "is_end": "isEND"}
+JAVA_CAPITALS = {"to_end": "toEND", "is_start": "isSTART", "is_end": "isEND", "top_kkey": "topKKey"}
 
 
 def snake_case(name):
