@@ -1,7 +1,20 @@
 """Agents, with their hooks and interceptors. Each agent is an ordinary graph of Java 1.1."""
 
+from saa_graph.agent.agent_tool import AgentTool
 from saa_graph.agent.base import Agent, BaseAgent
 from saa_graph.agent.errors import AgentException
+from saa_graph.agent.flow.base import FlowAgent
+from saa_graph.agent.flow.loop import LoopAgent
+from saa_graph.agent.flow.loop_strategies import (
+    ArrayLoopStrategy,
+    ConditionLoopStrategy,
+    CountLoopStrategy,
+    LoopMode,
+    LoopStrategy,
+)
+from saa_graph.agent.flow.parallel import ParallelAgent
+from saa_graph.agent.flow.routing import LlmRoutingAgent, RoutingMergeNode
+from saa_graph.agent.flow.sequential import SequentialAgent
 from saa_graph.agent.hooks.approval import HumanInTheLoopHook, ToolConfig
 from saa_graph.agent.hooks.base import (
     AgentCommand,
@@ -38,7 +51,12 @@ __all__ = [
     "AgentException",
     "AgentHook",
     "AgentInstructionMessage",
+    "AgentTool",
+    "ArrayLoopStrategy",
     "BaseAgent",
+    "ConditionLoopStrategy",
+    "CountLoopStrategy",
+    "FlowAgent",
     "Hook",
     "HookPosition",
     "HookPositions",
@@ -46,6 +64,10 @@ __all__ = [
     "Interceptor",
     "InterruptionHook",
     "JumpTo",
+    "LlmRoutingAgent",
+    "LoopAgent",
+    "LoopMode",
+    "LoopStrategy",
     "MessagesAgentHook",
     "MessagesModelHook",
     "ModelCallHandler",
@@ -57,10 +79,13 @@ __all__ = [
     "PIIDetectionHook",
     "PIIMatch",
     "PIIType",
+    "ParallelAgent",
     "Prioritized",
     "ReactAgent",
     "RedactionStrategy",
     "ReturnDirectModelHook",
+    "RoutingMergeNode",
+    "SequentialAgent",
     "ToolCallExecutionContext",
     "ToolCallHandler",
     "ToolCallRequest",

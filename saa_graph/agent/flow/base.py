@@ -1,0 +1,256 @@
+"""What the flow agents share: their settings, and how their runs start and end."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
+
+from saa_graph import v1_1
+from saa_graph.agent.base import Agent, BaseAgent
+from saa_graph.agent.errors import AgentException, require_type
+from saa_graph.agent.flow.answers import FLOW_ANSWER, TASK, text_of
+from saa_graph.agent.flow.layout import FlowLayout, Job
+from saa_graph.agent.flow.sub_agent import output_key_of
+from saa_graph.agent.history import INPUT, MESSAGES, History
+from saa_graph.agent.hooks.base import JUMP_TO, Hook
+from saa_graph.agent.hooks.nodes import checked_hooks
+from saa_graph.agent.react.settings import strategies_in
+from saa_graph.agent.redaction import redacted
+from saa_graph.ai.client.request import flattened
+from saa_graph.behaviour import JAVA_1_1
+from saa_graph.builders import Adder, BuilderOf, Setter
+from saa_graph.checkpoint.saver import BaseCheckpointSaver
+from saa_graph.checkpoint.saver_config import SaverConfig
+from saa_graph.compile_config import CompileConfig
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.constants import END, START
+from saa_graph.errors import GraphStateException, listed
+from saa_graph.naming import abstract_at_run_time
+from saa_graph.state.key_strategy_factory import BuiltStrategies
+from saa_graph.state.messages import UserMessage
+from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.strategies import MARK_FOR_REMOVAL, AppendStrategy, KeyStrategy, StrategyLike, as_strategy
+from saa_graph.state_graph import StateGraph
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_Flow = TypeVar("_Flow", covariant=True)
+
+
+class FlowSettings(TypedDict, total=False):
+    """The keywords that every flow agent takes. `FlowAgent` describes them."""
+
+    description: str | None
+    saver: BaseCheckpointSaver | None
+    compile_config: CompileConfig | None
+    state_serializer: Any
+    executor: Executor | None
+    hooks: Iterable[Hook]
+    state: Mapping[str, StrategyLike] | Callable[[], Any] | None
+    input_key: str | None
+    output_key: str | None
+
+
+class FlowAgentBuilder(BuilderOf[_Flow]):
+    """The setters that every flow agent has."""
+
+    name = Setter[str]()
+    description = Setter[str]()
+    sub_agents = subAgents = Setter[Iterable[Agent]]()
+    saver = Setter[BaseCheckpointSaver]()
+    compile_config = compileConfig = Setter[CompileConfig]()
+    state_serializer = stateSerializer = Setter[Any]()
+    executor = Setter["Executor"]()
+    hooks = Adder[Hook]()
+    state = Setter[Any]()
+    input_key = inputKey = Setter[str]()
+    output_key = outputKey = Setter[str]()
+
+
+class FlowAgent(BaseAgent):
+    """An agent that runs other agents. Each is a node under its name, and may be a flow itself.
+
+    Args:
+        name: The flow's name, and the id of its first node after the before-agent hooks.
+        sub_agents: The agents that it runs.
+        description: Tells a router or a calling model what the flow is for.
+        saver: Keeps each thread, with the steps and pauses of all sub-agents. The default is a `MemorySaver`.
+        compile_config: Compiles the graph. A `saver` replaces the config's.
+        state_serializer: Writes the state for a durable saver.
+        executor: A thread pool for the agents that run side by side. In an async run they are tasks instead.
+        hooks: Agent hooks run around the flow, and model hooks around its sub-agents.
+        state: The strategies of more keys, or a function that returns them.
+        input_key: As in Java 1.0.0.4, the flow passes text on: a sub-agent gets one message, at first the text under
+            this key, and its output key gets the text of its reply.
+        output_key: Gets the flow's answer. Beside `input_key`, a sequence or a router copies its input there instead.
+
+    Raises:
+        GraphStateException: The name is blank, there is no sub-agent, two agents share a name, a setting has the wrong
+            type, or a hook brings tools or interceptors.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        sub_agents: Iterable[Agent],
+        *,
+        description: str | None = None,
+        saver: BaseCheckpointSaver | None = None,
+        compile_config: CompileConfig | None = None,
+        state_serializer: Any = None,
+        executor: Executor | None = None,
+        hooks: Iterable[Hook] = (),
+        state: Mapping[str, StrategyLike] | Callable[[], Any] | None = None,
+        input_key: str | None = None,
+        output_key: str | None = None,
+    ) -> None:
+        self._sub_agents = _checked_agents(name, sub_agents)
+        self._hooks = _checked_flow_hooks(name, hooks)
+        steps = self._most_steps(2 * len(self._hooks) + len(self._sub_agents) + 5)
+        config = _compile_config(compile_config, saver, steps)
+        super().__init__(name, description, config, executor, output_key=output_key, return_reasoning_contents=True)
+        self._input_key = require_type("input_key", input_key, str) or None
+        self._given_strategies, self._serializer = strategies_in(state), state_serializer
+        for hook in self._hooks:
+            hook.set_agent_name(name)
+            hook.set_agent(self)
+        self.get_graph()
+
+    @abstract_at_run_time
+    def lay_out(self, layout: FlowLayout) -> None:
+        """Adds the nodes and edges from the flow's own node to `layout.exit`."""
+        raise NotImplementedError
+
+    def init_graph(self) -> StateGraph:
+        """Builds the graph of hooks and sub-agents."""
+        graph = v1_1.StateGraph(self.name(), self._strategies(), self._serializer)
+        layout = FlowLayout(graph, self._hooks, self.name(), self._run_keys())
+        layout.add(self.name(), Job(self._start))
+        self.lay_out(layout)
+        layout.connect(START, *layout.before, self.name())
+        layout.connect(*layout.after, END)
+        return graph
+
+    def complete_inputs(self, inputs: Mapping[str, Any], /) -> Mapping[str, Any]:
+        """Without messages, `input` becomes one. With an `input_key` that is not given, it stands for that key."""
+        if inputs.get(INPUT) in (None, ""):
+            return inputs
+        if self._input_key is not None:
+            return {self._input_key: inputs[INPUT], **inputs}
+        return inputs if MESSAGES in inputs else {**inputs, MESSAGES: [UserMessage(text_of(inputs[INPUT]))]}
+
+    def sub_agents(self) -> list[Agent]:
+        """The agents that the flow runs."""
+        return list(self._sub_agents)
+
+    def hooks(self) -> list[Hook]:
+        """The hooks, in their order."""
+        return list(self._hooks)
+
+    def input_key(self) -> str | None:
+        """The key of the text that the flow passes on, if it does."""
+        return self._input_key
+
+    def as_state_graph(self) -> StateGraph:
+        """The same as `get_graph`. A graph that adds it as a node flattens it."""
+        return self.get_graph()
+
+    def output_keys(self) -> dict[str, StrategyLike]:
+        """The output keys of the flow and of all agents inside it, with their strategies."""
+        keys: dict[str, StrategyLike] = {}
+        for agent in self._sub_agents:
+            keys |= output_keys_of(agent)
+        return keys if self._output_key is None else {**keys, self._output_key: KeyStrategy.REPLACE}
+
+    def _most_steps(self, in_one_pass: int) -> int:
+        return in_one_pass
+
+    def _run_keys(self) -> list[str]:
+        return [TASK]
+
+    def _strategies(self) -> BuiltStrategies:
+        strategies = BuiltStrategies({JUMP_TO: KeyStrategy.REPLACE}, ())
+        of_hooks = (hook.get_key_strategys() or {} for hook in self._hooks)
+        for more in (self.output_keys(), self._given_strategies, *of_hooks):
+            strategies.update(more)
+        if MESSAGES not in self._given_strategies or self._appends(MESSAGES):
+            strategies[MESSAGES] = History()
+        return strategies
+
+    def _appends(self, key: str) -> bool:
+        """False only if the `state` setting gives the key a strategy that does not append."""
+        return isinstance(as_strategy(key, self._given_strategies.get(key, AppendStrategy())), AppendStrategy)
+
+    async def _start(self, state: OverAllState, driver: Driver) -> Mapping[str, Any] | None:
+        if self._input_key is None:
+            return None
+        task = self._task(self._input_in(state))
+        return {TASK: task} if self._output_key is None else {TASK: task, self._output_key: task}
+
+    def _input_in(self, state: OverAllState) -> Any:
+        assert self._input_key is not None
+        if (value := state.get(self._input_key)) is None:
+            raise AgentException(f"The state has nothing under {self._input_key!r}, the input_key of {self!r}.")
+        return value
+
+    @staticmethod
+    def _task(value: Any) -> str:
+        return redacted([UserMessage(text_of(value))])[0].text
+
+    def _answered(self, state: OverAllState, answer: Any) -> dict[str, Any]:
+        """The writes with which the flow gives its answer."""
+        update: dict[str, Any] = {TASK: MARK_FOR_REMOVAL} if TASK in state else {}
+        if answer is not None and FLOW_ANSWER in state:
+            update[FLOW_ANSWER] = answer
+        if answer is not None and self._output_key is not None and self._input_key is None:
+            update[self._output_key] = answer
+        return update
+
+    layOut = lay_out
+    subAgents = sub_agents
+    inputKey = input_key
+    asStateGraph = as_state_graph
+    outputKeys = output_keys
+
+
+def output_keys_of(agent: Agent) -> dict[str, StrategyLike]:
+    if isinstance(agent, FlowAgent):
+        return agent.output_keys()
+    if not isinstance(agent, BaseAgent) or (key := output_key_of(agent)) in (None, MESSAGES):
+        return {}
+    return {str(key): agent.get_output_key_strategy() or KeyStrategy.REPLACE}
+
+
+def _checked_agents(name: str, given: Iterable[Agent]) -> list[Agent]:
+    agents = [require_type("A sub-agent", each, Agent) for each in flattened([given]) if each is not None]
+    if not agents:
+        raise GraphStateException(f"The flow {name!r} has no sub-agents. Give it at least one.")
+    names = Counter([name, *(agent.name() for agent in agents)])
+    if shared := [each for each, count in names.items() if count > 1]:
+        raise GraphStateException(
+            f"In the flow {name!r}, more than one agent is named {listed(shared)}. Give each a name of its own; "
+            "to repeat an agent, use a LoopAgent."
+        )
+    return agents
+
+
+def _checked_flow_hooks(name: str, given: Iterable[Hook]) -> list[Hook]:
+    hooks = checked_hooks(flattened([given]))
+    for hook in hooks:
+        if hook.get_tools() or hook.get_model_interceptors() or hook.get_tool_interceptors():
+            raise GraphStateException(
+                f"The hook {hook.get_name()!r} brings tools or interceptors, which the flow {name!r} cannot use. "
+                "Give the hook to a ReactAgent."
+            )
+    return hooks
+
+
+def _compile_config(given: CompileConfig | None, saver: BaseCheckpointSaver | None, steps: int) -> CompileConfig:
+    builder = CompileConfig.builder(require_type("compile_config", given, CompileConfig))
+    if saver is not None:
+        builder.saver_config(SaverConfig().register(require_type("saver", saver, BaseCheckpointSaver)))
+    # A limit that the config sets stays. Otherwise the flow gets room for all its steps.
+    roomy = JAVA_1_1._replace(max_iterations=max(steps, JAVA_1_1.max_iterations))
+    return builder.recursion_limit(builder.build().settings(roomy).max_iterations).build()

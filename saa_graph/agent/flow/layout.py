@@ -1,0 +1,99 @@
+"""Places a flow's hooks in its graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import attrs
+
+from saa_graph.agent.hooks.base import JUMP_TO, Hook, HookPosition, JumpTo
+from saa_graph.agent.hooks.nodes import hook_nodes
+from saa_graph.agent.hooks.pii import PIIDetectionHook
+from saa_graph.agent.react.routing import Router
+from saa_graph.agent.redaction import Redacting
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.constants import END
+from saa_graph.model.invocation import DriverAction
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.strategies import MARK_FOR_REMOVAL
+from saa_graph.state_graph import StateGraph
+
+
+@attrs.frozen(eq=False)
+class Job(DriverAction):
+    """A job of `(state, driver)` as a node."""
+
+    job: Callable[[OverAllState, Driver], Any]
+
+    async def run(self, state: OverAllState, config: RunnableConfig, driver: Driver) -> Any:
+        return await self.job(state, driver)
+
+
+@attrs.frozen(eq=False)
+class _First(DriverAction):
+    """A flow's first node, which also removes what belonged to the run before."""
+
+    action: DriverAction
+    run_keys: Sequence[str]
+
+    async def run(self, state: OverAllState, config: RunnableConfig, driver: Driver) -> Any:
+        if stale := [key for key in self.run_keys if key in state]:
+            state.update_state(dict.fromkeys(stale, MARK_FOR_REMOVAL))
+        return await self.action.run(state, config, driver)
+
+
+class FlowLayout:
+    """A flow's graph while it is built. It has the hooks' nodes, and knows where their jumps lead."""
+
+    def __init__(self, graph: StateGraph, hooks: Sequence[Hook], root: str, run_keys: Sequence[str]) -> None:
+        self.graph = graph
+        self._redactors = [hook.redact for hook in hooks if isinstance(hook, PIIDetectionHook)]
+        self._jumps: dict[str, list[JumpTo]] = {}
+        self._run_keys = [JUMP_TO, *run_keys, *(key for hook in hooks for key in hook.get_run_keys())]
+        nodes = {
+            position: {f"{node.hook.get_name()}.{position.value}": node for node in hook_nodes(hooks, position)}
+            for position in HookPosition
+        }
+        self.before, self.after = list(nodes[HookPosition.BEFORE_AGENT]), list(nodes[HookPosition.AFTER_AGENT])
+        self.before_model = list(nodes[HookPosition.BEFORE_MODEL])
+        self.after_model = list(nodes[HookPosition.AFTER_MODEL])
+        self.first, self.exit = [*self.before, root][0], [*self.after, END][0]
+        self._body = root
+        for node_id, node in (each for group in nodes.values() for each in group.items()):
+            self._jumps[node_id] = list(map(JumpTo.from_string, node.hook.can_jump_to() or ()))
+            self.add(node_id, node)
+
+    def add(self, node_id: str, action: DriverAction) -> str:
+        action = Redacting(action, self._redactors) if self._redactors else action
+        self.graph.add_node(node_id, _First(action, self._run_keys) if node_id == self.first else action)
+        return node_id
+
+    def around(self, *body: str) -> list[str]:
+        """The nodes with the model hooks around them. A jump to the model leads to the first."""
+        nodes = [*self.before_model, *body, *self.after_model]
+        self._body = nodes[0]
+        return nodes
+
+    def connect(self, *node_ids: str) -> None:
+        """Leads each node to the next, or to where its hook may jump."""
+        for source, following in pairwise(node_ids):
+            targets = {JumpTo.model: self._body, JumpTo.end: END if source in self.after else self.exit}
+            if jumps := {jump: targets[jump] for jump in self._jumps.get(source, ()) if jump in targets}:
+                router = Router(source=source, default=following, jumps=jumps)
+                self.graph.add_conditional_edges(source, router, router.targets())
+            else:
+                self.graph.add_edge(source, following)
+
+    def connect_to_fork(self, *node_ids: str) -> str:
+        """`connect`, which returns the node to fork from: the last, unless that one needs its edges for jumps."""
+        if self._jumps.get(node_ids[-1]):
+            node_ids = (*node_ids, self.add(f"{self.graph.get_name()}_fork", Job(_nothing)))
+        self.connect(*node_ids)
+        return node_ids[-1]
+
+
+async def _nothing(state: OverAllState, driver: Driver) -> None:
+    return None

@@ -1,0 +1,167 @@
+"""The flow that repeats an agent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Final, Unpack
+
+from saa_graph.agent.base import Agent, BaseAgent
+from saa_graph.agent.errors import require_type
+from saa_graph.agent.flow import loop_strategies
+from saa_graph.agent.flow.answers import TASK, answer_key
+from saa_graph.agent.flow.base import FlowAgent, FlowAgentBuilder, FlowSettings
+from saa_graph.agent.flow.layout import FlowLayout, Job
+from saa_graph.agent.flow.loop_strategies import ItemsInKey, LoopStrategy, ResultCondition
+from saa_graph.agent.flow.sequential import pass_on
+from saa_graph.agent.flow.sub_agent import SubAgent
+from saa_graph.agent.history import MESSAGES
+from saa_graph.agent.methods import call_method
+from saa_graph.builders import Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphRunnerException, GraphStateException, quoted
+from saa_graph.state.messages import UserMessage
+from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.strategies import MARK_FOR_REMOVAL, AppendStrategy, ReplaceAllWith, StrategyLike
+
+_LAST_ANSWER: Final = answer_key("")
+
+
+class LoopAgent(FlowAgent):
+    """Runs an agent again and again. All its messages stay in the history.
+
+        polish = LoopAgent("polish", editor, loop_strategy=LoopMode.count(3))
+
+    `output_key` collects the answer of each iteration in a list. The other settings are those of `FlowAgent`, and the
+    arguments from `sub_agents` on are Java 1.0.0.4's.
+
+    Args:
+        sub_agent: The agent to repeat.
+        loop_strategy: Decides whether the loop goes on. `LoopMode` makes the built-in ones.
+        sub_agents: Stands for `sub_agent`. Each iteration runs them in turn.
+        loop_mode: Stands for `loop_strategy`: a constant of `LoopMode`. The items to loop over are under `input_key`.
+        loop_count: The iterations of `LoopMode.COUNT`.
+        loop_condition: For `LoopMode.CONDITION`, gets each iteration's answer. The loop stops when it returns True.
+
+    Raises:
+        GraphStateException: There is no agent or no strategy, or both forms of one are given.
+    """
+
+    LoopMode = loop_strategies.LoopMode
+
+    def __init__(
+        self,
+        name: str,
+        sub_agent: Agent | None = None,
+        *,
+        loop_strategy: LoopStrategy | None = None,
+        sub_agents: Iterable[Agent] | None = None,
+        loop_mode: str | None = None,
+        loop_count: int | None = None,
+        loop_condition: Callable[[Any], Any] | None = None,
+        **settings: Unpack[FlowSettings],
+    ) -> None:
+        if sub_agent is not None and sub_agents is not None:
+            raise GraphStateException(f"The loop {name!r} has both sub_agent and sub_agents. Give it one of them.")
+        if loop_strategy is None:
+            loop_strategy = _strategy_of(name, loop_mode, loop_count, loop_condition, settings.get("input_key"))
+        elif (loop_mode, loop_count, loop_condition) != (None, None, None):
+            raise GraphStateException(
+                f"The loop {name!r} has a loop_strategy, so leave out loop_mode and its settings."
+            )
+        self._strategy = require_type("loop_strategy", loop_strategy, LoopStrategy)
+        super().__init__(name, sub_agents or ([] if sub_agent is None else [sub_agent]), **settings)
+
+    class LoopAgentBuilder(FlowAgentBuilder["LoopAgent"]):
+        """Builds a `LoopAgent`."""
+
+        sub_agent = subAgent = Setter[Agent]()
+        loop_strategy = loopStrategy = Setter[LoopStrategy]()
+        loop_mode = loopMode = Setter[str]()
+        loop_count = loopCount = Setter[int]()
+        loop_condition = loopCondition = Setter[Callable[[Any], Any]]()
+
+    Builder = LoopAgentBuilder
+    builder = builder_method(LoopAgentBuilder)
+
+    def output_keys(self) -> dict[str, StrategyLike]:
+        """The output keys of the agents inside, and the loop's own, which appends."""
+        keys = super().output_keys()
+        return keys if self._output_key is None else {**keys, self._output_key: AppendStrategy()}
+
+    def lay_out(self, layout: FlowLayout) -> None:
+        """Leads from the strategy's dispatch node through the agent, and back."""
+        agents, strategy = self._sub_agents, self._strategy
+        for agent in agents:
+            record = self._collect if agent is agents[-1] else pass_on
+            child = SubAgent(
+                agent, record, writes_text=bool(self._input_key), returns_all=True, private_keys=strategy.temp_keys()
+            )
+            layout.graph.add_node(agent.name(), child.node())
+        body = layout.around(*(agent.name() for agent in agents))
+        init = layout.add(strategy.loop_init_node_name(), Job(self._init))
+        dispatch = layout.add(strategy.loop_dispatch_node_name(), Job(self._dispatch))
+        layout.connect(self.name(), init, dispatch)
+        layout.graph.add_conditional_edges(dispatch, Job(self._next), {"continue": body[0], "break": layout.exit})
+        layout.connect(*body, dispatch)
+
+    def _most_steps(self, in_one_pass: int) -> int:
+        return in_one_pass * (self._strategy.max_loop_count() + 1)
+
+    def _run_keys(self) -> list[str]:
+        return [*super()._run_keys(), _LAST_ANSWER]
+
+    async def _start(self, state: OverAllState, driver: Driver) -> Mapping[str, Any] | None:
+        key = self._output_key
+        return None if key is None else {key: ReplaceAllWith([]) if self._appends(key) else MARK_FOR_REMOVAL}
+
+    async def _init(self, state: OverAllState, driver: Driver) -> Any:
+        return await call_method(driver, self._strategy.loop_init, state)
+
+    async def _dispatch(self, state: OverAllState, driver: Driver) -> Mapping[str, Any]:
+        update, flag_key = (
+            await call_method(driver, self._strategy.loop_dispatch, state),
+            self._strategy.loop_flag_key(),
+        )
+        if not isinstance(update, Mapping):
+            raise GraphRunnerException(
+                f"loop_dispatch of {self!r} returned {type(update).__name__}. Return a dict with loop_flag_key()."
+            )
+        if not update.get(flag_key, state.get(flag_key)):
+            answered = self._answered(state, state.get(_LAST_ANSWER))
+            answered.pop(self._output_key or "", None)
+            return {**update, **answered, _LAST_ANSWER: MARK_FOR_REMOVAL}
+        task = self._task_with(update.get(MESSAGES), state)
+        return update if task is None else {**update, TASK: task}
+
+    def _task_with(self, item: object, state: OverAllState) -> str | None:
+        """What the agent gets in place of the history, if it does not get that."""
+        first = self._sub_agents[0]
+        if isinstance(item, UserMessage):
+            sees_history = not isinstance(first, BaseAgent) or first.is_include_contents()
+            return self._task(item) if self._input_key or not sees_history else None
+        return self._task(self._input_in(state)) if self._input_key else None
+
+    async def _next(self, state: OverAllState, driver: Driver) -> str:
+        return "continue" if state.get(self._strategy.loop_flag_key()) else "break"
+
+    def _collect(self, state: OverAllState, answer: Any) -> Mapping[str, Any]:
+        if answer is None or (key := self._output_key) is None:
+            return {} if answer is None else {_LAST_ANSWER: answer}
+        return {_LAST_ANSWER: answer, key: [answer] if self._appends(key) else answer}
+
+    outputKeys = output_keys
+    layOut = lay_out
+
+
+def _strategy_of(name: str, mode: str | None, count: Any, condition: Any, input_key: str | None) -> LoopStrategy:
+    modes = loop_strategies.LoopMode
+    if mode == modes.COUNT:
+        return modes.count(count)
+    if mode == modes.CONDITION:
+        return ResultCondition(condition, _LAST_ANSWER)
+    if mode in (modes.ITERABLE, modes.ARRAY, modes.JSON_ARRAY):
+        if not input_key:
+            raise GraphStateException(f"The loop {name!r} needs an input_key, under which it finds its items.")
+        return ItemsInKey(input_key)
+    problem = "has no loop_strategy" if mode is None else f"has the unknown loop_mode {quoted(mode)}"
+    raise GraphStateException(f"The loop {name!r} {problem}. Pass a loop_strategy, such as LoopMode.count(3).")

@@ -1,0 +1,251 @@
+"""Decides whether a loop goes on."""
+
+from __future__ import annotations
+
+from abc import ABC
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import Any, Final
+
+from saa_graph.agent.errors import AgentException, require_count
+from saa_graph.agent.flow.answers import text_of
+from saa_graph.agent.history import MESSAGES
+from saa_graph.agent.methods import job_method
+from saa_graph.ai.errors import OutputConversionException
+from saa_graph.ai.functions import call_function
+from saa_graph.ai.output import BeanOutputConverter
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphStateException, log_problem
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+from saa_graph.state.messages import Message, SystemMessage, UserMessage
+from saa_graph.state.over_all_state import OverAllState
+
+MAX_ITEMS: Final = 10_000
+
+
+class LoopStrategy(JavaNamed, ABC):
+    """Decides whether a `LoopAgent` goes on. Implement `loop_init` and `loop_dispatch`, plain or async.
+
+    One instance serves all runs at once, so keep a run's data in its state.
+    """
+
+    ITERABLE_ELEMENT_COUNT: Final = 1000
+    MESSAGE_KEY: Final = MESSAGES
+
+    @abstract_at_run_time
+    def loop_init(self, state: OverAllState, /) -> Any:
+        """Returns the update with which a loop starts."""
+        raise NotImplementedError
+
+    @abstract_at_run_time
+    def loop_dispatch(self, state: OverAllState, /) -> Any:
+        """Returns an update before each iteration. The iteration runs if `loop_flag_key()` is then true."""
+        raise NotImplementedError
+
+    def unique_key(self) -> str:
+        """Ends the names of the loop's nodes and keys. It is the name of the class, which a restart keeps."""
+        return type(self).__name__
+
+    def max_loop_count(self) -> int:
+        """The iterations that the loop's limit of steps has room for."""
+        return self.ITERABLE_ELEMENT_COUNT
+
+    def loop_flag_key(self) -> str:
+        """The key that says whether the next iteration runs."""
+        return f"__loop_flag__{self.unique_key()}"
+
+    def loop_count_key(self) -> str:
+        """The key for the number of iterations that have started."""
+        return f"__loop_count__{self.unique_key()}"
+
+    def loop_list_key(self) -> str:
+        """The key for the items to loop over."""
+        return f"__loop_list__{self.unique_key()}"
+
+    def temp_keys(self) -> list[str]:
+        """The loop's own keys, which the agent inside it cannot write."""
+        return [self.loop_flag_key(), self.loop_list_key(), self.loop_count_key()]
+
+    def loop_init_node_name(self) -> str:
+        """The id of the node that calls `loop_init`."""
+        return f"_loop_init__{self.unique_key()}"
+
+    def loop_dispatch_node_name(self) -> str:
+        """The id of the node that calls `loop_dispatch`."""
+        return f"_loop_dispatch__{self.unique_key()}"
+
+    def _go_on(self, count: int) -> dict[str, Any]:
+        return {self.loop_count_key(): count, self.loop_flag_key(): True}
+
+    def _stop(self) -> dict[str, Any]:
+        return {self.loop_flag_key(): False}
+
+    loopInit = loop_init
+    loopDispatch = loop_dispatch
+    uniqueKey = unique_key
+    maxLoopCount = max_loop_count
+    loopFlagKey = loop_flag_key
+    loopCountKey = loop_count_key
+    loopListKey = loop_list_key
+    tempKeys = temp_keys
+    loopInitNodeName = loop_init_node_name
+    loopDispatchNodeName = loop_dispatch_node_name
+
+
+class CountLoopStrategy(LoopStrategy):
+    """Runs `max_count` iterations."""
+
+    def __init__(self, max_count: int) -> None:
+        self._max_count = require_count("The count of a loop", max_count)
+
+    def max_loop_count(self) -> int:
+        """The count."""
+        return self._max_count
+
+    @job_method
+    async def loop_init(self, driver: Driver, state: OverAllState, /) -> Any:
+        """Starts the count."""
+        return self._go_on(0)
+
+    @job_method
+    async def loop_dispatch(self, driver: Driver, state: OverAllState, /) -> Any:
+        """Goes on until the count is reached."""
+        count = state[self.loop_count_key()]
+        return self._go_on(count + 1) if count < self._max_count else self._stop()
+
+    maxLoopCount = max_loop_count
+    loopInit = loop_init
+    loopDispatch = loop_dispatch
+
+
+class ConditionLoopStrategy(LoopStrategy):
+    """Stops once `message_predicate(messages)` is true. It is asked before each iteration, the first too."""
+
+    def __init__(self, message_predicate: Callable[[list[Message]], Any]) -> None:
+        self._predicate = _require_function("The condition of a loop", message_predicate)
+
+    @job_method
+    async def loop_init(self, driver: Driver, state: OverAllState, /) -> Any:
+        """Starts the count."""
+        return self._go_on(0)
+
+    @job_method
+    async def loop_dispatch(self, driver: Driver, state: OverAllState, /) -> Any:
+        """Goes on until the condition holds. At `max_loop_count()` it stops, with a system message that says so."""
+        if await self._holds(driver, state):
+            return self._stop()
+        if (count := state[self.loop_count_key()]) < self.max_loop_count():
+            return self._go_on(count + 1)
+        notice = f"The loop stopped at its limit of {count} iterations, before its condition held."
+        log_problem("%s", notice)
+        return {**self._stop(), MESSAGES: SystemMessage(notice)}
+
+    async def _holds(self, driver: Driver, state: OverAllState) -> Any:
+        return await call_function(driver, self._predicate, list(state.get(MESSAGES) or ()))
+
+    loopInit = loop_init
+    loopDispatch = loop_dispatch
+
+
+class ArrayLoopStrategy(LoopStrategy):
+    """Runs one iteration for each of up to 10,000 items, which the agent gets as a user message.
+
+    Args:
+        converter: Makes the items of the messages. By default the last message is read as a JSON array.
+    """
+
+    def __init__(self, converter: Callable[[list[Message]], Any] | None = None) -> None:
+        self._converter = _require_function("The converter of a loop", converter or _array_in_last)
+
+    def max_loop_count(self) -> int:
+        """The most items that it takes."""
+        return MAX_ITEMS
+
+    @job_method
+    async def loop_init(self, driver: Driver, state: OverAllState, /) -> Any:
+        """Finds the items. Raises `AgentException` if there is no list, or it is too long."""
+        items, limit = await self._items(driver, state), self.max_loop_count()
+        if isinstance(items, (str, Mapping)) or not isinstance(items, Iterable):
+            raise AgentException(f"A loop's items are of type {type(items).__name__}. They must be a list.")
+        if len(items := list(islice(items, limit + 1))) > limit:
+            raise AgentException(f"A loop has more than {limit:,} items, which is its limit. Split the list.")
+        return {**self._go_on(0), self.loop_list_key(): list(map(text_of, items))}
+
+    @job_method
+    async def loop_dispatch(self, driver: Driver, state: OverAllState, /) -> Any:
+        """Adds the next item to the messages."""
+        items, count = state[self.loop_list_key()], state[self.loop_count_key()]
+        return {**self._go_on(count + 1), MESSAGES: UserMessage(items[count])} if count < len(items) else self._stop()
+
+    async def _items(self, driver: Driver, state: OverAllState) -> Any:
+        return await call_function(driver, self._converter, list(state.get(MESSAGES) or ()))
+
+    maxLoopCount = max_loop_count
+    loopInit = loop_init
+    loopDispatch = loop_dispatch
+
+
+class ResultCondition(ConditionLoopStrategy):
+    """Java 1.0.0.4's condition. It gets the text of the last answer, and is first asked after one iteration."""
+
+    def __init__(self, predicate: Callable[[Any], Any], answer_key: str) -> None:
+        super().__init__(predicate)
+        self._answer_key = answer_key
+
+    async def _holds(self, driver: Driver, state: OverAllState) -> Any:
+        has_run = state[self.loop_count_key()] > 0
+        return has_run and await call_function(driver, self._predicate, state.get(self._answer_key))
+
+
+class ItemsInKey(ArrayLoopStrategy):
+    """Java 1.0.0.4's loop over the list, or the JSON array, under a key."""
+
+    def __init__(self, key: str) -> None:
+        super().__init__()
+        self._key = key
+
+    async def _items(self, driver: Driver, state: OverAllState) -> Any:
+        value = state.get(self._key, [])
+        return _array_in(value, f"the text under {self._key!r}") if isinstance(value, str) else value
+
+
+class LoopMode(JavaNamed):
+    """Makes the built-in strategies. Its constants are the modes of Java 1.0.0.4, for `LoopAgent`'s `loop_mode`."""
+
+    COUNT: Final = "COUNT"
+    CONDITION: Final = "CONDITION"
+    ITERABLE: Final = "ITERABLE"
+    ARRAY: Final = "ARRAY"
+    JSON_ARRAY: Final = "JSON_ARRAY"
+
+    @staticmethod
+    def count(max_count: int) -> CountLoopStrategy:
+        """Runs this many iterations."""
+        return CountLoopStrategy(max_count)
+
+    @staticmethod
+    def condition(message_predicate: Callable[[list[Message]], Any]) -> ConditionLoopStrategy:
+        """Stops once the function is true of the messages, or after 1,000 iterations."""
+        return ConditionLoopStrategy(message_predicate)
+
+    @staticmethod
+    def array(converter: Callable[[list[Message]], Any] | None = None) -> ArrayLoopStrategy:
+        """Runs once for each item of the JSON array in the last message, or of the list that `converter` returns."""
+        return ArrayLoopStrategy(converter)
+
+
+def _require_function(setting: str, given: Any) -> Callable[..., Any]:
+    if not callable(given):
+        raise GraphStateException(f"{setting} is of type {type(given).__name__}. Pass a function.")
+    return given  # type: ignore[no-any-return]
+
+
+def _array_in_last(messages: list[Message]) -> list[Any]:
+    return _array_in(messages[-1].text if messages else "", "the last message")
+
+
+def _array_in(text: str, source: str) -> list[Any]:
+    try:
+        return BeanOutputConverter(list).convert(text)
+    except OutputConversionException as error:
+        raise AgentException(f"A loop reads its items from {source}, which is not a JSON array.") from error

@@ -1,0 +1,185 @@
+"""The flow that runs its agents side by side."""
+
+from __future__ import annotations
+
+from abc import ABC
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, Final, TypeAlias, Unpack
+
+from saa_graph.agent.base import Agent
+from saa_graph.agent.errors import require_type
+from saa_graph.agent.flow.answers import answer_key, text_of
+from saa_graph.agent.flow.base import FlowAgent, FlowAgentBuilder, FlowSettings, output_keys_of
+from saa_graph.agent.flow.layout import FlowLayout, Job
+from saa_graph.agent.flow.sub_agent import Concurrency, SubAgent, output_key_of
+from saa_graph.ai.functions import call_function
+from saa_graph.builders import Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import GraphStateException, listed, require_positive
+from saa_graph.naming import JavaNamed, abstract_at_run_time
+from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.strategies import MARK_FOR_REMOVAL, KeyStrategy, StrategyLike
+
+_MergeFunction: TypeAlias = Callable[[dict[str, Any], OverAllState], Any]
+_FEWEST_AGENTS: Final = 2
+
+
+class ParallelAgent(FlowAgent):
+    """Runs its sub-agents at the same time. None sees what another writes.
+
+        review = ParallelAgent("review", [legal, security], merge_output_key="findings")
+
+    `name` and the other settings are those of `FlowAgent`.
+
+    Args:
+        sub_agents: Two or more agents. No two of them may write one output key.
+        merge_strategy: A `MergeStrategy`, or a function with the arguments of its `merge`.
+        merge_output_key: Gets the merged result.
+        max_concurrency: How many of the agents run at once, in each run. By default all do.
+
+    Raises:
+        GraphStateException: There are fewer than two agents, or two share an output key.
+    """
+
+    class MergeStrategy(JavaNamed, ABC):
+        """Combines the sub-agents' answers. Implement `merge`, which may be async."""
+
+        @abstract_at_run_time
+        def merge(self, sub_agent_results: dict[str, Any], overall_state: OverAllState, /) -> Any:
+            """The merged result. The answers come in the agents' order, by output key, or else by the agent's name."""
+            raise NotImplementedError
+
+    class DefaultMergeStrategy(MergeStrategy):
+        """Keeps the answers as a dict."""
+
+        def merge(self, sub_agent_results: dict[str, Any], overall_state: OverAllState, /) -> dict[str, Any]:
+            """A copy of the answers."""
+            return dict(sub_agent_results)
+
+    class ListMergeStrategy(MergeStrategy):
+        """Lists the answers."""
+
+        def merge(self, sub_agent_results: dict[str, Any], overall_state: OverAllState, /) -> list[Any]:
+            """The answers, in the agents' order."""
+            return list(sub_agent_results.values())
+
+    class ConcatenationMergeStrategy(MergeStrategy):
+        """Joins the answers' texts, with `separator` between them."""
+
+        def __init__(self, separator: str = "\n") -> None:
+            self._separator = separator
+
+        def merge(self, sub_agent_results: dict[str, Any], overall_state: OverAllState, /) -> str:
+            """The texts, in the agents' order."""
+            return self._separator.join(map(text_of, sub_agent_results.values()))
+
+    def __init__(
+        self,
+        name: str,
+        sub_agents: Iterable[Agent],
+        *,
+        merge_strategy: MergeStrategy | _MergeFunction | None = None,
+        merge_output_key: str | None = None,
+        max_concurrency: int | None = None,
+        **settings: Unpack[FlowSettings],
+    ) -> None:
+        strategy = merge_strategy or ParallelAgent.DefaultMergeStrategy()
+        if isinstance(strategy, type) or not callable(getattr(strategy, "merge", strategy)):
+            require_type("merge_strategy", strategy, ParallelAgent.MergeStrategy)
+        self._merge_strategy = strategy
+        self._merge_output_key = require_type("merge_output_key", merge_output_key, str) or None
+        self._max_concurrency = (
+            None if max_concurrency is None else require_positive("max_concurrency", max_concurrency)
+        )
+        super().__init__(name, sub_agents, **settings)
+        if len(self._sub_agents) < _FEWEST_AGENTS:
+            raise GraphStateException(f"{self!r} has one sub-agent. Give it two or more, or use that agent alone.")
+        counts = Counter(key for agent in self._sub_agents for key in {_result_key(agent), *output_keys_of(agent)})
+        if shared := sorted(key for key, count in counts.items() if count > 1):
+            raise GraphStateException(
+                f"More than one sub-agent of {self!r} has the output key {listed(shared)}, so one answer would "
+                "replace another. Give each its own."
+            )
+
+    class ParallelAgentBuilder(FlowAgentBuilder["ParallelAgent"]):
+        """Builds a `ParallelAgent`."""
+
+        merge_strategy = mergeStrategy = Setter["ParallelAgent.MergeStrategy | _MergeFunction"]()
+        merge_output_key = mergeOutputKey = Setter[str]()
+        max_concurrency = maxConcurrency = Setter[int]()
+
+    Builder = ParallelAgentBuilder
+    builder = builder_method(ParallelAgentBuilder)
+
+    def merge_strategy(self) -> MergeStrategy | _MergeFunction:
+        """What combines the answers."""
+        return self._merge_strategy
+
+    def merge_output_key(self) -> str | None:
+        """The key that gets the merged result."""
+        return self._merge_output_key
+
+    def max_concurrency(self) -> int | None:
+        """How many of the agents run at once, if there is a limit."""
+        return self._max_concurrency
+
+    def output_keys(self) -> dict[str, StrategyLike]:
+        """The output keys of the agents inside, and those that get the merged result."""
+        keys = super().output_keys()
+        return keys if self._merge_output_key is None else {**keys, self._merge_output_key: KeyStrategy.REPLACE}
+
+    def lay_out(self, layout: FlowLayout) -> None:
+        """Forks to the sub-agents, and joins them at `<name>_aggregator`."""
+        names = add_branches(self, layout, Concurrency(limit=self._max_concurrency, executor=self._executor))
+        aggregator = layout.add(f"{self.name()}_aggregator", Job(self._aggregate))
+        layout.around(self.name())
+        fork = layout.connect_to_fork(self.name(), *layout.before_model)
+        layout.graph.add_edge(fork, names).add_edge(names, aggregator)
+        layout.connect(aggregator, *layout.after_model, layout.exit)
+
+    def _run_keys(self) -> list[str]:
+        return [*super()._run_keys(), *(answer_key(agent.name()) for agent in self._sub_agents)]
+
+    async def _start(self, state: OverAllState, driver: Driver) -> Mapping[str, Any] | None:
+        started = await super()._start(state, driver) or {}
+        return {key: value for key, value in started.items() if key != self._output_key}
+
+    async def _aggregate(self, state: OverAllState, driver: Driver) -> Mapping[str, Any]:
+        results = {_result_key(agent): answer for agent, answer in take_answers(state, self._sub_agents)}
+        merge: Any = getattr(self._merge_strategy, "merge", self._merge_strategy)
+        merged = await call_function(driver, merge, results, state)
+        keys = filter(None, (self._merge_output_key, self._output_key))
+        return {**self._answered(state, merged), **dict.fromkeys(keys, merged)}
+
+    mergeStrategy = merge_strategy
+    mergeOutputKey = merge_output_key
+    maxConcurrency = max_concurrency
+    outputKeys = output_keys
+    layOut = lay_out
+
+
+def add_branches(flow: FlowAgent, layout: FlowLayout, concurrency: Concurrency) -> list[str]:
+    """Adds a node for each sub-agent, which keeps its answer for `take_answers`. Returns their ids."""
+    for agent in flow.sub_agents():
+        keep = partial(_keep, answer_key(agent.name()))
+        node = SubAgent(agent, keep, writes_text=bool(flow.input_key()), concurrency=concurrency).node()
+        layout.graph.add_node(agent.name(), node)
+    return [agent.name() for agent in flow.sub_agents()]
+
+
+def take_answers(state: OverAllState, agents: Iterable[Agent]) -> list[tuple[Agent, Any]]:
+    """Removes this run's answers from the state, and returns them with their agents."""
+    answers = [(agent, state[key]) for agent in agents if (key := answer_key(agent.name())) in state]
+    state.update_state({answer_key(agent.name()): MARK_FOR_REMOVAL for agent, _ in answers})
+    return answers
+
+
+def _keep(key: str, state: OverAllState, answer: Any) -> Mapping[str, Any]:
+    return {} if answer is None else {key: answer}
+
+
+def _result_key(agent: Agent) -> str:
+    merged = agent.merge_output_key() if isinstance(agent, ParallelAgent) else None
+    return merged or output_key_of(agent) or agent.name()

@@ -1,0 +1,256 @@
+"""The flow in which a model picks the agents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Final, Unpack
+
+import attrs
+
+from saa_graph.agent.as_node import OWN_KEY_PREFIX
+from saa_graph.agent.base import Agent
+from saa_graph.agent.errors import AgentException, require_type
+from saa_graph.agent.flow.answers import TASK, answer_key, text_of
+from saa_graph.agent.flow.base import FlowAgent, FlowAgentBuilder, FlowSettings
+from saa_graph.agent.flow.layout import FlowLayout, Job
+from saa_graph.agent.flow.parallel import add_branches, take_answers
+from saa_graph.agent.flow.sub_agent import Concurrency, output_key_of
+from saa_graph.agent.history import MESSAGES, sendable
+from saa_graph.agent.instruction_message import INSTRUCTION
+from saa_graph.agent.redaction import redacted
+from saa_graph.ai.errors import OutputConversionException
+from saa_graph.ai.models.chat_model import ChatModel, require_model
+from saa_graph.ai.options import ToolCallingChatOptions
+from saa_graph.ai.output import BeanOutputConverter
+from saa_graph.ai.prompt import Prompt
+from saa_graph.builders import Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import run_blocking
+from saa_graph.errors import GraphStateException, listed, log_problem, suggestion
+from saa_graph.model.invocation import DriverAction
+from saa_graph.naming import JavaNamed
+from saa_graph.outputs.graph_response import GraphResponse
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.messages import AssistantMessage, Message, SystemMessage, UserMessage
+from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.strategies import MARK_FOR_REMOVAL
+
+MAX_ATTEMPTS: Final = 3
+
+_CHOSEN: Final = f"{OWN_KEY_PREFIX}CHOSEN_"
+_NO_TOOLS: Final = ToolCallingChatOptions(tool_callbacks=[], tool_names=(), internal_tool_execution_enabled=False)
+_DEFAULT_INSTRUCTION: Final = "Choose the agents that should handle the latest request."
+_NO_ANSWER: Final = "No agent gave an answer."
+_HOW_TO_REPLY: Final = (
+    "Choose one agent if it can handle the whole request. If the request has parts for several, choose each of them; "
+    "they will work at the same time. Give each a query that says what it is to do.\n"
+    'Reply with only this JSON: {"agents": [{"agent": "<name>", "query": "<its part of the request>"}]}'
+)
+_HOW_TO_MERGE: Final = (
+    "Several agents have each answered a part of the user's request. Write one answer from theirs. "
+    "Keep every fact that matters, say each once, and point out where they disagree."
+)
+
+
+@attrs.frozen
+class Choice:
+    agent: str
+    query: str | None = None
+
+
+@attrs.frozen
+class RoutingDecision:
+    agents: list[Choice]
+
+
+class RoutingMergeNode(JavaNamed, DriverAction):
+    """A node that makes one text of the agents' answers, which it reads from their output keys.
+
+    One answer is kept as it is. The model combines several.
+
+    Args:
+        chat_model: Combines the answers.
+        sub_agents: The agents that may have answered.
+        merged_output_key: Gets the text.
+    """
+
+    DEFAULT_MERGED_OUTPUT_KEY: Final = "merged_result"
+
+    def __init__(
+        self, chat_model: ChatModel, sub_agents: Iterable[Agent], merged_output_key: str | None = None
+    ) -> None:
+        self._model, self._agents = require_model(chat_model, "RoutingMergeNode"), list(sub_agents)
+        self._output_key = merged_output_key or self.DEFAULT_MERGED_OUTPUT_KEY
+
+    @staticmethod
+    def extract_text(output: Any, output_key: str | None = None) -> str:
+        """The text of a message or of any other value. Of a `GraphResponse`'s state, that under `output_key`."""
+        if isinstance(output, GraphResponse):
+            output = output.result_value().or_else(None)
+            output = output.get(output_key) if isinstance(output, Mapping) else output
+        return text_of(output)
+
+    def apply(self, state: OverAllState) -> dict[str, str]:
+        """The update with the merged text."""
+        return run_blocking(lambda driver: self.run(state, RunnableConfig.builder().build(), driver))
+
+    async def run(self, state: OverAllState, config: RunnableConfig, driver: Driver) -> dict[str, str]:
+        """`apply`, as a job."""
+        keys = {agent.name(): key for agent in self._agents if (key := output_key_of(agent)) is not None}
+        answers = {name: self.extract_text(state.get(key), key) for name, key in keys.items()}
+        return {self._output_key: await _merged(driver, self._model, _request_in(state), answers)}
+
+    extractText = extract_text
+
+
+class LlmRoutingAgent(FlowAgent):
+    """Lets a model pick one or more of its sub-agents, by their descriptions, and runs those side by side.
+
+        desk = LlmRoutingAgent("desk", [billing, shipping], model=model)
+
+    The model's query for an agent is written to `<agent>_input`, and the answer as text to `merged_result`. One
+    agent's answer is kept as it is; the model combines several. The other settings are those of `FlowAgent`.
+
+    Args:
+        model: Picks the agents, and combines their answers.
+        fallback_agent: The name of the agent that runs if the model gives no valid choice in three attempts. Without
+            one, the run raises `AgentException`.
+        system_prompt: Guides the choice. The list of agents follows it.
+        instruction: The user message that asks for the choice, after the history.
+
+    Raises:
+        GraphStateException: The model is missing, or `fallback_agent` names no sub-agent.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        sub_agents: Iterable[Agent],
+        *,
+        model: ChatModel,
+        fallback_agent: str | None = None,
+        system_prompt: str | None = None,
+        instruction: str | None = None,
+        **settings: Unpack[FlowSettings],
+    ) -> None:
+        self._model, self._converter = require_model(model, "LlmRoutingAgent"), BeanOutputConverter(RoutingDecision)
+        self._fallback = require_type("fallback_agent", fallback_agent, str)
+        self._system_prompt = require_type("system_prompt", system_prompt, str)
+        self._instruction = require_type("instruction", instruction, str)
+        super().__init__(name, sub_agents, **settings)
+        self._names = [agent.name() for agent in self._sub_agents]
+        if fallback_agent is not None and fallback_agent not in self._names:
+            raise GraphStateException(
+                f"fallback_agent is {fallback_agent!r}, but {self!r} has no such sub-agent. "
+                f"{suggestion(fallback_agent, self._names)}"
+            )
+
+    class LlmRoutingAgentBuilder(FlowAgentBuilder["LlmRoutingAgent"]):
+        """Builds an `LlmRoutingAgent`."""
+
+        model = Setter[ChatModel]()
+        fallback_agent = fallbackAgent = Setter[str]()
+        system_prompt = systemPrompt = Setter[str]()
+        instruction = Setter[str]()
+
+    Builder = LlmRoutingAgentBuilder
+    builder = builder_method(LlmRoutingAgentBuilder)
+
+    def get_fallback_agent(self) -> str | None:
+        """The name of the agent that runs if the model gives no valid choice."""
+        return self._fallback
+
+    def get_system_prompt(self) -> str | None:
+        """What guides the choice."""
+        return self._system_prompt
+
+    def get_instruction(self) -> str | None:
+        """The message that asks for the choice."""
+        return self._instruction
+
+    def lay_out(self, layout: FlowLayout) -> None:
+        """Asks the model in `<name>_routing`, so that its choice is saved, and joins the agents at `<name>_merge`."""
+        names = add_branches(self, layout, Concurrency(executor=self._executor))
+        choosing = layout.around(layout.add(f"{self.name()}_routing", Job(self._choose)))
+        merge = layout.add(f"{self.name()}_merge", Job(self._merge))
+        fork = layout.connect_to_fork(self.name(), *choosing)
+        layout.graph.add_conditional_edges(fork, Job(_chosen), names).add_edge(names, merge)
+        layout.connect(merge, layout.exit)
+
+    def _run_keys(self) -> list[str]:
+        answers = (answer_key(agent.name()) for agent in self._sub_agents)
+        return [*super()._run_keys(), _CHOSEN, RoutingMergeNode.DEFAULT_MERGED_OUTPUT_KEY, *answers]
+
+    async def _choose(self, state: OverAllState, driver: Driver) -> Mapping[str, Any]:
+        history = [UserMessage(state[TASK])] if TASK in state else sendable(state.get(MESSAGES) or ())
+        if not history:
+            raise AgentException(f"{self!r} has nothing to route. Give it a message or an 'input'.")
+        asking = UserMessage(self._instruction or _DEFAULT_INSTRUCTION)
+        queries = await self._queries(driver, [SystemMessage(self._system_text()), *history, asking])
+        stale = {key: MARK_FOR_REMOVAL for name in self._names if (key := f"{name}_input") in state}
+        request = _request_in(state)
+        inputs = {f"{name}_input": query or request for name, query in queries.items()}
+        return {**stale, **inputs, _CHOSEN: {"agents": list(queries), "request": request}}
+
+    def _system_text(self) -> str:
+        role = self._system_prompt or f"You hand requests to the agents that suit them. {self.description() or ''}"
+        agents = (f"- {agent.name()}: {agent.description() or ''}".removesuffix(": ") for agent in self._sub_agents)
+        return "\n".join([role.strip(), "", "The agents are:", *agents, "", _HOW_TO_REPLY])
+
+    async def _queries(self, driver: Driver, messages: list[Message]) -> dict[str, str]:
+        """The model's query for each agent that it chose."""
+        for _ in range(MAX_ATTEMPTS):
+            reply = (await self._model.call_with(driver, Prompt(messages, _NO_TOOLS))).text
+            try:
+                return self._queries_in(reply)
+            except OutputConversionException as error:
+                problem = str(error)
+            correction = UserMessage(f"{problem} Choose from {listed(self._names)}, and reply with only the JSON.")
+            messages = [*messages, *([AssistantMessage(reply)] if reply else []), correction]
+        failure = f"The model of {self!r} gave no valid choice in {MAX_ATTEMPTS} attempts."
+        if self._fallback is None:
+            raise AgentException(f"{failure} {problem} Describe the agents more clearly, or set fallback_agent.")
+        log_problem("%s Its fallback_agent runs.", failure)
+        return {self._fallback: ""}
+
+    def _queries_in(self, reply: str) -> dict[str, str]:
+        # Java 1.0.0.4 asks for a bare name.
+        if reply.strip() in self._names:
+            return {reply.strip(): ""}
+        choices = self._converter.convert(reply).agents
+        if unknown := [choice.agent for choice in choices if choice.agent not in self._names]:
+            raise OutputConversionException(f"There is no agent named {listed(unknown)}.")
+        if not choices:
+            raise OutputConversionException("The reply names no agent.")
+        chosen = dict.fromkeys(choice.agent for choice in choices)
+        return {name: "\n".join(each.query for each in choices if each.agent == name and each.query) for name in chosen}
+
+    async def _merge(self, state: OverAllState, driver: Driver) -> Mapping[str, Any]:
+        answers = {agent.name(): text_of(answer) for agent, answer in take_answers(state, self._sub_agents)}
+        merged = await _merged(driver, self._model, state[_CHOSEN]["request"], answers)
+        update = {_CHOSEN: MARK_FOR_REMOVAL, RoutingMergeNode.DEFAULT_MERGED_OUTPUT_KEY: merged}
+        return {**update, **self._answered(state, merged)}
+
+    getFallbackAgent = get_fallback_agent
+    getSystemPrompt = get_system_prompt
+    getInstruction = get_instruction
+    layOut = lay_out
+
+
+async def _chosen(state: OverAllState, driver: Driver) -> str | Sequence[str]:
+    names: list[str] = state[_CHOSEN]["agents"]
+    return names if len(names) > 1 else names[0]
+
+
+def _request_in(state: OverAllState) -> str:
+    asked = (each for each in reversed(state.get(MESSAGES) or ()) if isinstance(each, UserMessage))
+    return state.get(TASK) or next((each.text for each in asked if INSTRUCTION not in each.metadata), "")
+
+
+async def _merged(driver: Driver, model: ChatModel, request: str, answers: Mapping[str, str]) -> str:
+    answers = {name: text for name, text in answers.items() if text.strip()}
+    if len(answers) <= 1:
+        return next(iter(answers.values()), _NO_ANSWER)
+    parts = [f"The request:\n{request}", *(f"The answer of {name}:\n{text}" for name, text in answers.items())]
+    messages = [SystemMessage(_HOW_TO_MERGE), *redacted([UserMessage("\n\n".join(parts))])]
+    return (await model.call_with(driver, Prompt(messages, _NO_TOOLS))).text

@@ -1,0 +1,43 @@
+"""The flow that runs its agents in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from saa_graph.agent.flow.answers import TASK
+from saa_graph.agent.flow.base import FlowAgent, FlowAgentBuilder
+from saa_graph.agent.flow.layout import FlowLayout
+from saa_graph.agent.flow.sub_agent import SubAgent
+from saa_graph.builders import builder_method
+from saa_graph.state.over_all_state import OverAllState
+
+
+class SequentialAgent(FlowAgent):
+    """Runs its sub-agents in turn. Its arguments and errors are those of `FlowAgent`.
+
+        blog = SequentialAgent("blog", [writer, reviewer])
+
+    A later agent finds the earlier replies in `messages`, and under the output keys that its instruction names.
+    """
+
+    class SequentialAgentBuilder(FlowAgentBuilder["SequentialAgent"]):
+        """Builds a `SequentialAgent`."""
+
+    Builder = SequentialAgentBuilder
+    builder = builder_method(SequentialAgentBuilder)
+
+    def lay_out(self, layout: FlowLayout) -> None:
+        """Chains the sub-agents."""
+        agents = self.sub_agents()
+        for agent in agents:
+            record = self._answered if agent is agents[-1] else pass_on
+            layout.graph.add_node(agent.name(), SubAgent(agent, record, writes_text=bool(self.input_key())).node())
+        layout.connect(self.name(), *layout.around(*(agent.name() for agent in agents)), layout.exit)
+
+    layOut = lay_out
+
+
+def pass_on(state: OverAllState, answer: Any) -> Mapping[str, Any]:
+    """In a flow that passes text on, an answer is the next agent's task."""
+    return {TASK: answer} if TASK in state and isinstance(answer, str) else {}
