@@ -196,6 +196,12 @@ def open_journal(saver: BaseCheckpointSaver, config: RunnableConfig) -> Journal:
     return whole_states if overrides_reads and set(journal.logs_written_after(0)) <= {ROOT} else journal
 
 
+def head_ids(saver: BaseCheckpointSaver) -> dict[str, str]:
+    """The id of each thread's newest record, which changes with every write. Empty for a saver with no records."""
+    heads = saver._store.heads() if isinstance(saver, RecordSaver) else {}
+    return {thread_id: head.id for thread_id, head in heads.items()}
+
+
 def may_block(saver: BaseCheckpointSaver) -> bool:
     return not isinstance(saver, RecordSaver) or saver.is_durable or saver._is_overridden
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from time import monotonic
 
+from saa_graph.checkpoint.record_saver import head_ids
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import END
@@ -56,21 +57,24 @@ class ThreadIndex:
         return list(self._threads.values())
 
     async def _read_all(self) -> None:
-        began, known = monotonic(), set(self._threads)
-        # With a saver that cannot list its threads, those that this process has seen remain.
-        can_list = type(self._saver).list_threads is not BaseCheckpointSaver.list_threads
-        self.unread = int(not known)
+        began, versions = monotonic(), {thread_id: each["version"] for thread_id, each in self._threads.items()}
+        self.unread = int(not versions)
         try:
-            ids = await asyncio.to_thread(self._saver.list_threads) if can_list else []
-            new = [each for each in ids if each not in known]
-            queue = [*new, *known]
+            heads = await asyncio.to_thread(self._heads)
+            new = [each for each in heads if each not in versions]
+            queue = new + [each for each, version in versions.items() if version is None or heads.get(each) != version]
             for start in range(0, len(queue), _BATCH):
                 self.unread = max(0, len(new) - start)
                 await self._refresh(queue[start : start + _BATCH])
         finally:
             self.unread = 0
-        if known:
+        if versions:
             self._next_sweep_at = monotonic() + _REST_PER_SECOND_OF_SWEEP * (monotonic() - began)
+
+    def _heads(self) -> Mapping[str, str | None]:
+        """A user's saver has no heads, so its threads are all read. If it lists none, those seen here remain."""
+        can_list = type(self._saver).list_threads is not BaseCheckpointSaver.list_threads
+        return head_ids(self._saver) or dict.fromkeys(self._saver.list_threads() if can_list else ())
 
     async def _refresh(self, ids: list[str], may_fail: bool = False) -> None:
         if not ids:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from saa_graph.checkpoint.log.journal import Entry
@@ -11,10 +12,11 @@ from saa_graph.checkpoint.log.namespaces import Segment, log_name, namespace_of
 from saa_graph.checkpoint.log.record_journal import RecordJournal
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import START
-from saa_graph.errors import ConcurrentRunException
+from saa_graph.errors import ConcurrentRunException, MissingCheckpointException
 from saa_graph.runnable_config import Namespace, RunnableConfig
 
 _TAKEOVER_ATTEMPTS = 200
+_FIRST_PAGE, _LATER_PAGES = 50, 1000
 
 
 def config_of(thread_id: str, namespace: Namespace = (), checkpoint_id: str | None = None) -> RunnableConfig:
@@ -59,11 +61,17 @@ class ThreadJournal:
             entries = [newest, *log.history(limit, newest_id)]
         return [_link(*pair) for pair in zip(entries[:limit], [*entries[1:], None], strict=False)]
 
-    def ancestry(self, newest_id: str, page: int) -> Iterator[Link]:
+    def ancestry(self, newest_id: str) -> Iterator[Link]:
         """A checkpoint of the root, its parent, and so on. Checkpoints that a replay left behind are skipped."""
         wanted: str | None = newest_id
-        while wanted is not None and self._thread.log_by_notes(log_name(())).find(wanted) is not None:
-            for link in self.links((), page, wanted):
+        for page in chain([_FIRST_PAGE], repeat(_LATER_PAGES)):
+            try:
+                links = [] if wanted is None else self.links((), page, wanted)
+            except MissingCheckpointException:
+                return  # A replay's parent has been pruned.
+            if not links:
+                return
+            for link in links:
                 yield link
                 wanted = link.parent_id
                 if link.is_replay:

@@ -19,14 +19,13 @@ from saa_graph.server.structure import Structure
 
 MAX_STEPS = 1000
 MAX_CHILDREN = 200
-_PAGE = 100
 
 
 def path_to(graph: CompiledGraph, structure: Structure, thread_id: str, checkpoint_id: str) -> Path:
     """Follows at most the newest `MAX_STEPS` steps and `MAX_CHILDREN` children, and says if there were more."""
     snapshot = graph.get_state(config_of(thread_id, (), checkpoint_id))
     journal, trace, links = ThreadJournal(graph, thread_id), _Trace(structure), list[Link]()
-    for link in journal.ancestry(checkpoint_id, _PAGE):
+    for link in journal.ancestry(checkpoint_id):
         links.append(link)
         if len(links) == MAX_STEPS or (link.node == START and not link.is_edit):
             break
@@ -36,7 +35,7 @@ def path_to(graph: CompiledGraph, structure: Structure, thread_id: str, checkpoi
     ages = {None: 0} | {link.step_id: age for age, link in enumerate(links)}
     outermost = {each: Segment.parse(each[0]).step_id for each in journal.children}
     children = sorted((each for each in outermost if outermost[each] in ages), key=lambda each: ages[outermost[each]])
-    until = inf if journal.links((), 1)[0].id == checkpoint_id else links[0].seq
+    until = inf if not children or journal.links((), 1)[0].id == checkpoint_id else links[0].seq
     for namespace in children[:MAX_CHILDREN]:
         inner = [link for link in journal.links(namespace, MAX_STEPS) if links[-1].seq < link.seq <= until]
         trace.follow(namespace, [link for link in inner if not any(link.seq in each for each in abandoned)])

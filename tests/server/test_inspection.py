@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from saa_graph import END, START, Command, CompileConfig, JacksonStateSerializer, SaverConfig, SqliteSaver, StateGraph
+from tests.checkpoint.savers.java_style import JavaStyleSaver
 from tests.server import graphs
 from tests.server.graphs import Item, chain, logging, on, writes
 from tests.server.processes import pause_id, wait_until
@@ -131,6 +132,14 @@ def test_threads_of_another_process_are_listed_filtered_and_paged(serve, steered
         assert [each["status"] for each in app.read("/threads", search="/3")["threads"]] == ["finished"]
         theirs.delete_thread("订单/0")
         wait_until(lambda: app.read("/threads")["total"] == 4)
+
+
+def test_a_users_own_saver_shows_the_threads_that_ran_here(serve):
+    app = serve(graphs.nested().with_saver(JavaStyleSaver()))
+    events = app.events("t", "runs", inputs={"input": "ask"})
+    assert app.read("/threads")["counts"] == {"waiting": 1} and path_of(app, "t")["paused"] == {"research/check"}
+    app.events("t", "answers", answers={pause_id(events): "yes"})
+    assert app.read("/threads")["counts"] == {"finished": 1} and app.steps("t")[-1]["node"] == "report"
 
 
 def test_a_thread_that_cannot_be_read_does_not_hide_the_others(serve, tmp_path):

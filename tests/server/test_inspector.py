@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from saa_graph import CompileConfig, SqliteSaver, StateGraph, interrupt
+from saa_graph import END, START, CompileConfig, SqliteSaver, StateGraph, interrupt
 from saa_graph.server import create_app
 from tests.server import graphs
 from tests.server.graphs import Priority, chain, on
@@ -157,6 +157,21 @@ def test_a_long_history_is_paged_and_any_checkpoint_has_an_address(page, serve):
     visit(page, app, f"t?checkpoint={app.steps('t', limit=200)[7]['checkpoint_id']}")
     expect(page.get_by_role("list", name="Selected step")).to_contain_text(re.compile(r"changed\s*6\s*7"))
     expect(page.locator(".visits")).to_have_text("×7")
+
+
+def test_a_large_graph_full_of_long_edges_is_drawn_whole_and_shows_its_pause(page, serve):
+    graph = StateGraph().add_edge(START, "n0").add_edge("n299", END)
+    for number in range(300):
+        graph.add_node(f"n{number}", lambda state, number=number: {"a": number == 200 and interrupt("?")})
+    for number in range(299):
+        graph.add_conditional_edges(
+            f"n{number}", lambda state: "on", {"on": f"n{number + 1}", "again": "n0", "quit": END}
+        )
+    app = serve(graph.compile(CompileConfig.builder().recursion_limit(400).build()))
+    app.events("t", "runs", inputs={})
+    visit(page, app, "t")
+    expect(page.locator(".shape.paused")).to_be_in_viewport()
+    assert [page.locator(each).count() for each in (".shape", ".edge", ".edge.taken")] == [302, 899, 201]
 
 
 def test_users_text_stays_text_behind_a_token_and_a_prefix_with_nothing_from_the_network(page):

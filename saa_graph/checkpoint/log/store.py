@@ -68,5 +68,9 @@ class CheckpointStore(ABC):
     def thread_ids(self) -> list[str]:
         """The threads that have records, in any order."""
 
+    def heads(self) -> dict[str, Head]:
+        """Every thread's head. A store that can read them all at once should override this."""
+        return {each: head for each in self.thread_ids() if (head := self.head(each)) is not None}
+
     def close(self) -> None:  # noqa: B027
         """Frees the connections and files that the store opened itself."""

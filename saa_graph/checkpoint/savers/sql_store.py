@@ -131,6 +131,12 @@ class SqlStore(ServerStore[SqlServer]):
         )
         return [to_text(namespace) for (namespace,) in rows]
 
+    def heads(self) -> dict[str, Head]:
+        newest = f"FROM {self._table} r WHERE r.thread = t.thread ORDER BY r.seq DESC LIMIT 1"
+        statement = f"SELECT body, (SELECT seq {newest}), (SELECT id {newest}) FROM {self._table} t WHERE lane = %s"
+        rows = self._server.call(lambda: self._server.query(statement, _THREADS_LANE))
+        return {to_text(thread_id): Head(seq, to_text(id)) for thread_id, seq, id in rows}
+
     def _thread_ids(self) -> list[str]:
         rows = self._server.query(f"SELECT body FROM {self._table} WHERE lane = %s", _THREADS_LANE)
         return [to_text(thread_id) for (thread_id,) in rows]

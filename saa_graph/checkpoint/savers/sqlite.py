@@ -159,6 +159,15 @@ class SqliteStore(CheckpointStore):
     def thread_ids(self) -> list[str]:
         return self._select(f"SELECT id FROM {self._threads}", {}, _texts)
 
+    def heads(self) -> dict[str, Head]:
+        own = f"position BETWEEN number << 32 AND (number << 32) + {_MAX_SEQ}"
+        newest = f"SELECT max(position) FROM {self._records} WHERE {own}"
+        return self._select(
+            f"SELECT t.id, {self._seq}, r.id FROM {self._threads} t JOIN {self._records} r ON position = ({newest})",
+            {},
+            lambda rows: {to_text(thread_id): Head(seq, to_text(id)) for thread_id, seq, id in rows},
+        )
+
     def close(self) -> None:
         self._database.close()
 

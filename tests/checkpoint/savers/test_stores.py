@@ -86,11 +86,12 @@ def test_random_operations_match_the_memory_store(store, seed):
         assert store.find(*wanted) == model.find(*wanted)
         assert sorted(store.namespaces(thread, first)) == sorted(model.namespaces(thread, first))
     assert sorted(store.thread_ids()) == sorted(model.thread_ids())
+    assert store.heads() == {each: model.head(each) for each in model.thread_ids()}
 
 
 def test_any_text_is_just_a_thread_id(store, tmp_path):
     written = {thread_id: add(store, thread_id, "", "") for thread_id in AWKWARD_IDS}
-    assert sorted(store.thread_ids()) == sorted(AWKWARD_IDS)
+    assert sorted(store.thread_ids()) == sorted(store.heads()) == sorted(AWKWARD_IDS)
     assert all(path.name.startswith("store") for path in tmp_path.iterdir())
     for thread_id, records in written.items():
         assert everything(store, thread_id) == records

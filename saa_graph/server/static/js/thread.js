@@ -6,7 +6,7 @@ import { Editor } from "./editor.js";
 import { ago, fullTime, nodeName } from "./format.js";
 import { GraphView } from "./graph.js";
 import { useAction, useShortcuts } from "./hooks.js";
-import { html, useEffect, useMemo, useState } from "./html.js";
+import { html, useEffect, useState } from "./html.js";
 import { Icon } from "./icons.js";
 import { go, href } from "./route.js";
 import { StartForm } from "./start.js";
@@ -122,15 +122,10 @@ export function Thread({ graph, route, onActivity }) {
     return () => onActivity();
   }, [thread?.status, thread?.version]);
 
-  const selectStep = useMemo(
-    () => (step) => {
-      const place = step.namespace.length
-        ? { checkpoint: route.checkpoint, step: step.checkpoint_id }
-        : { checkpoint: step.checkpoint_id };
-      go({ thread: route.thread, tab: "steps", namespace: step.namespace, ...place });
-    },
-    [route],
-  );
+  function selectStep({ namespace, checkpoint_id: id }) {
+    const place = namespace.length ? { checkpoint: route.checkpoint, step: id } : { checkpoint: id };
+    go({ thread: route.thread, tab: "steps", namespace, ...place });
+  }
   const selectedNode = isNow
     ? undefined
     : Object.keys(path.data?.steps ?? {}).find((id) => path.data.steps[id].checkpoint_id === selectedId);
