@@ -14,12 +14,13 @@ from pydantic import ValidationError
 
 from saa_graph.compiled_graph import Inputs
 from saa_graph.constants import END
-from saa_graph.errors import ConcurrentRunException, GraphRunnerException
+from saa_graph.errors import GraphRunnerException
 from saa_graph.model.commands import Command
 from saa_graph.outputs.json_form import readable
-from saa_graph.outputs.node_output import StateSnapshot
+from saa_graph.outputs.node_output import InterruptionMetadata, StateSnapshot
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.server.ag_ui_events import Translator
+from saa_graph.server.ag_ui_interrupts import answers_to, interrupts_of
 from saa_graph.server.chat import MESSAGES, messages_in
 from saa_graph.server.inputs import from_json
 from saa_graph.server.journal import config_of
@@ -48,7 +49,7 @@ async def _events(service: Service, request: core.RunAgentInput) -> AsyncGenerat
         snapshot = (await graph.astate_of(config_of(request.thread_id))).or_else(None)
         state: Mapping[str, Any] = {} if snapshot is None else snapshot.state()
         pauses = [] if snapshot is None else snapshot.interruptions()
-        translator = Translator(graph.runner.program.definition, state, {each.id for each in request.messages})
+        translator = Translator(graph.runner.program.definition, state, request.messages)
         inputs = _inputs(service, request, snapshot)
         if inputs is not None:
             service.require_idle(request.thread_id)
@@ -62,12 +63,17 @@ async def _events(service: Service, request: core.RunAgentInput) -> AsyncGenerat
         for event in translator.last_events(state):
             yield event
         is_cancelled = inputs is None and bool(request.resume)
-        outcome = core.RunFinishedCancelledOutcome() if is_cancelled else translator.outcome(pauses)
+        outcome = core.RunFinishedCancelledOutcome() if is_cancelled else _outcome(pauses)
         yield core.RunFinishedEvent(**ids, outcome=outcome)
     except Exception as error:
         problem = problem_of(error, service.show_errors)
         message = " ".join(filter(None, [problem["detail"], problem.get("cause")]))
         yield core.RunErrorEvent(message=readable(message), code=str(problem["status"]))
+
+
+def _outcome(pauses: list[InterruptionMetadata]) -> Any:
+    interrupts = [each for pause in pauses for each in interrupts_of(pause)]
+    return core.RunFinishedInterruptOutcome(interrupts=interrupts) if interrupts else core.RunFinishedSuccessOutcome()
 
 
 def _config(request: core.RunAgentInput) -> RunnableConfig:
@@ -78,12 +84,13 @@ def _config(request: core.RunAgentInput) -> RunnableConfig:
 def _inputs(service: Service, request: core.RunAgentInput, snapshot: StateSnapshot | None) -> Inputs:
     """None if there is nothing to run, and the client only learns where the thread stands."""
     state: Mapping[str, Any] = {} if snapshot is None else snapshot.state()
+    pauses = [] if snapshot is None else snapshot.interruptions()
     values = _changed_values(service, request.state, state)
-    if answers := _answers(request, snapshot):
+    if answers := answers_to(pauses, request.resume or ()):
         return Command(update=values, answers=answers)
     if said := _said(service, request, snapshot):
         return values | said
-    if request.resume or (snapshot is not None and snapshot.interruptions()):
+    if pauses:
         return None
     if snapshot is not None and snapshot.next() != END:
         return Command(update=values)
@@ -101,15 +108,6 @@ def _changed_values(service: Service, given: Any, state: Mapping[str, Any]) -> d
         if key not in state or (definition.rules.reducer(key) is None and value != readable(state[key]))
     }
     return from_json(service.graph, changed)
-
-
-def _answers(request: core.RunAgentInput, snapshot: StateSnapshot | None) -> dict[str, Any]:
-    pending = {each.id() for each in ([] if snapshot is None else snapshot.interruptions())}
-    if any(entry.interrupt_id not in pending for entry in request.resume or ()):
-        raise ConcurrentRunException(
-            "That interrupt is not pending. Run with no resume to see where the thread stands."
-        )
-    return {entry.interrupt_id: entry.payload for entry in request.resume or () if entry.status == "resolved"}
 
 
 def _said(service: Service, request: core.RunAgentInput, snapshot: StateSnapshot | None) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -19,17 +20,22 @@ Events = Iterator[core.BaseEvent]
 
 
 class Translator:
-    """Translates one run. `known_ids` are those of the messages that the client has."""
+    """Translates one run for a client that holds `messages`."""
 
-    def __init__(self, definition: StateDefinition, state: Mapping[str, Any], known_ids: set[str]) -> None:
+    def __init__(self, definition: StateDefinition, state: Mapping[str, Any], messages: Sequence[Any]) -> None:
         self._definition = definition
         self.state = state
         """The root's latest state."""
-        self._known_ids = known_ids | {each["id"] for each in messages_in(state)}
+        self._known_ids = {each.id for each in messages} | {each["id"] for each in messages_in(state)}
         self._open: dict[NodePlace, tuple[str, list[str]]] = {}
         """The id and the chunks of the message that each node is streaming."""
         self._streamed_ids: dict[str, str] = {}
-        """The ids of the messages that have been streamed, by their text."""
+        """The ids of the messages that have been streamed and not yet saved, by their text."""
+        self._reply_ids = defaultdict[tuple[str, ...], list[str]](list)
+        """The client's ids of replies, by text and call ids. A reply is streamed before it has an id of its own."""
+        for each in messages:
+            if each.role == "assistant":
+                self._reply_ids[each.content or "", *(call.id for call in each.tool_calls or ())].append(each.id)
         self._sent_values: dict[str, Any] | None = None
 
     def events_for(self, output: NodeOutput) -> Events:
@@ -47,17 +53,12 @@ class Translator:
                 yield from self._new_in(output.state())
 
     def last_events(self, state: Mapping[str, Any]) -> Events:
-        """Ends with the saved conversation, so that the client holds the ids which the next run will know."""
+        """Ends with the saved conversation, under the client's ids: it would move unknown ones to the end."""
         for place in list(self._open):
             yield from self._end_text(place)
         yield from self._new_in(state)
         if messages := messages_in(state):
-            yield core.MessagesSnapshotEvent(messages=[_as_ag_ui(each) for each in messages])
-
-    def outcome(self, pauses: list[InterruptionMetadata]) -> Any:
-        if not pauses:
-            return core.RunFinishedSuccessOutcome()
-        return core.RunFinishedInterruptOutcome(interrupts=[_interrupt(each) for each in pauses])
+            yield core.MessagesSnapshotEvent(messages=[self._as_ag_ui(each) for each in messages])
 
     def _end_text(self, place: NodePlace) -> Events:
         if place in self._open:
@@ -80,18 +81,36 @@ class Translator:
         id, text = message["id"], message["text"]
         if message["role"] == "tool":
             yield core.ToolCallResultEvent(message_id=id, tool_call_id=message["tool_call_id"] or "", content=text)
-        if message["role"] != "assistant":
             return
-        if text in self._streamed_ids:
+        if message["role"] == "assistant" and text in self._streamed_ids:
             id = self._streamed_ids.pop(text)
         elif text:
-            yield core.TextMessageStartEvent(message_id=id, role="assistant")
+            yield core.TextMessageStartEvent(message_id=id, role=message["role"])
             yield core.TextMessageContentEvent(message_id=id, delta=text)
             yield core.TextMessageEndEvent(message_id=id)
+        if message["role"] == "assistant":
+            self._reply_ids[_content_of(message)].append(id)
         for call in message["tool_calls"]:
             yield core.ToolCallStartEvent(tool_call_id=call["id"], tool_call_name=call["name"], parent_message_id=id)
             yield core.ToolCallArgsEvent(tool_call_id=call["id"], delta=call["arguments"] or "{}")
             yield core.ToolCallEndEvent(tool_call_id=call["id"])
+
+    def _as_ag_ui(self, message: ChatMessage) -> Any:
+        data: dict[str, Any] = {"id": message["id"], "role": message["role"], "content": message["text"]}
+        if message["role"] == "assistant" and (ids := self._reply_ids[_content_of(message)]):
+            data["id"] = ids.pop(ids.index(message["id"]) if message["id"] in ids else 0)
+        if message["role"] == "tool":
+            data["tool_call_id"] = message["tool_call_id"] or ""
+        if calls := message["tool_calls"]:
+            data["tool_calls"] = [
+                core.ToolCall(id=each["id"], function=core.FunctionCall(name=each["name"], arguments=each["arguments"]))
+                for each in calls
+            ]
+        return data
+
+
+def _content_of(reply: ChatMessage) -> tuple[str, ...]:
+    return reply["text"], *(call["id"] for call in reply["tool_calls"])
 
 
 def _shared_length(old: Any, new: Any) -> int:
@@ -100,25 +119,3 @@ def _shared_length(old: Any, new: Any) -> int:
         return 0
     pairs = enumerate(zip(old, new, strict=False))
     return next((place for place, (one, other) in pairs if one is not other), min(len(old), len(new)))
-
-
-def _as_ag_ui(message: ChatMessage) -> Any:
-    data: dict[str, Any] = {"id": message["id"], "role": message["role"], "content": message["text"]}
-    if message["role"] == "tool":
-        data["tool_call_id"] = message["tool_call_id"] or ""
-    if calls := message["tool_calls"]:
-        data["tool_calls"] = [
-            {"id": each["id"], "type": "function", "function": {"name": each["name"], "arguments": each["arguments"]}}
-            for each in calls
-        ]
-    return data
-
-
-def _interrupt(pause: InterruptionMetadata) -> core.Interrupt:
-    value = readable(pause.value())
-    return core.Interrupt(
-        id=pause.id(),
-        reason="confirmation" if pause.is_static() else "input_required",
-        message=value if isinstance(value, str) else None,
-        metadata={"node": readable(pause.node()), "value": value},
-    )

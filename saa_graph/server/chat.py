@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
+from zlib import crc32
 
 from saa_graph.errors import GraphException
 from saa_graph.outputs.json_form import readable
@@ -23,21 +24,27 @@ def messages_in(state: Mapping[str, Any], start: int = 0) -> list[ChatMessage]:
         # Many graphs keep plain notes under this key, which nobody said.
         if type(item) is not str:
             with suppress(GraphException):
-                found += map(readable, _flattened(as_message(item), f"message-{place}"))
+                found += map(readable, _flattened(as_message(item), place))
     return found
 
 
-def _flattened(message: Message, default_id: str) -> Iterator[ChatMessage]:
+def _id_of(message: Message, place: int) -> str:
+    """An agent's messages have no ids. A place alone would name another message once the history has been trimmed."""
+    call_ids = [each.id for each in getattr(message, "tool_calls", ())]
+    return message.id or f"message-{place}-{crc32(ascii((message.role, message.text, call_ids)).encode()):x}"
+
+
+def _flattened(message: Message, place: int) -> Iterator[ChatMessage]:
     flat: ChatMessage = {
-        "id": message.id or default_id,
+        "id": _id_of(message, place),
         "role": message.role,
         "text": message.text,
         "tool_calls": [],
         "attachments": _attachments(message),
     }
     if isinstance(message, ToolResponseMessage):
-        for number, result in enumerate(message.responses):
-            id = f"{flat['id']}-{number}" if number else flat["id"]
+        for result in message.responses:
+            id = message.id if message.id and len(message.responses) == 1 else f"result-{place}-{result.id}"
             yield flat | {"id": id, "text": result.response_data, "tool_call_id": result.id, "name": result.name}
         return
     if message.name:

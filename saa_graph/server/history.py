@@ -109,8 +109,13 @@ def _changes(before: Mapping[str, Any], after: Mapping[str, Any], with_values: b
         change: Change = {"key": key, "kind": "changed", "preview": ""}
         if key not in after or key not in before:
             change["kind"] = "added" if key in after else "removed"
-        elif type(old) is type(new) is list and len(new) > len(old) and same(old, new[: len(old)]):
-            change["kind"], change["index"], new = "appended", len(old), new[len(old) :]
+        elif type(old) is type(new) is list:
+            pairs = enumerate(zip(old, new, strict=False))
+            index = next((place for place, pair in pairs if not same(*pair)), min(len(old), len(new)))
+            old, new = old[index:], new[index:]
+            if not old and not new:
+                continue
+            change["kind"], change["index"] = "changed" if old else "appended", index
         elif same(old, new):
             continue
         if key in after:

@@ -8,6 +8,7 @@ from enum import Enum
 from types import NoneType
 from typing import Any, get_args
 
+from saa_graph.agent.history import History
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.outputs.json_form import readable
 from saa_graph.reflection.annotations import alternatives, is_literal, type_name
@@ -27,7 +28,7 @@ _KINDS: dict[Any, Any] = {str: "text", int: "integer", float: "number", bool: "b
 
 def takes_messages(graph: CompiledGraph) -> bool:
     definition = graph.runner.program.definition
-    return definition.accepts(MESSAGES) and isinstance(definition.rules.reducer(MESSAGES), AddMessages)
+    return definition.accepts(MESSAGES) and isinstance(definition.rules.reducer(MESSAGES), AddMessages | History)
 
 
 def from_json(graph: CompiledGraph, inputs: Mapping[str, Any]) -> dict[str, Any]:

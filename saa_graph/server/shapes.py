@@ -109,7 +109,7 @@ class Threads(TypedDict):
 
 
 class Change(TypedDict):
-    """What a step did to one key. For `appended`, `after` holds only the new items, from `index` on."""
+    """What a step did to one key. Of a list, `before` and `after` hold only the items from `index` on."""
 
     key: str
     kind: Literal["added", "changed", "appended", "removed"]

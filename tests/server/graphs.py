@@ -9,7 +9,20 @@ from itertools import pairwise
 from threading import Event
 from typing import Annotated, Literal
 
-from saa_graph import END, START, AppendStrategy, CompileConfig, RunnableConfig, StateGraph, interrupt
+from saa_graph import (
+    END,
+    START,
+    AppendStrategy,
+    AssistantMessage,
+    ChatResponse,
+    CompileConfig,
+    RunnableConfig,
+    StateGraph,
+    ToolCall,
+    interrupt,
+)
+from saa_graph.agent import HumanInTheLoopHook, ReactAgent
+from saa_graph.testing import ScriptedChatModel
 
 
 def on(thread):
@@ -136,3 +149,23 @@ def counter():
         .add_conditional_edges("count", lambda state: END if state["n"] >= state["until"] else "count", ["count", END])
         .compile(CompileConfig.builder().recursion_limit(100_000).build())
     )
+
+
+class Shop:
+    """An agent that looks an order up unasked, and needs approval for each of three refunds."""
+
+    def __init__(self):
+        self.refunded = []
+        calls = [ToolCall(f"r{order}", "refund", {"order": order, "amount": 20.0}) for order in (7, 8, 9)]
+        first = AssistantMessage("Let me see.", tool_calls=[ToolCall("l", "look_up", {"order": 7}), *calls])
+        usage = {"prompt_tokens": 1200, "completion_tokens": 34}
+        self.model = ScriptedChatModel([first, ChatResponse("已为您退款 two orders.", {"usage": usage}), "Goodbye."])
+        hook = HumanInTheLoopHook({"refund": "Money leaves the shop."})
+        self.agent = ReactAgent(name="support", model=self.model, tools=[self.look_up, self.refund], hooks=[hook])
+
+    def look_up(self, order: int) -> dict:
+        return {"order": order, "status": "lost"}
+
+    def refund(self, order: int, amount: float) -> str:
+        self.refunded.append((order, amount))
+        return f"Refunded {amount}"

@@ -8,9 +8,11 @@ from uuid import uuid4
 
 import pytest
 
-from saa_graph import AppendStrategy, AssistantMessage, StateGraph, add_messages
+from saa_graph import AppendStrategy, AssistantMessage, StateGraph, ToolCall, add_messages
+from saa_graph.agent import ReactAgent
+from saa_graph.testing import ScriptedChatModel
 from tests.server import tools
-from tests.server.graphs import chain, on
+from tests.server.graphs import Shop, chain, on
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +112,41 @@ def test_a_cancelled_interrupt_is_not_taken_for_an_answer(serve, connect, steere
 def test_a_request_that_is_no_run_input_is_a_422(serve, steered):
     response = serve(steered.graph).client.post("/ag-ui", json={"threadId": "t", "messages": []})
     assert (response.status_code, response.json()["detail"][0]["loc"]) == (422, ["runId"])
+
+
+def test_an_agents_calls_are_approved_edited_and_rejected_one_by_one(serve, connect):
+    shop = Shop()
+    app = serve(shop.agent)
+    run = connect(app)
+    paused = run(say="Refund 7, 8 and 9")
+    assert types_in(paused)[1:7] == [
+        *(f"TEXT_MESSAGE_{each}" for each in ("START", "CONTENT", "END")),
+        *(f"TOOL_CALL_{each}" for each in ("START", "ARGS", "END")),
+    ]
+    assert [call["id"] for call in paused["messages"][-1]["toolCalls"]] == ["l", "r7", "r8", "r9"]
+    assert [each["toolCallId"] for each in paused["interrupts"]] == ["r7", "r8", "r9"]
+
+    for unclear in ({"approved": "no"}, {"approved": True, "edited_args": {}}, None):
+        answers = [resolving(each, unclear) for each in paused["interrupts"]]
+        assert (connect(app)(resume=answers)["events"][-1]["code"], shop.refunded) == ("422", [])
+
+    payloads = [True, {"approved": True, "editedArgs": {"order": 8, "amount": 5}}, {"approved": False, "reason": "No."}]
+    done = run(resume=list(map(resolving, paused["interrupts"], payloads)))
+    assert sorted(shop.refunded) == [(7, 20), (8, 5)]
+    results = [event["toolCallId"] for event in done["events"] if event["type"] == "TOOL_CALL_RESULT"]
+    assert sorted(results) == ["l", "r7", "r8", "r9"]
+    assert [role for role, _ in said(done)] == ["user", "assistant", *["tool"] * 4, "assistant"]
+    assert "Their reason: No." in str(said(done)) and said(done)[-1][1] == "已为您退款 two orders."
+
+    assert said(run(say="Thanks")) == [*said(done), ("user", "Thanks"), ("assistant", "Goodbye.")]
+    assert [each.role for each in shop.model.prompts[-1].messages] == ["user", "assistant", "tool", "assistant", "user"]
+
+
+def test_streamed_replies_and_tool_results_keep_their_order_in_the_client(serve, connect):
+    replies = [AssistantMessage("Looking.", tool_calls=[ToolCall(id, "look_up", {"order": 7})]) for id in "ab"]
+    model = ScriptedChatModel([replies[0], "Lost.", replies[1], "Lost."])
+    app = serve(ReactAgent(name="a", model=model, tools=[Shop().look_up]))
+    run = connect(app)
+    first, second = run(say="Where?"), run(say="Where?")
+    assert [role for role, _ in said(second)] == ["user", "assistant", "tool", "assistant"] * 2
+    assert second["messages"][:4] == first["messages"] and said(connect(app)()) == said(second)

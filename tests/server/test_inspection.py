@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from saa_graph import END, START, Command, CompileConfig, JacksonStateSerializer, SaverConfig, SqliteSaver, StateGraph
+from saa_graph.state.messages import AssistantMessage, ToolCall, ToolResponse, ToolResponseMessage
 from tests.checkpoint.savers.java_style import JavaStyleSaver
 from tests.server import graphs
 from tests.server.graphs import Item, chain, logging, on, writes
@@ -132,6 +133,23 @@ def test_threads_of_another_process_are_listed_filtered_and_paged(serve, steered
         assert [each["status"] for each in app.read("/threads", search="/3")["threads"]] == ["finished"]
         theirs.delete_thread("订单/0")
         wait_until(lambda: app.read("/threads")["total"] == 4)
+
+
+def test_messages_are_flattened_with_their_tokens_and_a_changed_list_shows_only_its_tail(serve):
+    usage = {"usage": {"prompt_tokens": 12, "completion_tokens": 3}}
+    reply = AssistantMessage("Hi", usage, [ToolCall("a", "f"), ToolCall("b", "g")])
+    results = ToolResponseMessage([ToolResponse("a", "f", "1"), ToolResponse("b", "g", "2")])
+    graph = chain(StateGraph(), a=lambda state: {"messages": ["a note", reply, results]}).compile()
+    graph.invoke({"messages": ["a note", "another"]}, on("t"))
+    app = serve(graph)
+    checkpoint = app.read(f"/threads/t/checkpoints/{app.status('t')['checkpoint_id']}")
+    assert [(each["text"], each.get("tokens"), each.get("tool_call_id")) for each in checkpoint["messages"]] == [
+        ("Hi", {"input": 12, "output": 3}, None),
+        ("1", None, "a"),
+        ("2", None, "b"),
+    ]
+    (change,) = checkpoint["step"]["changes"]
+    assert (change["kind"], change["index"], change["before"], len(change["after"])) == ("changed", 1, ["another"], 2)
 
 
 def test_a_users_own_saver_shows_the_threads_that_ran_here(serve):

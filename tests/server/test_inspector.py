@@ -201,3 +201,33 @@ def test_users_text_stays_text_behind_a_token_and_a_prefix_with_nothing_from_the
     assert all(url.startswith(str(app.client.base_url)[:-1]) and "s3cret" not in url for url in requested)
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     expect(page.locator(".bubble")).to_be_visible()
+
+
+def test_an_agent_is_chatted_with_and_each_of_its_calls_is_decided(page, serve):
+    shop = graphs.Shop()
+    visit(page, serve(shop.agent))
+    box = page.get_by_label("Message", exact=True)
+    box.fill("退款")
+    box.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
+    box.fill("退款 7, 8, 9")
+    box.press("Enter")
+
+    calls = page.get_by_role("group", name="Decide on refund")
+    for place, decision in enumerate(["Approve", "Edit", "Reject"]):
+        button(calls.nth(place), decision).click()
+    page.get_by_label("Arguments").fill("[5]")
+    page.get_by_label("Reason").fill("Too late.")
+    button(page, "Send").click()
+    expect(page.get_by_role("alert")).to_contain_text("must be a JSON object")
+    page.get_by_label("Arguments").fill('{"order": 8, "amount": 5}')
+    page.reload()
+    button(page, "Send").click()
+
+    expect(status(page)).to_have_text("Finished")
+    expect(page.locator(".result")).to_contain_text(["lost", "Refunded 20.0", "Refunded 5.0", "Too late."])
+    assert sorted(shop.refunded) == [(7, 20), (8, 5)]
+    box.fill("Thanks")
+    box.press("Enter")
+    expect(page.locator(".bubble")).to_have_text(
+        ["退款 7, 8, 9", "Let me see.", "已为您退款 two orders.", "Thanks", "Goodbye."]
+    )

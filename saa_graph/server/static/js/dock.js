@@ -1,5 +1,6 @@
 // What the thread needs now, below the tabs: an answer, a resume, or the next message.
 import { objectText, run } from "./api.js";
+import { Approval, isApproval } from "./approvals.js";
 import { Composer, useFollowedEnd } from "./chat.js";
 import { nodeName } from "./format.js";
 import { useAction } from "./hooks.js";
@@ -47,7 +48,7 @@ export function Dock({ graph, thread, checkpoint, progress, isChat, onChange }) 
   const resume = html`<${Resume} threadId=${threadId} onResumed=${onChange} />`;
   const pauses = (status === "waiting" && checkpoint?.snapshot.interruptions) || [];
   const pauseCard = (pause) =>
-    html`<${Question} key=${pause.id} threadId=${threadId} pause=${pause} onAnswered=${onChange} />`;
+    html`<${isApproval(pause) ? Approval : Question} key=${pause.id} threadId=${threadId} pause=${pause} onAnswered=${onChange} />`;
   const say = (inputs) => run(threadId, "runs", objectText([["inputs", inputs]])).then(onChange);
   const canChat = isChat && graph.chat && (status === "finished" || status === "running");
   return html`

@@ -4,10 +4,15 @@ const SPECIAL_NODES = new Map([
   ["__START__", "Start"],
   ["__END__", "End"],
   ["__INTERRUPTED__", "its edge"],
+  ["_AGENT_MODEL_", "model"],
+  ["_AGENT_TOOL_", "tools"],
+  ["_AGENT_HOOK_HITL.afterModel", "approval"],
+  ["_AGENT_HOOK_InstructionAgentHook.before", "instruction"],
 ]);
 
 export function nodeName(id) {
-  return id?.startsWith("__PARALLEL__") ? "Parallel branches" : (SPECIAL_NODES.get(id) ?? id);
+  if (id?.startsWith("__PARALLEL__")) return "Parallel branches";
+  return SPECIAL_NODES.get(id) ?? id?.replace(/^_AGENT_HOOK_(?=.)/, "");
 }
 
 export const STATUS_NAMES = {

@@ -1,4 +1,5 @@
 // Sizes the graph's shapes, and has the worker place them.
+import { nodeName } from "./format.js";
 import { useEffect, useState } from "./html.js";
 
 const MAX_TEXT_WIDTH = 220;
@@ -25,7 +26,7 @@ function sizedNode(node, isOpen, isRoot) {
     const text = node.kind === "start" ? "Start" : "End";
     return isRoot ? { ...shape, text, width: 64, height: 26 } : { ...shape, width: 10, height: 10 };
   }
-  const { text, width } = measured(node.name, 13);
+  const { text, width } = measured(nodeName(node.name), 13);
   if (!node.nodes) return { ...shape, text, width: Math.max(104, width + 44), height: 36 };
   return { ...shape, text, width: Math.max(104, width + 64), height: 36, ...(isOpen(node.id) && sized(node, isOpen)) };
 }

@@ -24,7 +24,7 @@ function Change({ change }) {
   return html`
     <div class="change">
       <h4><code>${change.key}</code><span>${change.kind}</span></h4>
-      ${before !== undefined && html`<div class="before" role="group" aria-label="Before"><${Tree} value=${before} /></div>`}
+      ${before !== undefined && html`<div class="before" role="group" aria-label="Before"><${Tree} value=${before} firstIndex=${change.index} /></div>`}
       ${after !== undefined && html`<div class="after" role="group" aria-label="After"><${Tree} value=${after} firstIndex=${change.index} /></div>`}
     </div>`;
 }
