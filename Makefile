@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench docs
+.PHONY: demo inspect test lint bench docs
 
 demo: $(VENV)/has-core
 	$(BIN)/python -m examples.demo
+
+inspect: $(VENV)/has-ai $(VENV)/has-service
+	$(BIN)/saa-graph serve examples.demo:build_graph --open $(ARGS)
 
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)

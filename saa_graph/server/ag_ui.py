@@ -121,7 +121,7 @@ def _said(service: Service, request: core.RunAgentInput, snapshot: StateSnapshot
         )
         return {MESSAGES: [_message(each) for each in new]} if new else {}
     is_unfinished = snapshot is not None and snapshot.next() != END
-    key = next((each["name"] for each in service.inputs if each["kind"] == "text"), None)
+    key = next((each["name"] for each in service.inputs if each["type"] in (None, "str", "str | None")), None)
     if not latest or key is None:
         return {}
     text = _message(latest[0]).text

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 from ag_ui import core
@@ -85,7 +85,7 @@ class Translator:
         if message["role"] == "assistant" and text in self._streamed_ids:
             id = self._streamed_ids.pop(text)
         elif text:
-            yield core.TextMessageStartEvent(message_id=id, role=message["role"])
+            yield core.TextMessageStartEvent(message_id=id, role=cast(Any, message["role"]))
             yield core.TextMessageContentEvent(message_id=id, delta=text)
             yield core.TextMessageEndEvent(message_id=id)
         if message["role"] == "assistant":

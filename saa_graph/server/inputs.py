@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
 from enum import Enum
+from pathlib import Path
 from types import NoneType
 from typing import Any, get_args
+from uuid import UUID
 
 from saa_graph.agent.history import History
 from saa_graph.compiled_graph import CompiledGraph
@@ -23,7 +27,8 @@ from saa_graph.state.schema.checking import TypeChecker
 from saa_graph.state.schema.mismatch import Mismatch
 
 _FROM_JSON = TypeChecker(forbids_extra=True, reads_json=True)
-_KINDS: dict[Any, Any] = {str: "text", int: "integer", float: "number", bool: "boolean"}
+_KINDS: dict[Any, Any] = {int: "integer", float: "number", bool: "boolean"}
+_KINDS |= dict.fromkeys([str, date, datetime, time, Decimal, UUID, Path], "text")
 
 
 def takes_messages(graph: CompiledGraph) -> bool:

@@ -19,7 +19,7 @@ from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, Stre
 from saa_graph.runnable_config import Namespace, RunnableConfig
 from saa_graph.runtime.listeners import GraphLifecycleListener
 from saa_graph.runtime.streaming.generator import AsyncNodeGenerator
-from saa_graph.server.responses import cause_of
+from saa_graph.server.responses import cause_of, status_of
 from saa_graph.server.shapes import Failure
 from saa_graph.server.structure import Structure
 
@@ -46,6 +46,14 @@ def chunk_text(output: NodeOutput) -> str | None:
         return None
     chunk = readable(output.chunk())
     return chunk or "" if isinstance(chunk, str | None) else json.dumps(chunk, ensure_ascii=False) + "\n"
+
+
+def _traceback_of(error: Exception) -> str:
+    """Starts at the user's code, since the engine's frames above it are always the same."""
+    entry = error.__traceback__
+    while entry is not None and entry.tb_frame.f_globals.get("__name__", "").startswith("saa_graph."):
+        entry = entry.tb_next
+    return "".join(traceback.format_exception(type(error), error, entry))
 
 
 class RunListener(GraphLifecycleListener):
@@ -171,9 +179,10 @@ class LiveRun:
         if self.error is None or place is None:
             return None
         failure: Failure = {"node": place.node, "node_id": structure.id_of(*place)}
-        if show_errors:
+        if show_errors or status_of(self.error) < 500:
             failure["cause"] = cause_of(self.error)
-            failure["traceback"] = "".join(traceback.format_exception(self.error))
+        if show_errors:
+            failure["traceback"] = _traceback_of(self.error)
         return failure
 
     def _notify(self) -> None:

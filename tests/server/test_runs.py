@@ -82,6 +82,7 @@ def test_a_failure_in_a_subgraph_names_the_inner_node(serve):
     wait_until(lambda: app.status("t")["status"] == "failed")
     failure = app.status("t")["failure"]
     assert failure["cause"] == "ZeroDivisionError: division by zero"
+    assert "test_runs.py" in failure["traceback"] and "machine.py" not in failure["traceback"]
     assert failure["node_id"] == app.read("/graph")["nodes"][1]["nodes"][1]["id"]
 
 

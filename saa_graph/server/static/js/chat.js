@@ -92,14 +92,23 @@ export function Chat({ messages, streaming }) {
     </div>`;
 }
 
+// A thread's first message replaces the box with the thread's own, which then takes the focus.
+let takesFocus = false;
+
 /** `onSubmit` gets a run's inputs as JSON text. */
 export function Composer({ draftKey, isWaiting, onSubmit }) {
   const [text, setText] = useDraft(`message ${draftKey}`, "");
   const action = useAction();
+  const box = useRef();
+  useLayoutEffect(() => {
+    if (takesFocus) box.current.focus();
+    takesFocus = false;
+  }, []);
   const isReady = text.trim() && !action.isBusy && !isWaiting;
   function submit(event) {
     event.preventDefault();
     if (!isReady) return;
+    takesFocus = draftKey === "";
     action.perform(async () => {
       await onSubmit(JSON.stringify({ messages: [{ role: "user", content: text }] }));
       setText(undefined);
@@ -110,7 +119,7 @@ export function Composer({ draftKey, isWaiting, onSubmit }) {
   return html`
     <form onSubmit=${submit}>
       <div class="composer">
-        <textarea rows="1" aria-label="Message" placeholder="Write a message" value=${text}
+        <textarea ref=${box} rows="1" aria-label="Message" placeholder="Write a message" value=${text}
           onInput=${(event) => setText(event.target.value)} onKeyDown=${(event) => isSend(event) && submit(event)} />
         <${Button} type="submit" kind="primary" icon="send" label="Send" disabled=${!isReady} />
       </div>

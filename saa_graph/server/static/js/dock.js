@@ -36,7 +36,7 @@ function Failed({ failure, children }) {
         failure.cause
           ? html`
             <p class="cause"><${LongText} text=${failure.cause} /></p>
-            <details><summary>Traceback</summary><pre class="inset">${failure.traceback}</pre></details>`
+            ${failure.traceback && html`<details><summary>Traceback</summary><pre class="inset">${failure.traceback}</pre></details>`}`
           : html`<p class="hint">The cause is in the server's log. Start the server with --show-errors to see it here.</p>`
       }
       ${children}

@@ -11,7 +11,7 @@ import { Icon } from "./icons.js";
 import { go, href } from "./route.js";
 import { StartForm } from "./start.js";
 import { useThread } from "./thread-data.js";
-import { Timeline } from "./timeline.js";
+import { routeTo, Timeline } from "./timeline.js";
 import { Tree } from "./tree.js";
 import { Button, Dialog, Empty, ErrorNote, Loading, Status } from "./ui.js";
 
@@ -116,7 +116,12 @@ export function Thread({ graph, route, onActivity }) {
   const onEdit = canEdit ? () => go({ ...route, checkpoint: shown.step.checkpoint_id, edit: "state" }) : undefined;
   const closeEditor = () => go({ ...route, edit: null, checkpoint: isLatest ? null : route.checkpoint });
   const openTab = (place) => () => tabs[place] && go({ ...route, tab: tabs[place] });
-  useShortcuts({ 1: openTab(0), 2: openTab(1), 3: openTab(2), l: toLatest, e: onEdit });
+  const move = (by) => () => {
+    const steps = history.data?.steps ?? [];
+    const step = steps[steps.findIndex((each) => each.checkpoint_id === selectedId) + by];
+    if (step) go(routeTo(route, step));
+  };
+  useShortcuts({ j: move(1), k: move(-1), 1: openTab(0), 2: openTab(1), 3: openTab(2), l: toLatest, e: onEdit });
   useEffect(() => {
     onActivity(`${thread?.status} ${thread?.status === "running" || thread?.version}`);
     return () => onActivity();

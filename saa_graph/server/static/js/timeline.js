@@ -1,6 +1,5 @@
 // A run's checkpoints, newest first. The selected one opens to show what its step changed.
 import { clock, fullTime, isObject, nodeName } from "./format.js";
-import { useShortcuts } from "./hooks.js";
 import { classes, html, useEffect, useRef, useState } from "./html.js";
 import { Icon } from "./icons.js";
 import { go, href } from "./route.js";
@@ -75,13 +74,14 @@ function Step({ step, link, isSelected, children }) {
     </li>`;
 }
 
+export function routeTo(route, step) {
+  return { ...route, [route.namespace.length ? "step" : "checkpoint"]: step.checkpoint_id };
+}
+
 export function Timeline({ route, history, selectedId, checkpoint, onEdit }) {
   const [newerPages, setNewerPages] = useState([]);
   const steps = history.data?.steps ?? [];
-  const routeTo = (step) => ({ ...route, [route.namespace.length ? "step" : "checkpoint"]: step.checkpoint_id });
   const place = steps.findIndex((each) => each.checkpoint_id === selectedId);
-  const move = (by) => steps[place + by] && go(routeTo(steps[place + by]));
-  useShortcuts({ j: () => move(1), k: () => move(-1) });
   if (!history.data) return history.error ? html`<${ErrorNote} error=${history.error} />` : html`<${Loading} />`;
 
   function turnTo(before, pages) {
@@ -89,7 +89,7 @@ export function Timeline({ route, history, selectedId, checkpoint, onEdit }) {
     go({ ...route, before });
   }
   const row = (step) => html`
-    <${Step} key=${step.checkpoint_id} step=${step} link=${href(routeTo(step))} isSelected=${step.checkpoint_id === selectedId}
+    <${Step} key=${step.checkpoint_id} step=${step} link=${href(routeTo(route, step))} isSelected=${step.checkpoint_id === selectedId}
       children=${step.checkpoint_id === checkpoint?.step.checkpoint_id && html`<${Details} checkpoint=${checkpoint} route=${route} onEdit=${onEdit} />`} />`;
   const isElsewhere = place < 0 && checkpoint && (route.step || (route.checkpoint && !route.namespace.length));
   return html`
