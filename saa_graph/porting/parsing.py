@@ -66,6 +66,6 @@ def _converted(path: Path, tree: tree_sitter.Tree, source: bytes) -> SourceFile:
 def _syntax_error(node: tree_sitter.Node, source: bytes) -> BadSource:
     while inner := next((child for child in node.children if child.has_error or child.is_missing), None):
         node = inner
-    near = source[node.start_byte : node.end_byte].decode(errors="replace").strip().partition("\n")[0][:40]
+    near = source[node.start_byte : node.end_byte].decode(errors="replace").strip(" \t\n").partition("\n")[0][:40]
     cause = f"{node.type!r} is missing" if node.is_missing else f"near {near!r}"
     return BadSource(f"syntax error: {cause}", node.start_point[0] + 1)

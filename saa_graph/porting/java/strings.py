@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Callable, Iterable
 from typing import Self, TypeGuard
@@ -115,9 +116,27 @@ def signed(data: bytes) -> list[int]:
     return list(memoryview(data).cast("b"))
 
 
+def unsigned(data: Iterable[int]) -> bytes:
+    """Java's `byte[]` as bytes."""
+    return bytes(each & 0xFF for each in data)
+
+
 def decode(data: Iterable[int], charset: str = "utf-8") -> str:
     """`new String(bytes)`."""
-    return bytes(each & 0xFF for each in data).decode(charset, "replace")
+    return unsigned(data).decode(charset, "replace")
+
+
+class ByteStream(io.BytesIO):
+    """A stream in memory. As in Java, its bytes outlast `close`."""
+
+    def write_record(self, data: bytes) -> None:
+        self.write(len(data).to_bytes(8) + data)
+
+    def read_record(self) -> bytes:
+        return self.read(int.from_bytes(self.read(8)))
+
+    def close(self) -> None:
+        pass
 
 
 class StringJoiner:

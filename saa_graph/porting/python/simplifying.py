@@ -16,6 +16,8 @@ def simplified(tree: Any) -> Any:
     if isinstance(tree, ast.Attribute) and isinstance(entry := tree.value, ast.Call):
         is_pair = trees.is_call(entry, "java.Entry") and all(map(trees.is_simple, entry.args))
         return entry.args[tree.attr == "value"] if is_pair else tree
+    if isinstance(tree, ast.BinOp) and isinstance(tree.left, ast.Dict) and isinstance(tree.right, ast.Dict):
+        return ast.Dict([*tree.left.keys, *tree.right.keys], [*tree.left.values, *tree.right.values])
     if isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not):
         return trees.negated(tree.operand)
     if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Mult) and trees.show(tree.right) == "1":

@@ -21,7 +21,7 @@ from saa_graph.naming import snake_case
 from saa_graph.optional import Optional
 from saa_graph.porting.symbols import model
 from saa_graph.porting.symbols.model import FUNCTION, SELF, UNION, UNKNOWN, Class, Field, Method, Origin, Type
-from saa_graph.porting.symbols.tables import boxed, jdk
+from saa_graph.porting.symbols.tables import boxed, jdk, tables
 
 _PACKAGES = ("reactor", "store", "scheduling", "ai", "agent", "node")
 _JAVA_PACKAGES = (
@@ -72,11 +72,8 @@ class Api:
         return getattr(import_module(self.homes[name]), name)
 
     def has_method(self, name: str) -> bool:
-        """Whether some class of ours has a method of this name, and none has a plain attribute of it."""
-        members = [vars(each)[name] for each in self._all_classes if name in vars(each)]
-        return bool(members) and all(
-            inspect.isroutine(each) and not isinstance(each, cached_property) for each in members
-        )
+        """Whether some class of ours has a method of this name."""
+        return any(inspect.isroutine(vars(each).get(name)) for each in self._all_classes)
 
     @cached_property
     def _all_classes(self) -> set[type]:
@@ -170,6 +167,8 @@ class ApiClass(Class):
         found = [self._base(base) for base in vars(kind).get("__orig_bases__", kind.__bases__)]
         if "as_flux" in vars(kind) and not issubclass(kind, self._api.export("Flux")):
             found.append(self._api.class_of(self._api.export("Flux")).type(*self.this_type().args))
+        if replacements := tables().classes.get(f"saa_graph.{kind.__name__}"):
+            found.append(replacements.type())
         if "__iter__" in vars(kind) and not issubclass(kind, abc.Mapping):
             found.append(jdk("Iterable", *self.this_type().args[:1]))
         return [each for each in found if each.cls and each.name != "String"]

@@ -130,10 +130,19 @@ def arguments(cx: Context, call: Call) -> tuple[list[Value], Type]:
             raise Untranslatable(
                 Cause.METHOD, f"{call.named.name}.{method.name} with a {value.type.name.rpartition('.')[2]}"
             )
+        if method.owner.origin is Origin.API and value.type.name == "ObjectMapper":
+            value = _default_mapper(value)
         infer(param, value.type, bindings, fixed)
         values[position] = value
     result = call.named if method.result == SELF else method.result.substituted(hints | bindings)
     return [values[position] for position in sorted(values)], UNKNOWN if result.name == UNION else result
+
+
+def _default_mapper(mapper: Value) -> Value:
+    """Where Java takes an `ObjectMapper`, our API takes a cattrs converter, or None for its own."""
+    if not trees.is_call(mapper.tree, "object"):
+        raise Untranslatable(Cause.API, "an ObjectMapper as an argument. Pass a cattrs converter, or leave it out")
+    return Value(trees.constant(None), mapper.type)
 
 
 def written(cx: Context, call: Call, function: ast.expr | None = None) -> Value:

@@ -61,6 +61,8 @@ def translate_file(symbols: SymbolTable, file: SourceFile, module: str, declared
         *cx.comments.between(0, first.start if first else file.root.end),
         "",
     ]
+    if first is None:
+        cx.note(file.root, Cause.MEANING, "the file has no code")
     body = _loggers(cx, declared)
     translated = {cls: _translated(cx, cls) for cls in own}
     needs, with_statics = _Needs(own), [cls for cls in own if translated[cls].after]

@@ -151,6 +151,14 @@ def _resource(cx: Context, call: Call) -> Value:
     return with_template(cx, call, "java.resource(a)" if call.method.name == "new" else "java.resource_stream(a)")
 
 
+def _interrupt(cx: Context, call: Call) -> Value:
+    """Nothing interrupts a Python thread, so a handler of `InterruptedException` has no flag to restore."""
+    handlers = (each.children[0].text for each in call.node.ancestors() if each.kind == "catch_clause")
+    if not any("InterruptedException" in each for each in handlers) or "currentThread" not in call.node.text:
+        raise Untranslatable(Cause.METHOD, "Thread.interrupt")
+    return Value(None, VOID, statements=[])
+
+
 def inlinable_lambda(cx: Context, call: Call, position: int) -> Node | None:
     """The lambda at that position, if the call is a statement and the lambda's body can stand in its place."""
     given = call.args[position]
@@ -318,6 +326,7 @@ SPECIALS: dict[str, Special] = {
     "get_logger": _get_logger,
     "configure_logging": _configure_logging,
     "resource": _resource,
+    "interrupt": _interrupt,
     "for_each": _for_each,
     "is_instance": _is_instance,
     "enum_class": _enum_class,
