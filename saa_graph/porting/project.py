@@ -26,6 +26,7 @@ from saa_graph.porting.translation.context import is_counted
 from saa_graph.porting.translation.modules import TranslatedFile, main_guard, translate_file
 from saa_graph.porting.version import choose_api
 
+_GRAPH = "com.alibaba.cloud.ai.graph."
 _FRAMES_PER_LEVEL = 20
 
 
@@ -61,9 +62,6 @@ def translate_paths(paths: Sequence[Path], encoding: str, java_version: str | No
         )
         findings += context.findings
     return report
-
-
-_GRAPH = "com.alibaba.cloud.ai.graph."
 
 
 def _parsed(paths: Sequence[Path], encoding: str, findings: list[Finding]) -> list[SourceFile]:

@@ -8,7 +8,7 @@ from saa_graph.porting import java
 from saa_graph.porting.python import trees
 from saa_graph.porting.python.imports import LIBRARIES
 from saa_graph.porting.symbols.tables import tables
-from saa_graph.porting.translation import junit, specials
+from saa_graph.porting.translation import calls
 from saa_graph.porting.translation.globals import BUILTINS
 
 PLACEHOLDERS = {"it", "cls", "args", *"abcde", "text", "index", "present", "printed", "characters", "key"}
@@ -52,5 +52,5 @@ def test_a_method_that_keeps_its_name_exists():
 def test_every_special_is_used_and_every_helper_documented():
     lombok = {"new_builder", "set_on_builder", "build"}
     used = {each[1:] for each in TEMPLATES if each.startswith("@")}
-    assert used | lombok == specials.SPECIALS.keys() | junit.SPECIALS.keys()
+    assert used | lombok == calls.SPECIALS.keys()
     assert [name for name in java.__all__ if not getattr(java, name).__doc__] == []

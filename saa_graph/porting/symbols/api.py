@@ -246,6 +246,9 @@ class ApiClass(Class):
         if python is None or not inspect.isroutine(member) or isinstance(member, cached_property):
             field = None if name.isupper() else self.own_field(name)
             return [Method(name, (), field.type, self, accesses=field)] if field else []
+        is_inherited = any(hasattr(base, python) for base in self._kind.__bases__)
+        if is_inherited and inspect.isfunction(own := inspect.unwrap(member)) and not inspect.get_annotations(own):
+            return []  # The method that it overrides has the annotations.
         if isinstance(member, (staticmethod, classmethod)):
             return self._overloads(name, python, member.__func__, is_static=True, skip=isinstance(member, classmethod))
         if inspect.isfunction(member):

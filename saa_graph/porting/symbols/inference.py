@@ -116,6 +116,8 @@ def cost(param: Type, argument: Argument) -> int | None:
             if each.name == "Array" and each.arg(0) != param.arg(0) and each.arg(0).is_primitive:
                 return _BOXED if param.arg(0).is_variable else None
             return distance + _BOXED * given.is_primitive
+    if is_open and given.name != "String" and not given.unboxed:
+        return _MAYBE
     # A class of ours, or an unknown one, may have supertypes in Java that are not known here.
     is_unsure = any(each.cls and each.cls.origin in (Origin.MISSING, Origin.API) for each in lineage)
     is_unsure &= param.name != "Array" and (param.cls is None or param.cls.origin is not Origin.SOURCE)

@@ -14,19 +14,20 @@ from saa_graph.porting.symbols.naming import snake
 from saa_graph.porting.symbols.table import find_methods
 from saa_graph.porting.symbols.tables import boxed, jdk, tables
 from saa_graph.porting.syntax import Node
-from saa_graph.porting.translation import junit, specials
+from saa_graph.porting.translation import formats, junit, lombok_builders, specials
 from saa_graph.porting.translation.context import Context, ExpressionRule
 from saa_graph.porting.translation.globals import missing_class
-from saa_graph.porting.translation.invocations import Call, choose, loose_arguments, written
+from saa_graph.porting.translation.invocations import Call, loose_arguments, written
+from saa_graph.porting.translation.overloads import choose
 from saa_graph.porting.translation.references import enclosing_classes, no_member, value_or_class
 from saa_graph.porting.translation.values import Value
 
-_SPECIALS = specials.SPECIALS | junit.SPECIALS
+SPECIALS = specials.SPECIALS | formats.SPECIALS | junit.SPECIALS | lombok_builders.SPECIALS
 
 
 def complete(cx: Context, call: Call, function: ast.expr | None = None) -> Value:
     if call.method.template.startswith("@"):
-        return _SPECIALS[call.method.template[1:]](cx, call)
+        return SPECIALS[call.method.template[1:]](cx, call)
     return written(cx, call, function)
 
 

@@ -12,8 +12,9 @@ from saa_graph.porting.symbols.sources import members_of
 from saa_graph.porting.syntax import CLASS_KINDS, Node
 from saa_graph.porting.translation import data_classes
 from saa_graph.porting.translation.annotations import decorators
-from saa_graph.porting.translation.constructors import Constructors, is_test_class, test_lifecycle
+from saa_graph.porting.translation.constructors import Constructors
 from saa_graph.porting.translation.context import Context, StatementRule
+from saa_graph.porting.translation.junit_classes import is_test_class, lifecycle
 from saa_graph.porting.translation.methods import accessor, dispatch_to_constants, method_definition
 from saa_graph.porting.translation.statics import Statics
 
@@ -72,7 +73,9 @@ def _members(cx: Context, cls: Class) -> list[Statement]:
     is_test = is_test_class(cls) and all(each.node is None for each in cls.own_methods("new"))
     found: list[Statement] = data_classes.attributes(cx, cls) if data_classes.is_data_class(cls) else []
     if is_test:
-        found += test_lifecycle(cx, cls, constructors)
+        found += lifecycle(cx, cls, constructors)
+    elif is_test_class(cls) and cls.node:
+        cx.note(cls.node, Cause.MEANING, "pytest does not run the tests of a class that has a constructor")
     for method in sorted(cls.own_methods("new"), key=lambda each: each.python != "__init__"):
         is_generated = method.node is None and data_classes.is_data_class(cls) and data_classes.has_generated_init(cls)
         if not is_generated and not is_test and cls.kind not in ("interface", "annotation"):
@@ -83,18 +86,7 @@ def _members(cx: Context, cls: Class) -> list[Statement]:
             method = by_node[member]
             found += method_definition(cx, method, dispatch_to_constants(cx, method) if cls.kind == "enum" else ())
         elif member.kind == "enum_constant" and (body := member.get("body")):
-            if any(
-                each.kind != "method_declaration"
-                or not overridden(cx.symbols.declared[body].own_methods(each["name"].text)[0])
-                for each in body.children
-            ):
-                raise Untranslatable(Cause.CONSTRUCT, "an enum constant with members of its own")
-            found += [
-                line
-                for each in cx.symbols.declared[body].all_methods()
-                if each.node
-                for line in method_definition(cx, each)
-            ]
+            found += _constant_methods(cx, cx.symbols.declared[body])
         elif member.kind in CLASS_KINDS and cls.is_local and cx.symbols.declared[member].kind == "class":
             raise Untranslatable(Cause.CONSTRUCT, "a class inside a local or anonymous class")
     found += [accessor(cx, each) for each in cls.all_methods() if each.accesses and each.python]
@@ -103,6 +95,19 @@ def _members(cx: Context, cls: Class) -> list[Statement]:
     if "__eq__" in names and "__hash__" not in names and not data_classes.is_data_class(cls):
         found.append("__hash__ = object.__hash__")
     return [*(line for lines in constructors.attributes.values() for line in lines), *found]
+
+
+def _constant_methods(cx: Context, body: Class) -> list[Statement]:
+    """The methods in an enum constant's body become methods of the enum, which `dispatch_to_constants` calls."""
+    methods = [each for each in body.all_methods() if each.node]
+    if len(methods) < len(members_of(body)) or not all(map(overridden, methods)):
+        raise Untranslatable(Cause.CONSTRUCT, "an enum constant with members of its own")
+    inherited = [each for each in methods if not any(base.owner is body.outer for base in overridden(each))]
+    if inherited:
+        raise Untranslatable(
+            Cause.CONSTRUCT, f"an enum constant's {inherited[0].name}(), which its enum does not declare"
+        )
+    return [line for each in methods for line in method_definition(cx, each)]
 
 
 def _local_class(cx: Context, node: Node) -> list[Statement]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import ast
 
 from saa_graph.porting.python import trees
 from saa_graph.porting.python.code import Block, Statement, comment, docstring, is_code
 from saa_graph.porting.report import Cause, Untranslatable
 from saa_graph.porting.symbols.api import ApiClass
 from saa_graph.porting.symbols.lombok import annotations_of, initializer_of
-from saa_graph.porting.symbols.model import VOID, Class, Field, Method, Origin, Type
+from saa_graph.porting.symbols.model import VOID, Class, Field, Method, Type
 from saa_graph.porting.symbols.naming import is_logger
 from saa_graph.porting.symbols.sources import members_of, name_of, parameters_of
 from saa_graph.porting.syntax import Node
@@ -81,13 +81,8 @@ class Constructors:
             if not delegates:
                 own += [f"{this}.{each.python}()" for each in annotated_methods(cls, "PostConstruct")]
         is_inherited = is_anonymous or not start or start == ["super().__init__()"]
-        if (
-            node is None
-            and not method.sets
-            and method.python == "__init__"
-            and is_inherited
-            and not any(map(is_code, [*body, *own]))
-        ):
+        is_implicit = node is None and not method.sets and method.python == "__init__"
+        if is_implicit and is_inherited and not any(map(is_code, [*body, *own])):
             return own
         written = definition(method.python, params, frame, [*body, *start, *own], "None")
         marker = [] if method.python == "__init__" else ["@java.constructor"]
@@ -102,42 +97,35 @@ class Constructors:
 
     def _start(self, explicit: Node | None, is_anonymous: bool) -> list[Statement]:
         """`this(...)`, or `super(...)` whether it is written or not."""
-        cx, cls, base = self._cx, self._cls, superclass(self._cls)
-        node = explicit or cls.node
+        cx, node = self._cx, self._cls.node
         assert node is not None
-        args = explicit["arguments"].children if explicit else []
-
-        def translate() -> list[Statement]:
-            if explicit is not None and explicit["constructor"].kind == "this":
-                call = construct(cx, cls.this_type(), args, node, VOID, trees.name(f"{cx.frame.this}.__init__")).tree
-                # `self.__init__` would be a subclass's.
-                return [
-                    trees.show(call).replace(
-                        f"{cx.frame.this}.__init__(", f"{cls.python}.__init__({cx.frame.this}, ", 1
-                    )
-                ]
-            if base is None and args:
-                raise Untranslatable(Cause.LIBRARY, cls.supers[0].name)
-            if base is None or (
-                isinstance(base.cls, ApiClass)
-                and not any(getattr(each, "has_state", False) for each in base.cls.ancestry())
-            ):
-                return []
-            if is_anonymous:
-                return ["super().__init__(*args)"]
-            return construct(
-                cx, base, args, node, VOID, trees.attribute(trees.call("super"), "__init__")
-            ).as_statements()
-
-        if explicit is not None:
-            return [
-                *cx.comments.between(explicit.parent.start if explicit.parent else 0, explicit.start),
-                *cx.attempt(explicit, translate),
-            ]
+        if explicit is not None and explicit.parent is not None:
+            call = self._this_call if explicit["constructor"].kind == "this" else self._super_call
+            above = cx.comments.between(explicit.parent.start, explicit.start)
+            return [*above, *cx.attempt(explicit, lambda: call(explicit, explicit["arguments"].children))]
+        if is_anonymous:
+            return ["super().__init__(*args)"] if _has_constructor(superclass(self._cls)) else []
         try:
-            return translate()
+            return self._super_call(node, [])
         except Untranslatable as problem:
             return cx.mark(node.get("superclass") or node, problem)
+
+    def _this_call(self, node: Node, args: list[Node]) -> list[Statement]:
+        this = trees.name(self._cx.frame.this or "self")
+        call = construct(self._cx, self._cls.this_type(), args, node, VOID, trees.attribute(this, "__init__")).tree
+        if isinstance(call, ast.Call) and trees.show(call.func).endswith(".__init__"):
+            # The instance's own `__init__` may be a subclass's.
+            call = ast.Call(trees.name(f"{self._cls.python}.__init__"), [this, *call.args], call.keywords)
+        return [trees.show(call)]
+
+    def _super_call(self, node: Node, args: list[Node]) -> list[Statement]:
+        base = superclass(self._cls)
+        if args and not _has_constructor(base):
+            raise Untranslatable(Cause.LIBRARY, f"the constructor of {self._cls.supers[0].name}")
+        if base is None or not _has_constructor(base):
+            return []
+        inherited = trees.attribute(trees.call("super"), "__init__")
+        return construct(self._cx, base, args, node, VOID, inherited).as_statements()
 
     def initializers(
         self, this: str, constructor: Node | None, taken: dict[Field, str], params: list[str]
@@ -181,6 +169,14 @@ class Constructors:
         return [*hoisted, *cx.comments.between(initializer.start, initializer.end), f"{target}: {annotation} = {value}"]
 
 
+def _has_constructor(base: Type | None) -> bool:
+    if base is None or not isinstance(base.cls, ApiClass):
+        return base is not None
+    return bool(base.as_a("Throwable")) or any(
+        isinstance(each, ApiClass) and each.has_state for each in base.cls.ancestry()
+    )
+
+
 def _add_parameter(params: list[str], parameter: str, default: str | None) -> None:
     """Puts a parameter without a default before those that have one."""
     first_default = next(
@@ -206,37 +202,3 @@ def _sets_first(constructor: Node, field: Field) -> bool:
 
 def annotated_methods(cls: Class, annotation: str) -> list[Method]:
     return [each for each in cls.all_methods() if each.node and annotation in each.node.annotations]
-
-
-def test_lifecycle(cx: Context, cls: Class, constructors: Constructors) -> Sequence[Statement]:
-    """pytest makes a test's instance without arguments, so `setup_method` does what the constructor did."""
-    inherited = [each for each in reversed(cls.ancestry()) if each.origin is Origin.SOURCE]
-    base = superclass(cls)
-    is_nested = "Nested" in cls.annotations and cls.outer is not None
-    with member_scope(cx, cls, None):
-        setup: list[Statement] = (
-            [f"self.outer = {cls.outer.python}()", "self.outer.setup_method()"] if is_nested and cls.outer else []
-        )
-        setup += ["super().setup_method()"] if base and base.cls and is_test_class(base.cls) else []
-        setup += constructors.initializers("self", None, {}, [])
-    setup += [f"self.{each.python}()" for each in annotated_methods(cls, "BeforeEach")]
-    found: list[Statement] = ["__test__ = True", Block("def setup_method(self) -> None", setup)]
-    for annotation, name in (
-        ("AfterEach", "teardown_method"),
-        ("BeforeAll", "setup_class"),
-        ("AfterAll", "teardown_class"),
-    ):
-        owner = "self" if annotation == "AfterEach" else "cls"
-        calls = [f"{owner}.{method.python}()" for each in inherited for method in annotated_methods(each, annotation)]
-        if is_nested and cls.outer:
-            around = "self.outer" if owner == "self" else cls.outer.python
-            calls += [f"{around}.{method.python}()" for method in annotated_methods(cls.outer, annotation)]
-        if calls:
-            found += [*(["@classmethod"] if owner == "cls" else []), Block(f"def {name}({owner}) -> None", calls)]
-    return found
-
-
-def is_test_class(cls: Class) -> bool:
-    marks = ("Test", "ParameterizedTest", "BeforeEach")
-    has_own = any(annotated_methods(each, mark) for each in cls.ancestry() for mark in marks)
-    return has_own or any("Nested" in each.annotations for each in cls.nested.values())

@@ -21,15 +21,8 @@ ExpressionRule = Callable[["Context", Node, Type], Value]
 StatementRule = Callable[["Context", Node], list[Statement]]
 # Python compiles 20 nested loops, `try`s and `with`s, and 100 levels of indentation.
 MAX_BLOCKS = 18
-_NESTING = (
-    "for_statement",
-    "enhanced_for_statement",
-    "while_statement",
-    "do_statement",
-    "try_statement",
-    "catch_clause",
-)
-_NESTING += ("try_with_resources_statement", "synchronized_statement")  # type: ignore[assignment]
+_NESTING = {"for_statement", "enhanced_for_statement", "while_statement", "do_statement", "synchronized_statement"}
+_NESTING |= {"try_statement", "try_with_resources_statement", "catch_clause"}
 
 
 def is_counted(node: Node) -> bool:

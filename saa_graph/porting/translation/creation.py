@@ -15,7 +15,8 @@ from saa_graph.porting.symbols.tables import jdk
 from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation.calls import complete
 from saa_graph.porting.translation.context import Context, ExpressionRule
-from saa_graph.porting.translation.invocations import Call, choose
+from saa_graph.porting.translation.invocations import Call
+from saa_graph.porting.translation.overloads import choose
 from saa_graph.porting.translation.references import enclosing_classes, no_member
 from saa_graph.porting.translation.values import Value, as_index, default_of
 
@@ -73,6 +74,9 @@ def _object(cx: Context, node: Node, expected: Type) -> Value:
     made = trees.name(cls.python)
     is_constructed = args or (kind.cls is not None and kind.cls.needs_outer)
     tree = construct(cx, kind, args, node, UNKNOWN, made).tree if is_constructed else trees.call(made)
+    has_state = any(each.kind in ("field_declaration", "block") for each in body.children)
+    if has_state and isinstance(tree, ast.Call) and tree.func is not made:
+        raise Untranslatable(Cause.CONSTRUCT, "an anonymous class with fields, made by a further constructor")
     if kind.as_a("Map") or kind.as_a("Collection"):
         # Double braces: the class only fills the collection, and a saver stores the plain kind.
         is_plain = all(each.kind == "block" for each in body.children)

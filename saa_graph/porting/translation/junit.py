@@ -11,10 +11,10 @@ from saa_graph.porting.python.code import Block
 from saa_graph.porting.symbols.model import NUMERIC, VOID, Type
 from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation.context import Context
-from saa_graph.porting.translation.invocations import Call, Special, arguments
+from saa_graph.porting.translation.invocations import Call, Special, arguments, with_template
 from saa_graph.porting.translation.operators import instance_test
 from saa_graph.porting.translation.references import class_tree
-from saa_graph.porting.translation.specials import inlinable_lambda, inlined_body, with_template
+from saa_graph.porting.translation.specials import inlinable_lambda, inlined_body
 from saa_graph.porting.translation.values import Value
 
 
@@ -77,6 +77,14 @@ def _subject(cx: Context, call: Call, tree: ast.expr, kind: Type) -> Value:
     return Value(trees.name(name), kind, statements=[f"{name} = {trees.show(tree)}"])
 
 
+def _check(cx: Context, call: Call) -> Value:
+    """One link of a chain: the statements so far, and its own."""
+    assert call.receiver is not None
+    own = with_template(cx, call, "", call.method.statement).statements or ()
+    kind = call.named if call.node.role == "object" else VOID
+    return Value(call.receiver.tree, kind, statements=[*call.receiver.as_statements(), *own])
+
+
 def _assert_is_instance_of(cx: Context, call: Call) -> Value:
     subject, [named] = call.receiver, arguments(cx, call)[0]
     assert subject is not None
@@ -86,6 +94,7 @@ def _assert_is_instance_of(cx: Context, call: Call) -> Value:
 
 SPECIALS: dict[str, Special] = {
     "assert_equals": _assert_equals,
+    "check": _check,
     "assert_that": _assert_that,
     "assert_that_thrown_by": _assert_that_thrown_by,
     "assert_is_instance_of": _assert_is_instance_of,

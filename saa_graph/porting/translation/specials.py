@@ -11,38 +11,25 @@ from saa_graph.porting.python import trees
 from saa_graph.porting.python.code import Block, Statement
 from saa_graph.porting.python.simplifying import simplified
 from saa_graph.porting.report import Cause, Untranslatable
-from saa_graph.porting.symbols import lombok
-from saa_graph.porting.symbols.model import BOOLEAN, VOID, WHOLE, Type
+from saa_graph.porting.symbols.model import BOOLEAN, VOID, Type
 from saa_graph.porting.symbols.tables import jdk
 from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation.context import Context
-from saa_graph.porting.translation.invocations import Call, Special, arguments, lambda_parameters, written
+from saa_graph.porting.translation.invocations import Call, Special, arguments, with_template
 from saa_graph.porting.translation.operators import instance_test
+from saa_graph.porting.translation.overloads import lambda_parameters
 from saa_graph.porting.translation.references import class_tree
 from saa_graph.porting.translation.scopes import Jump
 from saa_graph.porting.translation.values import (
     Value,
     as_present,
     as_text,
-    concatenated,
     converted,
     default_of,
-    prints_as_in_java,
     string,
 )
 
 _WRITES = re.compile("add|remove|set|clear|sort|retainAll|replaceAll|reverse|shuffle|swap")
-_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
-_LEVELS = {"trace": "debug", "warn": "warning"}
-
-
-def with_template(cx: Context, call: Call, template: str, statement: str = "") -> Value:
-    return written(cx, evolve(call, method=evolve(call.method, template=template, statement=statement)))
-
-
-def _receiver(call: Call) -> Value:
-    assert call.receiver is not None
-    return call.receiver
 
 
 def _map_of(cx: Context, call: Call) -> Value:
@@ -63,14 +50,14 @@ def _list_of(cx: Context, call: Call) -> Value:
 
 
 def _equals(cx: Context, call: Call) -> Value:
-    receiver, [other] = _receiver(call), arguments(cx, call)[0]
+    receiver, [other] = call.instance, arguments(cx, call)[0]
     if receiver.type.name == "String" or (receiver.type.cls and receiver.type.cls.kind == "enum"):
         return Value(ast.Compare(as_present(receiver), [ast.Eq()], [other.tree]), BOOLEAN)
     return Value(trees.call("java.equals", receiver.tree, other.tree), BOOLEAN)
 
 
 def _to_string(cx: Context, call: Call) -> Value:
-    receiver = _receiver(call)
+    receiver = call.instance
     return string(as_text(Value(as_present(receiver), receiver.type, is_present=True)))
 
 
@@ -85,65 +72,6 @@ def _contains(cx: Context, call: Call) -> Value:
         kind.is_primitive and kind.unboxed == call.owner.arg(0).unboxed
     )
     return with_template(cx, evolve(call, args=list(args)), "a in it" if is_safe else "java.contains(it, a)")
-
-
-def formatted(template: Value, args: list[Value]) -> Value:
-    """`String.format`. A literal with only `%s`, `%d` and `%n` becomes an f-string."""
-    text = trees.string(template.tree)
-    pieces = re.split(r"(%.?)", text or "%", flags=re.DOTALL)
-    fields = [piece for piece in pieces[1::2] if piece not in ("%n", "%%")]
-    is_plain = len(fields) == len(args) and all(
-        not isinstance(arg.tree, ast.Starred) and (field == "%s" or (field == "%d" and arg.type.unboxed in WHOLE))
-        for field, arg in zip(fields, args, strict=True)
-    )
-    if not is_plain:
-        return string(trees.call("java.format", template.tree, *(each.tree for each in args)))
-    rest = iter(args)
-    literal = {"%n": "\n", "%%": "%"}
-    return concatenated(
-        [next(rest) if piece in ("%s", "%d") else string(trees.constant(literal.get(piece, piece))) for piece in pieces]
-    )
-
-
-def _format(cx: Context, call: Call) -> Value:
-    args, _ = arguments(cx, call)
-    if call.method.name == "formatted":
-        return formatted(_receiver(call), args)
-    return formatted(args[0], args[1:])
-
-
-def _printf(cx: Context, call: Call) -> Value:
-    args, _ = arguments(cx, call)
-    template = "print(a, end=''" + (", file=sys.stderr)" if call.named.name == "ErrorStream" else ")")
-    return with_template(cx, evolve(call, args=[formatted(args[0], args[1:])]), template)
-
-
-def _log(cx: Context, call: Call) -> Value:
-    """slf4j's `{}` becomes logging's `%s`, and a last argument that is an exception its `exc_info`."""
-    (template, *args), _ = arguments(cx, call)
-    keywords = {"exc_info": args.pop().tree} if args and args[-1].type.as_a("Throwable") else {}
-    text = trees.string(template.tree)
-    if not args:
-        given = [as_text(template)]
-    elif text is None or text.count("{}") != len(args) or "\\{}" in text or isinstance(args[-1].tree, ast.Starred):
-        given = [trees.call("java.log_text", template.tree, *(each.tree for each in args))]
-    else:
-        given = [trees.constant(text.replace("%", "%%").replace("{}", "%s"))]
-        given += [each.tree if prints_as_in_java(each) else as_text(each) for each in args]
-    level = _LEVELS.get(call.method.name, call.method.name)
-    return Value(trees.call(trees.attribute(_receiver(call).tree, level), *given, **keywords), VOID)
-
-
-def _get_logger(cx: Context, call: Call) -> Value:
-    [given] = call.args
-    is_named = isinstance(given, Node) and given.kind == "string_literal"
-    name = arguments(cx, call)[0][0].tree if is_named else trees.name("__name__")
-    return Value(trees.call("logging.getLogger", name), jdk("Logger"), is_present=True)
-
-
-def _configure_logging(cx: Context, call: Call) -> Value:
-    cx.note(call.node, Cause.MEANING, "Java's logging configuration is not read. Python's logging is set up by default")
-    return Value(trees.call("logging.basicConfig"), VOID)
 
 
 def _resource(cx: Context, call: Call) -> Value:
@@ -179,7 +107,7 @@ def _for_each(cx: Context, call: Call) -> Value:
     function = inlinable_lambda(cx, call, 0)
     if function is None:
         return with_template(cx, call, "", "for k, v in it.items(): a(k, v)" if is_map else "for x in it: a(x)")
-    source = trees.call(trees.attribute(_receiver(call).tree, "items")) if is_map else _receiver(call).tree
+    source = trees.call(trees.attribute(call.instance.tree, "items")) if is_map else call.instance.tree
     with cx.frame.block(), cx.frame.jump(Jump("loop", ())):
         names = [
             cx.frame.declare((each.get("name") or each).text, call.owner.arg(position)).python
@@ -195,9 +123,9 @@ def _for_each(cx: Context, call: Call) -> Value:
 def _is_instance(cx: Context, call: Call) -> Value:
     [subject], _ = arguments(cx, call)
     kind = call.owner.arg(0)
-    if kind.cls is not None and trees.dotted_name(_receiver(call).tree) == kind.cls.python:
+    if kind.cls is not None and trees.dotted_name(call.instance.tree) == kind.cls.python:
         return Value(instance_test(cx, subject.tree, kind), BOOLEAN)
-    return Value(trees.call("isinstance", subject.tree, _receiver(call).tree), BOOLEAN)
+    return Value(trees.call("isinstance", subject.tree, call.instance.tree), BOOLEAN)
 
 
 def _enum_class(cx: Context, call: Call) -> Value:
@@ -223,7 +151,7 @@ def _sub_list(cx: Context, call: Call) -> Value:
 
 
 def _to_array(cx: Context, call: Call) -> Value:
-    return Value(simplified(trees.call("list", _receiver(call).tree)), jdk("Array", call.owner.arg(0)), is_present=True)
+    return Value(simplified(trees.call("list", call.instance.tree)), jdk("Array", call.owner.arg(0)), is_present=True)
 
 
 def _fill(cx: Context, call: Call) -> Value:
@@ -241,19 +169,6 @@ def _copy_of(cx: Context, call: Call) -> Value:
     return Value(tree, array.type, is_present=True)
 
 
-def _date_pattern(cx: Context, call: Call) -> Value:
-    """A `DateTimeFormatter` is a format for `strftime`."""
-    [given], kind = arguments(cx, call)
-    pieces = [found[0] for found in re.finditer(r"'[^']+'|([A-Za-z])\1*|.", trees.string(given.tree) or "unknown")]
-    if any(re.fullmatch(r"[A-Za-z]+|['\[\]]", piece) and piece not in _DATE_FIELDS for piece in pieces):
-        raise Untranslatable(Cause.METHOD, "DateTimeFormatter.ofPattern with this pattern")
-    return Value(
-        trees.constant("".join(_DATE_FIELDS.get(each) or each.strip("'").replace("%", "%%") for each in pieces)),
-        kind,
-        True,
-    )
-
-
 def _read_json(cx: Context, call: Call) -> Value:
     args, kind = arguments(cx, call)
     if not _is_plain(kind):
@@ -268,63 +183,12 @@ def _is_plain(kind: Type) -> bool:
     )
 
 
-def _new_builder(cx: Context, call: Call) -> Value:
-    return Value(trees.call(cx.names.of_class(call.method.owner)), call.method.result, is_present=True)
-
-
-def _builder_chain(call: Call) -> ast.Call:
-    tree = _receiver(call).tree
-    built = call.method.owner.outer
-    if (
-        not isinstance(tree, ast.Call)
-        or built is None
-        or not (trees.dotted_name(tree.func) or "").endswith(built.python)
-    ):
-        raise Untranslatable(Cause.CONSTRUCT, "a Lombok builder that is not one chain from builder() to build()")
-    return tree
-
-
-def _set_on_builder(cx: Context, call: Call) -> Value:
-    chain, built = _builder_chain(call), call.method.owner.outer
-    assert built is not None
-    [value], kind = arguments(cx, call)
-    keyword = ast.keyword(built.fields[call.method.name].python.lstrip("_"), value.tree)
-    return Value(
-        ast.Call(chain.func, [], [*(each for each in chain.keywords if each.arg != keyword.arg), keyword]), kind, True
-    )
-
-
-def _build(cx: Context, call: Call) -> Value:
-    """Lombok's builder ignores a field's initializer unless the field has `@Builder.Default`."""
-    chain, built = _builder_chain(call), call.method.owner.outer
-    assert built is not None
-    given = {each.arg for each in chain.keywords}
-    unset = [field for field in lombok.settable_fields(built) if field.python.lstrip("_") not in given]
-    is_declarative = lombok.is_declarative(built)
-    has_defaults = any("Default" in lombok.annotations_of(field) for field in unset)
-    if not is_declarative and (
-        has_defaults or not any(each.sets and each.python == "__init__" for each in built.own_methods("new"))
-    ):
-        raise Untranslatable(Cause.CONSTRUCT, "a Lombok builder for a class whose construction has code of its own")
-    cleared = [
-        ast.keyword(field.python.lstrip("_"), default_of(field.type))
-        for field in unset
-        if not is_declarative or (lombok.initializer_of(field) and "Default" not in lombok.annotations_of(field))
-    ]
-    return Value(ast.Call(chain.func, [], [*chain.keywords, *cleared]), built.type(), is_present=True)
-
-
 SPECIALS: dict[str, Special] = {
     "map_of": _map_of,
     "list_of": _list_of,
     "equals": _equals,
     "to_string": _to_string,
     "contains": _contains,
-    "format": _format,
-    "printf": _printf,
-    "log": _log,
-    "get_logger": _get_logger,
-    "configure_logging": _configure_logging,
     "resource": _resource,
     "interrupt": _interrupt,
     "for_each": _for_each,
@@ -334,9 +198,5 @@ SPECIALS: dict[str, Special] = {
     "to_array": _to_array,
     "fill": _fill,
     "copy_of": _copy_of,
-    "date_pattern": _date_pattern,
     "read_json": _read_json,
-    "new_builder": _new_builder,
-    "set_on_builder": _set_on_builder,
-    "build": _build,
 }

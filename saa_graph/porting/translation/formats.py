@@ -1,0 +1,110 @@
+"""Calls that take a format: `String.format`, slf4j and `DateTimeFormatter`."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from attrs import evolve
+
+from saa_graph.porting.python import trees
+from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.model import VOID, WHOLE
+from saa_graph.porting.symbols.tables import jdk
+from saa_graph.porting.syntax import Node
+from saa_graph.porting.translation.context import Context
+from saa_graph.porting.translation.invocations import Call, Special, arguments, with_template
+from saa_graph.porting.translation.values import (
+    Value,
+    as_text,
+    concatenated,
+    prints_as_in_java,
+    string,
+)
+
+_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
+
+
+_LEVELS = {"trace": "debug", "warn": "warning"}
+
+
+def formatted(template: Value, args: list[Value]) -> Value:
+    """`String.format`. A literal with only `%s`, `%d` and `%n` becomes an f-string."""
+    text = trees.string(template.tree)
+    pieces = re.split(r"(%.?)", text or "%", flags=re.DOTALL)
+    fields = [piece for piece in pieces[1::2] if piece not in ("%n", "%%")]
+    is_plain = len(fields) == len(args) and all(
+        not isinstance(arg.tree, ast.Starred) and (field == "%s" or (field == "%d" and arg.type.unboxed in WHOLE))
+        for field, arg in zip(fields, args, strict=True)
+    )
+    if not is_plain:
+        return string(trees.call("java.format", template.tree, *(each.tree for each in args)))
+    rest = iter(args)
+    literal = {"%n": "\n", "%%": "%"}
+    return concatenated(
+        [next(rest) if piece in ("%s", "%d") else string(trees.constant(literal.get(piece, piece))) for piece in pieces]
+    )
+
+
+def _format(cx: Context, call: Call) -> Value:
+    args, _ = arguments(cx, call)
+    if call.method.name == "formatted":
+        return formatted(call.instance, args)
+    return formatted(args[0], args[1:])
+
+
+def _printf(cx: Context, call: Call) -> Value:
+    args, _ = arguments(cx, call)
+    template = "print(a, end=''" + (", file=sys.stderr)" if call.named.name == "ErrorStream" else ")")
+    return with_template(cx, evolve(call, args=[formatted(args[0], args[1:])]), template)
+
+
+def _log(cx: Context, call: Call) -> Value:
+    """slf4j's `{}` becomes logging's `%s`, and a last argument that is an exception its `exc_info`."""
+    (template, *args), _ = arguments(cx, call)
+    keywords = {"exc_info": args.pop().tree} if args and args[-1].type.as_a("Throwable") else {}
+    text = trees.string(template.tree)
+    if not args:
+        given = [as_text(template)]
+    elif text is None or text.count("{}") != len(args) or "\\{}" in text or isinstance(args[-1].tree, ast.Starred):
+        given = [trees.call("java.log_text", template.tree, *(each.tree for each in args))]
+    else:
+        given = [trees.constant(text.replace("%", "%%").replace("{}", "%s"))]
+        given += [each.tree if prints_as_in_java(each) else as_text(each) for each in args]
+    level = _LEVELS.get(call.method.name, call.method.name)
+    return Value(trees.call(trees.attribute(call.instance.tree, level), *given, **keywords), VOID)
+
+
+def _get_logger(cx: Context, call: Call) -> Value:
+    [given] = call.args
+    is_named = isinstance(given, Node) and given.kind == "string_literal"
+    name = arguments(cx, call)[0][0].tree if is_named else trees.name("__name__")
+    return Value(trees.call("logging.getLogger", name), jdk("Logger"), is_present=True)
+
+
+def _configure_logging(cx: Context, call: Call) -> Value:
+    cx.note(call.node, Cause.MEANING, "Java's logging configuration is not read. Python's logging is set up by default")
+    return Value(trees.call("logging.basicConfig"), VOID)
+
+
+def _date_pattern(cx: Context, call: Call) -> Value:
+    """A `DateTimeFormatter` is a format for `strftime`."""
+    [given], kind = arguments(cx, call)
+    pieces = [found[0] for found in re.finditer(r"'[^']+'|([A-Za-z])\1*|.", trees.string(given.tree) or "unknown")]
+    if any(re.fullmatch(r"[A-Za-z]+|['\[\]]", piece) and piece not in _DATE_FIELDS for piece in pieces):
+        raise Untranslatable(Cause.METHOD, "DateTimeFormatter.ofPattern with this pattern")
+    return Value(
+        trees.constant("".join(_DATE_FIELDS.get(each) or each.strip("'").replace("%", "%%") for each in pieces)),
+        kind,
+        True,
+    )
+
+
+SPECIALS: dict[str, Special] = {
+    "format": _format,
+    "printf": _printf,
+    "log": _log,
+    "get_logger": _get_logger,
+    "configure_logging": _configure_logging,
+    "date_pattern": _date_pattern,
+}
