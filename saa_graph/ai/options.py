@@ -10,7 +10,7 @@ import attrs
 
 from saa_graph.ai.tools.callback import ToolCallback
 from saa_graph.ai.tools.execution import ToolExecutionExceptionProcessor
-from saa_graph.ai.tools.providers import ToolCallbackResolver, ToolCallbacks, resolve_tools, tools_by_name
+from saa_graph.ai.tools.providers import ResolverLike, ToolCallbacks, resolve_tools, tools_by_name
 from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
 from saa_graph.errors import GraphStateException, require_positive
 from saa_graph.naming import JavaNamed
@@ -121,6 +121,22 @@ class ChatOptions(JavaNamed):
         """The same as `top_p`."""
         return self.top_p
 
+    def get_top_k(self) -> int | None:
+        """The same as `top_k`."""
+        return self.top_k
+
+    def get_frequency_penalty(self) -> float | None:
+        """The same as `frequency_penalty`."""
+        return self.frequency_penalty
+
+    def get_presence_penalty(self) -> float | None:
+        """The same as `presence_penalty`."""
+        return self.presence_penalty
+
+    def get_stop_sequences(self) -> list[str] | None:
+        """`stop_sequences` as a list, or None."""
+        return None if self.stop_sequences is None else list(self.stop_sequences)
+
     def __repr__(self) -> str:
         shown = {field.name for field in attrs.fields(type(self)) if field.repr}
         settings = (f"{name}={value!r}" if name in shown else f"{name}=..." for name, value in self._settings.items())
@@ -135,6 +151,10 @@ class ChatOptions(JavaNamed):
     getTemperature = get_temperature
     getMaxTokens = get_max_tokens
     getTopP = get_top_p
+    getTopK = get_top_k
+    getFrequencyPenalty = get_frequency_penalty
+    getPresencePenalty = get_presence_penalty
+    getStopSequences = get_stop_sequences
 
 
 @cache
@@ -147,7 +167,7 @@ class ToolOptionsBuilder(OptionsBuilder[_Options]):
 
     tool_callbacks = toolCallbacks = Adder[object]()
     tool_names = toolNames = Adder[str]()
-    tool_callback_resolver = toolCallbackResolver = Setter[ToolCallbackResolver]()
+    tool_callback_resolver = toolCallbackResolver = Setter[ResolverLike]()
     tool_execution_exception_processor = toolExecutionExceptionProcessor = Setter[ToolExecutionExceptionProcessor]()
     internal_tool_execution_enabled = internalToolExecutionEnabled = Setter[bool]()
     max_tool_rounds = maxToolRounds = Setter[int]()
@@ -175,7 +195,7 @@ class ToolCallingChatOptions(ChatOptions):
 
     tool_callbacks: tuple[ToolCallback, ...] | None = attrs.field(default=None, converter=_tools)
     tool_names: tuple[str, ...] | None = attrs.field(default=None, converter=_strings)
-    tool_callback_resolver: ToolCallbackResolver | None = None
+    tool_callback_resolver: ResolverLike | None = None
     tool_context: Mapping[str, Any] | None = attrs.field(default=None, repr=False)
     tool_execution_exception_processor: ToolExecutionExceptionProcessor | None = None
     internal_tool_execution_enabled: bool | None = None
@@ -194,6 +214,14 @@ class ToolCallingChatOptions(ChatOptions):
             tools += resolve_tools(names, self.tool_callback_resolver)
         return tools
 
+    def get_tool_names(self) -> set[str]:
+        """`tool_names` as a set, which is empty if they are not set."""
+        return set(self.tool_names or ())
+
+    def get_tool_context(self) -> dict[str, Any]:
+        """A copy of `tool_context`, which is empty if that is not set."""
+        return dict(self.tool_context or {})
+
     def get_internal_tool_execution_enabled(self) -> bool | None:
         """The same as `internal_tool_execution_enabled`."""
         return self.internal_tool_execution_enabled
@@ -203,6 +231,8 @@ class ToolCallingChatOptions(ChatOptions):
 
     builder = builder_method(Builder)  # type: ignore[assignment]
     getToolCallbacks = get_tool_callbacks
+    getToolNames = get_tool_names
+    getToolContext = get_tool_context
     getInternalToolExecutionEnabled = get_internal_tool_execution_enabled
 
 
@@ -210,9 +240,13 @@ NO_OPTIONS = ChatOptions()
 ONE_TURN = ToolCallingChatOptions(internal_tool_execution_enabled=False)
 
 
-def tools_of(options: ChatOptions | None) -> list[ToolCallback]:
-    """The tools that any options offer."""
-    return options.get_tool_callbacks() if isinstance(options, ToolCallingChatOptions) else []
+def tools_of(options: ChatOptions | None, resolver: ResolverLike | None = None) -> list[ToolCallback]:
+    """The tools that any options offer. If the options have no resolver, `resolver` finds those that they name."""
+    if not isinstance(options, ToolCallingChatOptions):
+        return []
+    if options.tool_names and options.tool_callback_resolver is None:
+        options = attrs.evolve(options, tool_callback_resolver=resolver)
+    return options.get_tool_callbacks()
 
 
 def checked_options(options: ChatOptions | None) -> ChatOptions | None:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from saa_graph.ai.tools.execution import run_tool
-from saa_graph.ai.tools.providers import ToolCallbackResolver, ToolCallbacks, tools_by_name
+from saa_graph.ai.tools.providers import ResolverLike, ToolCallbackResolver, ToolCallbacks, find_tool, tools_by_name
 from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.node.base import MESSAGES, WaitingNode, writes
@@ -33,7 +33,7 @@ class ToolNode(WaitingNode):
     def __init__(
         self,
         tool_callbacks: Iterable[object] | ToolCallbackResolver = (),
-        tool_callback_resolver: ToolCallbackResolver | None = None,
+        tool_callback_resolver: ResolverLike | None = None,
         *,
         llm_response_key: str = LlmNode.LLM_RESPONSE_KEY,
         output_key: str | None = None,
@@ -53,8 +53,8 @@ class ToolNode(WaitingNode):
 
     async def _run_tool(self, state: OverAllState, call: ToolCall, driver: Driver) -> str:
         tools = self._tools
-        if call.name not in tools and self._resolver and (found := self._resolver.resolve(call.name)) is not None:
-            tools = {call.name: ToolCallbacks.from_(found)[0]}
+        if call.name not in tools and (found := find_tool(call.name, self._resolver)) is not None:
+            tools = {call.name: found}
         return await run_tool(driver, tools, call, {"state": state})
 
     def _reply_in(self, state: OverAllState) -> AssistantMessage:
@@ -74,6 +74,6 @@ class ToolNode(WaitingNode):
         llm_response_key = llmResponseKey = Setter[str]()
         output_key = outputKey = Setter[str]()
         tool_callbacks = toolCallbacks = Adder[object]()
-        tool_callback_resolver = toolCallbackResolver = Setter[ToolCallbackResolver]()
+        tool_callback_resolver = toolCallbackResolver = Setter[ResolverLike]()
 
     builder = builder_method(Builder)

@@ -32,7 +32,13 @@ from saa_graph.ai.output import BeanOutputConverter
 from saa_graph.ai.prompt import as_messages
 from saa_graph.ai.templates import DEFAULT_RENDERER, TemplateRenderer
 from saa_graph.ai.tools.execution import ToolExecutionExceptionProcessor
-from saa_graph.ai.tools.providers import ToolCallbackProvider, ToolCallbackResolver, ToolCallbacks, resolve_tools
+from saa_graph.ai.tools.providers import (
+    ResolverLike,
+    ToolCallbackProvider,
+    ToolCallbackResolver,
+    ToolCallbacks,
+    resolve_tools,
+)
 from saa_graph.builders import builder_method
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.compile_config import CompileConfig
@@ -79,7 +85,8 @@ class ReactAgent(BaseAgent):
         method_tools: More tools.
         tool_callback_providers: More tools.
         tool_names: The names of more tools, which `resolver` finds.
-        resolver: Finds tools by name, also those that the model calls without being offered them.
+        resolver: Finds tools by name: those in `tool_names`, those that the client or the options name, and those
+            that the model calls without being offered them.
         tool_context: What the tools get as their `ToolContext`.
         tool_execution_exception_processor: Decides what a tool's exception leads to. By default the model gets it.
         parallel_tool_execution: Whether the calls of one reply run side by side.
@@ -130,7 +137,7 @@ class ReactAgent(BaseAgent):
         method_tools: Iterable[object] = (),
         tool_callback_providers: Iterable[ToolCallbackProvider] = (),
         tool_names: Iterable[str] = (),
-        resolver: ToolCallbackResolver | None = None,
+        resolver: ResolverLike | None = None,
         tool_context: Mapping[str, Any] | None = None,
         tool_execution_exception_processor: ToolExecutionExceptionProcessor | None = None,
         parallel_tool_execution: bool = False,
@@ -190,7 +197,7 @@ class ReactAgent(BaseAgent):
         own += resolve_tools(dict.fromkeys(each for each in flattened([tool_names]) if each not in named), resolver)
         self.toolbox = Toolbox(
             own,
-            [*tools_of(options), *tools_of(model.get_default_options())],
+            [*tools_of(options, resolver), *tools_of(model.get_default_options(), resolver)],
             resolver,
             may_grow=any(not is_job(each.intercept_model) for each in around_model),
         )

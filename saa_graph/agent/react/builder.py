@@ -13,7 +13,7 @@ from saa_graph.ai.models.chat_model import ChatModel
 from saa_graph.ai.options import ChatOptions
 from saa_graph.ai.templates import TemplateRenderer
 from saa_graph.ai.tools.execution import ToolExecutionExceptionProcessor
-from saa_graph.ai.tools.providers import ToolCallbackProvider, ToolCallbackResolver
+from saa_graph.ai.tools.providers import ResolverLike, ToolCallbackProvider
 from saa_graph.builders import Adder, BuilderOf, Setter
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.compile_config import CompileConfig
@@ -52,7 +52,7 @@ class ReactAgentSetters(BuilderOf[_Agent]):
     method_tools = methodTools = Adder[object]()
     tool_callback_providers = toolCallbackProviders = Adder[ToolCallbackProvider]()
     tool_names = toolNames = Adder[str]()
-    resolver = Setter[ToolCallbackResolver]()
+    resolver = Setter[ResolverLike]()
     tool_execution_exception_processor = toolExecutionExceptionProcessor = Setter[ToolExecutionExceptionProcessor]()
     parallel_tool_execution = parallelToolExecution = Setter[bool]()
     max_parallel_tools = maxParallelTools = Setter[int]()

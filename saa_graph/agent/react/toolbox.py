@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from saa_graph.ai.tools.callback import ToolCallback
-from saa_graph.ai.tools.providers import ToolCallbackResolver, ToolCallbacks, tools_by_name
+from saa_graph.ai.tools.providers import ResolverLike, find_tool, tools_by_name
 
 
 class Toolbox:
@@ -13,7 +13,7 @@ class Toolbox:
         self,
         own: Iterable[ToolCallback],
         of_the_model: Iterable[ToolCallback],
-        resolver: ToolCallbackResolver | None,
+        resolver: ResolverLike | None,
         may_grow: bool,
     ) -> None:
         self.by_name = tools_by_name(own)
@@ -25,10 +25,7 @@ class Toolbox:
         """Whether an interceptor may offer more tools."""
 
     def find(self, name: str) -> ToolCallback | None:
-        if name in self.by_name or self._resolver is None:
-            return self.by_name.get(name)
-        found = self._resolver.resolve(name)
-        return None if found is None else ToolCallbacks.from_(found)[0]
+        return self.by_name[name] if name in self.by_name else find_tool(name, self._resolver)
 
     def is_empty(self) -> bool:
         return not (self.by_name or self._resolver or self.may_grow)

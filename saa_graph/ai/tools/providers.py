@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC
-from collections.abc import Iterable, Iterator, Sequence, Set
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from typing import Any, TypeAlias
 
 from saa_graph.ai.tools.annotations import mark_of
 from saa_graph.ai.tools.callback import ToolCallback
@@ -60,6 +60,10 @@ class ToolCallbackResolver(JavaNamed, ABC):
         raise NotImplementedError
 
 
+ResolverLike: TypeAlias = ToolCallbackResolver | Callable[[str], object]
+"""A resolver, or a function that does what its `resolve` does, for Java's lambda."""
+
+
 class StaticToolCallbackResolver(ToolCallbackResolver):
     """Finds a tool among those that it was given.
 
@@ -104,16 +108,30 @@ def tools_by_name(tools: Iterable[ToolCallback]) -> dict[str, ToolCallback]:
     return named
 
 
-def resolve_tools(names: Iterable[str], resolver: ToolCallbackResolver | None) -> list[ToolCallback]:
+def find_tool(name: str, resolver: ResolverLike | None) -> ToolCallback | None:
+    """The tool that a resolver gives for a name, or None."""
+    if resolver is None:
+        return None
+    resolve: Any = getattr(resolver, "resolve", resolver)
+    if not callable(resolve):
+        raise GraphStateException(
+            f"The resolver is of type {type(resolver).__name__}. "
+            "Pass a function of a tool's name, or StaticToolCallbackResolver(tools)."
+        )
+    found = resolve(name)
+    return None if found is None else next(_tools_in([found]), None)
+
+
+def resolve_tools(names: Iterable[str], resolver: ResolverLike | None) -> list[ToolCallback]:
     """The tools with these names. Raises GraphStateException if one is not found."""
     tools: list[ToolCallback] = []
     for name in names:
-        if resolver is None or (tool := resolver.resolve(name)) is None:
+        if (tool := find_tool(name, resolver)) is None:
             raise GraphStateException(
                 f"The tool {name!r} is given by name, and no resolver knows it. "
                 "Pass the tool itself, or a resolver such as StaticToolCallbackResolver(tools)."
             )
-        tools += _tools_in([tool])
+        tools.append(tool)
     return tools
 
 
