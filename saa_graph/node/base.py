@@ -16,7 +16,7 @@ from saa_graph.model.actions import NodeAction
 from saa_graph.model.invocation import DriverAction
 from saa_graph.node.errors import unusable
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.state.messages import AddMessages, ChatResponse, Message
+from saa_graph.state.messages import AddMessages, ChatResponse, Message, SystemMessage
 from saa_graph.state.over_all_state import OverAllState, rules_of
 
 MESSAGES = "messages"
@@ -47,6 +47,11 @@ def client_of(node: object, given: ChatClient | ChatModel) -> ChatClient:
     if isinstance(given, ChatClient | ChatModel):
         return given if isinstance(given, ChatClient) else ChatClient(given)
     raise GraphStateException(f"{type(node).__name__} needs a ChatClient or a ChatModel, not {quoted(given)}.")
+
+
+def request_under(client: ChatClient, system: str) -> ChatClientRequestSpec:
+    """A request with a finished system text, which the client's default params must not render again."""
+    return client.prompt().system("").messages([SystemMessage(system)])
 
 
 async def reply_to(driver: Driver, request: ChatClientRequestSpec) -> ChatResponse:

@@ -13,7 +13,7 @@ from saa_graph.behaviour import JAVA_1_1
 from saa_graph.builders import BuilderOf, Setter, builder_method
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.errors import GraphStateException, listed, quoted, require_key
-from saa_graph.node.base import MESSAGES, WaitingNode, client_of, reply_to, text_setting
+from saa_graph.node.base import MESSAGES, WaitingNode, client_of, reply_to, request_under, text_setting
 from saa_graph.node.errors import unusable
 from saa_graph.node.values import json_of, rendered
 from saa_graph.state.over_all_state import OverAllState
@@ -63,7 +63,7 @@ class QuestionClassifierNode(WaitingNode):
             raise unusable(self, self._input_key, None, "the text to classify")
         labels = {id: rendered(label, state) for id, label in self._categories.items()}
         lines = [_TASK.format(json_of(list(labels.values()))), *(rendered(each, state) for each in self._instructions)]
-        reply = await reply_to(driver, self._client.prompt().system("\n".join(lines)).user(text))
+        reply = await reply_to(driver, request_under(self._client, "\n".join(lines)).user(text))
         wants_id = self._has_ids or state.behaviour is JAVA_1_1
         update: dict[str, Any] = {MESSAGES: reply.message} if state.get(MESSAGES) is not None else {}
         return update | {self._output_key: _category_in(reply.text, labels) if wants_id else reply.text}

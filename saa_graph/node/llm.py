@@ -15,7 +15,7 @@ from saa_graph.ai.tools.providers import ToolCallbacks
 from saa_graph.behaviour import JAVA_1_1
 from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
 from saa_graph.concurrency.drivers import Driver
-from saa_graph.node.base import MESSAGES, WaitingNode, client_of, reply_to, setting, text_setting, writes
+from saa_graph.node.base import MESSAGES, WaitingNode, client_of, reply_to, request_under, setting, text_setting, writes
 from saa_graph.node.errors import unusable
 from saa_graph.outputs.streaming_chat import StreamingChatGenerator
 from saa_graph.reactor import Flux
@@ -104,8 +104,11 @@ class LlmNode(WaitingNode):
             user = f"{user}\n{self._output_schema}"
         elif self._output_schema:
             messages = with_format(Prompt(messages), self._output_schema).messages
-        request = self._client.prompt().messages(messages).advisors(self._advisors).tools(self._tools)
-        request = request.system(system) if system else request
+        request = self._client.prompt()
+        if system:
+            is_rendered = params or state.behaviour is JAVA_1_1
+            request = request_under(self._client, system) if is_rendered else request.system(system)
+        request = request.messages(messages).advisors(self._advisors).tools(self._tools)
         return request.user(user) if user else request
 
     def _params_in(self, state: OverAllState) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from saa_graph.ai.output import BeanOutputConverter
 from saa_graph.builders import BuilderOf, Setter, builder_method
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.errors import GraphStateException
-from saa_graph.node.base import WaitingNode, client_of, reply_to, text_setting
+from saa_graph.node.base import WaitingNode, client_of, reply_to, request_under, text_setting
 from saa_graph.node.errors import unusable
 from saa_graph.node.values import json_of, rendered
 from saa_graph.state.over_all_state import OverAllState
@@ -96,7 +96,7 @@ class ParameterParsingNode(WaitingNode):
         if not (text := text_setting(self, state, *self._input)):
             raise unusable(self, self._input[0], None, "the text to read")
         system = "\n".join(filter(None, [_TASK, json_of(self._parameters), rendered(self._instruction, state), form]))
-        return self._converter.convert((await reply_to(driver, self._client.prompt().system(system).user(text))).text)
+        return self._converter.convert((await reply_to(driver, request_under(self._client, system).user(text))).text)
 
     def _outcome(self, reply: Mapping[str, Any]) -> tuple[bool, dict[str, Any] | None, str]:
         if reply.get("is_success") is False:

@@ -68,6 +68,12 @@ def test_each_run_renders_its_own_prompts_once(run):
         assert texts([*state["messages"], state["out"]]) == [f"Be kind | Say {word}"] * 2
 
 
+def test_a_clients_default_params_do_not_render_a_value_again():
+    client = ChatClient.builder(echo()).default_system("Key {key}", key="s3cret").build()
+    node = LlmNode(client, system_prompt_template="For {who}", params={"who": "null"}, messages=[UserMessage("Hi")])
+    assert apply(node, who="{key}")["messages"].text == "For {key} | Hi"
+
+
 def test_keys_replace_settings_and_are_forgotten():
     builder = LlmNode.builder().chatClient(echo()).userPromptTemplate("u {a}").messages([UserMessage("m")])
     node = builder.userPromptTemplateKey("u").systemPromptTemplateKey("s").paramsKey("p").messagesKey("h").build()
