@@ -11,7 +11,7 @@ from saa_graph.checkpoint.record_saver import head_ids
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import END
-from saa_graph.errors import GraphException
+from saa_graph.errors import SerializationException
 from saa_graph.server.history import id_of, time_of
 from saa_graph.server.journal import ThreadJournal, config_of
 from saa_graph.server.responses import logger
@@ -94,12 +94,14 @@ class ThreadIndex:
             if known is not None and is_current and not (may_fail and known["status"] == "unreadable"):
                 return known
             snapshot = self._graph.state_of(config_of(thread_id)).or_else(None)
-        except GraphException as error:
+        except Exception as error:  # A saver or a serializer of the user's may raise anything.
             if may_fail:
                 raise
             if known is None or known["status"] != "unreadable":
                 logger.warning("Thread %r cannot be read: %s", thread_id, error)
-            return blank_thread(thread_id, "unreadable") | {"version": version}
+            # With no version, the next sweep tries again. Only a class that is unknown stays so.
+            is_lasting = isinstance(error, SerializationException)
+            return blank_thread(thread_id, "unreadable") | {"version": version if is_lasting else None}
         if snapshot is None:
             return None
         pauses = [each.id() for each in snapshot.interruptions()]

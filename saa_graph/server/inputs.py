@@ -12,7 +12,6 @@ from types import NoneType
 from typing import Any, get_args
 from uuid import UUID
 
-from saa_graph.agent.history import History
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.outputs.json_form import readable
 from saa_graph.reflection.annotations import alternatives, is_literal, type_name
@@ -33,7 +32,11 @@ _KINDS |= dict.fromkeys([str, date, datetime, time, Decimal, UUID, Path], "text"
 
 def takes_messages(graph: CompiledGraph) -> bool:
     definition = graph.runner.program.definition
-    return definition.accepts(MESSAGES) and isinstance(definition.rules.reducer(MESSAGES), AddMessages | History)
+    if not definition.accepts(MESSAGES) or (strategy := definition.rules.reducer(MESSAGES)) is None:
+        return False
+    from saa_graph.agent.history import History  # Only here, since the package is slow to import.
+
+    return isinstance(strategy, AddMessages | History)
 
 
 def from_json(graph: CompiledGraph, inputs: Mapping[str, Any]) -> dict[str, Any]:

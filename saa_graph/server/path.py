@@ -43,7 +43,9 @@ def path_to(graph: CompiledGraph, structure: Structure, thread_id: str, checkpoi
     upcoming = [(run.namespace(), run.next() or END) for run in _innermost(snapshot)]
     for namespace, _ in upcoming:
         trace.enter(namespace)
-    paused = [structure.id_of(pause.namespace(), pause.node()) for pause in snapshot.interruptions()]
+    # A pause may name itself other than after its node, as an `InterruptableAction` can.
+    asking = [(pause.namespace(), pause.node()) for pause in snapshot.interruptions()]
+    paused = [structure.id_of(at, node) or structure.id_of(at, dict(upcoming).get(at, "")) for at, node in asking]
     return {
         "nodes": dict(trace.visits),
         "steps": trace.steps,

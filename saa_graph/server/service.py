@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.compiled_graph import CompiledGraph, Inputs
 from saa_graph.constants import END
-from saa_graph.errors import ConcurrentRunException, GraphException, MissingCheckpointException
+from saa_graph.errors import ConcurrentRunException, MissingCheckpointException
 from saa_graph.model.commands import Command
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.server.index import ThreadIndex, blank_thread
@@ -125,7 +125,7 @@ class Service:
             self._index.note_write(thread_id)
 
     async def _keep_failure(self, thread_id: str, failure: Failure | None) -> None:
-        with suppress(GraphException):  # The saver may be what failed.
+        with suppress(Exception):  # The saver may be what failed.
             if failure is not None and (saved := await self._index.thread(thread_id)) is not None:
                 self._failures[thread_id] = _Failed(failure, saved["version"])
         if len(self._failures) > _FAILURES_KEPT:

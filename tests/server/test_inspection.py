@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from saa_graph import END, START, Command, CompileConfig, JacksonStateSerializer, SaverConfig, SqliteSaver, StateGraph
+from saa_graph.agent import SequentialAgent
 from saa_graph.state.messages import AssistantMessage, ToolCall, ToolResponse, ToolResponseMessage
 from tests.checkpoint.savers.java_style import JavaStyleSaver
 from tests.server import graphs
@@ -150,6 +151,27 @@ def test_messages_are_flattened_with_their_tokens_and_a_changed_list_shows_only_
     ]
     (change,) = checkpoint["step"]["changes"]
     assert (change["kind"], change["index"], change["before"], len(change["after"])) == ("changed", 1, ["another"], 2)
+
+
+def test_an_agent_inside_a_flow_is_a_chat_and_its_approval_is_marked(serve):
+    app = serve(SequentialAgent("flow", [graphs.Shop().agent]))
+    events = app.events("t", "runs", inputs={"messages": [{"role": "user", "content": "Refund"}]})
+    assert app.read("/graph")["chat"] and len(path_of(app, "t")["paused"]) == 1
+    app.events("t", "answers", answers={pause_id(events): "reject"})
+    messages = app.read(f"/threads/t/checkpoints/{app.status('t')['checkpoint_id']}")["messages"]
+    assert (messages[0]["text"], messages[-1]["text"]) == ("Refund", "已为您退款 two orders.")
+
+
+def test_an_agents_approval_is_marked_and_its_history_survives_a_replay(serve):
+    shop = graphs.Shop()
+    app = serve(shop.agent)
+    app.events("t", "runs", inputs={"messages": "Refund"})
+    assert path_of(app, "t")["paused"] == {"_AGENT_HOOK_HITL.afterModel"}
+    newest = app.status("t")["checkpoint_id"]
+    text = app.read(f"/threads/t/checkpoints/{newest}/values")["values"]["messages"]
+    events = app.events("t", "replay", checkpoint_id=newest, values={"messages": loads(text.replace("20.0", "1.5"))})
+    app.events("t", "answers", answers={pause_id(events): "approve"})
+    assert sorted(shop.refunded) == [(7, 1.5), (8, 1.5), (9, 1.5)]
 
 
 def test_a_users_own_saver_shows_the_threads_that_ran_here(serve):

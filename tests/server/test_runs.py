@@ -8,6 +8,7 @@ import pytest
 from saa_graph import SqliteSaver
 from tests.server import graphs
 from tests.server.processes import events_of, service, wait_until
+from tests.server.replica import build_graph
 
 
 def test_a_detached_run_can_be_watched_from_the_middle(serve, steered):
@@ -94,7 +95,7 @@ def test_health_says_whether_the_saver_answers(serve, tmp_path):
     assert app.client.get("/health").status_code == 503
 
 
-def test_sigterm_lets_runs_end_or_leaves_them_resumable(tmp_path):
+def test_sigterm_lets_runs_end_or_leaves_them_resumable(serve, tmp_path):
     (tmp_path / "app.py").write_text(
         "from pathlib import Path\nfrom saa_graph import MemorySaver\nfrom tests.server.replica import build_graph\n"
         "graph = build_graph(MemorySaver(), Path.cwd())\n"
@@ -113,7 +114,8 @@ def test_sigterm_lets_runs_end_or_leaves_them_resumable(tmp_path):
         assert (streamed.result()[-1]["status"], app.process.wait()) == (503, 0)
     for hold in holds.values():
         hold.unlink()
-    with service(*command, folder=tmp_path) as app:
+    with SqliteSaver(tmp_path / "runs.db") as saver:
+        app = serve(build_graph(saver, tmp_path))
         assert app.status("quick")["status"] == "waiting"
         for thread in holds:
             assert app.events(thread, "resume")[-1]["interruptions"][0]["value"] == "Go on?"

@@ -6,6 +6,7 @@ const SPECIAL_NODES = new Map([
   ["__INTERRUPTED__", "its edge"],
   ["_AGENT_MODEL_", "model"],
   ["_AGENT_TOOL_", "tools"],
+  ["_AGENT_HOOK_HITL", "approval"],
   ["_AGENT_HOOK_HITL.afterModel", "approval"],
   ["_AGENT_HOOK_InstructionAgentHook.before", "instruction"],
 ]);
