@@ -12,8 +12,9 @@ from pathlib import Path, PurePosixPath
 from uuid import UUID
 
 from saa_graph import FileSystemSaver, JacksonStateSerializer, SqliteSaver, UserMessage
-from saa_graph.checkpoint.log.store import FORMAT_VERSION
+from saa_graph.checkpoint.log.record_format import RECORD_VERSION
 from saa_graph.testing.support import config_for, nested_question, review
+from tests.checkpoint.savers import sample_threads
 
 FOLDER = Path(__file__).parents[2] / "data/stores"
 STORES = {"files": FileSystemSaver, "threads.sqlite": SqliteSaver}
@@ -53,7 +54,9 @@ def write(path):
 
 
 if __name__ == "__main__":
-    version = FOLDER / f"v{FORMAT_VERSION}"
-    shutil.rmtree(version, ignore_errors=True)
+    version = FOLDER / f"v{RECORD_VERSION}"
+    version.mkdir()
     for name in STORES:
         write(version / name)
+    with SqliteSaver(version / sample_threads.NAME) as saver:
+        sample_threads.write_threads(saver)

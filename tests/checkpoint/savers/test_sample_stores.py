@@ -4,12 +4,13 @@ import shutil
 
 import pytest
 
-from saa_graph import Command
-from saa_graph.checkpoint.log.store import FORMAT_VERSION
+from saa_graph import Command, SqliteSaver
+from saa_graph.checkpoint.log.record_format import RECORD_VERSION
 from saa_graph.testing.support import answered_log, config_for, nested_question, review
+from tests.checkpoint.savers import sample_threads
 from tests.checkpoint.savers.sample_stores import FOLDER, STORES, VALUES, open_store, write
 
-VERSIONS = [f"v{version}" for version in range(1, FORMAT_VERSION + 1)]
+VERSIONS = [f"v{version}" for version in range(1, RECORD_VERSION + 1)]
 
 
 @pytest.fixture(params=[f"{version}/{name}" for version in (*VERSIONS, "fresh") for name in STORES])
@@ -43,3 +44,23 @@ def test_a_pruned_thread_resumes(saver):
     assert len(saver.list(config_for("pruned"))) == 2
     log = review(saver).invoke(None, config_for("pruned")).get()["log"]
     assert log == [0, "draft", 1, "draft", 2, "draft", "publish"]
+
+
+@pytest.fixture(params=VERSIONS[1:])
+def later_saver(request, tmp_path, closing):
+    return closing(SqliteSaver(shutil.copy(FOLDER / request.param / sample_threads.NAME, tmp_path)))
+
+
+def test_patched_values_and_matched_questions_resume(later_saver):
+    graph, config = sample_threads.essay(later_saver), config_for("essay")
+    graph.update_state(config, {"orders": ["b", "a"]})
+    state = graph.invoke(Command(resume="no to b"), config).get()
+    assert state["answers"] == {"a": "yes to a", "b": "no to b"}
+    assert (state["text"], state["log"]) == (sample_threads.PARAGRAPH * 2, [sample_threads.PARAGRAPH] * 2)
+
+
+def test_a_finished_tool_does_not_run_again(later_saver):
+    agent = sample_threads.support(later_saver, ["Refunded."], ran := [])
+    messages = agent.invoke(Command(resume="granted"), config_for("support")).get()["messages"]
+    assert [response.response_data for response in messages[-2].get_responses()] == ["order 7 is late", "granted"]
+    assert (messages[-1].text, ran) == ("Refunded.", [])

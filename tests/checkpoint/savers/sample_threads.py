@@ -1,0 +1,43 @@
+"""Threads that use what format 2 added: patches, bases, the calls of a node and the results of its tools."""
+
+from saa_graph import END, START, AppendStrategy, Command, ReplaceStrategy, StateGraph, interrupt
+from saa_graph.agent import ReactAgent
+from saa_graph.ai import ToolCall
+from saa_graph.testing import ScriptedChatModel
+from saa_graph.testing.support import config_for, saving_to
+
+NAME = "added.sqlite"
+PARAGRAPH = "一段 text. " * 40
+
+
+def essay(saver):
+    def write(state):
+        return {"text": state.get("text", "") + PARAGRAPH, "log": PARAGRAPH}
+
+    def ask(state):
+        return {"answers": {order: interrupt(f"Refund {order}?") for order in state["orders"]}}
+
+    keys = {"log": AppendStrategy(), **dict.fromkeys(["text", "orders", "answers"], ReplaceStrategy())}
+    inner = StateGraph(keys).add_node("write", write).add_node("ask", ask)
+    inner.add_edge(START, "write").add_edge("write", "ask").add_edge("ask", END)
+    graph = StateGraph(keys).add_node("open", write).add_node("inner", inner.compile())
+    graph.add_edge(START, "open").add_edge("open", "inner").add_edge("inner", END)
+    return graph.compile(saving_to(saver).build())
+
+
+def support(saver, replies, ran):
+    def look_up(order: int):
+        ran.append("look_up")
+        return f"order {order} is late"
+
+    def refund(order: int):
+        return interrupt({"refund": order}, key="refund")
+
+    return ReactAgent(name="support", model=ScriptedChatModel(replies), tools=[look_up, refund], saver=saver)
+
+
+def write_threads(saver):
+    essay(saver).invoke({"orders": ["a", "b"]}, config_for("essay"))
+    essay(saver).invoke(Command(resume="yes to a"), config_for("essay"))
+    calls = [ToolCall("1", "look_up", {"order": 7}), ToolCall("2", "refund", {"order": 7})]
+    support(saver, [calls], []).invoke("Refund order 7", config_for("support"))
