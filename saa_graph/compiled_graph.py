@@ -23,7 +23,6 @@ from saa_graph.runnable_config import RunnableConfig
 from saa_graph.runtime.listeners import GraphLifecycleListener
 from saa_graph.runtime.program import Program
 from saa_graph.runtime.runner import GraphRunner
-from saa_graph.runtime.saved import edit as editing
 from saa_graph.runtime.saved.read import history_of, off_loop, snapshot_if_any, snapshot_of
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.step import enclosing_step
@@ -229,7 +228,7 @@ class CompiledGraph(JavaNamed):
         """
         settings = _checked(config)
         queue = OutputQueue(subgraphs, branches, settings.stream_mode() is runnable_config.StreamMode.SNAPSHOTS)
-        created_in = enclosing_step(settings.thread_id().or_else(None))
+        created_in = enclosing_step(settings)
         if type(inputs) is dict:
             inputs = inputs.copy()
         return node_generator.AsyncNodeGenerator(lambda: self.runner.call(inputs, settings, created_in), queue)
@@ -352,6 +351,8 @@ class CompiledGraph(JavaNamed):
             MissingCheckpointException: There is no such thread or checkpoint.
             ConcurrentRunException: Another run wrote to this thread first.
         """
+        from saa_graph.runtime.saved import edit as editing
+
         writes = self.runner.program.definition.by_state_key(values)
         return complete(editing.update_state(self._session(config), SyncDriver(CancelScope()), writes, as_node))
 
@@ -362,6 +363,8 @@ class CompiledGraph(JavaNamed):
         as_node: str | None = None,
     ) -> RunnableConfig:
         """`update_state`, without blocking the event loop."""
+        from saa_graph.runtime.saved import edit as editing
+
         writes = self.runner.program.definition.by_state_key(values)
         return await editing.update_state(self._session(config), AsyncDriver(CancelScope()), writes, as_node)
 

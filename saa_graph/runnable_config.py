@@ -407,6 +407,10 @@ def overlaid(parent: RunnableConfig, given: RunnableConfig) -> RunnableConfig:
     )
 
 
+def names_nodes(config: RunnableConfig) -> bool:
+    return bool(config._executors or config._aggregations)
+
+
 def executor_node_ids(config: RunnableConfig) -> list[str]:
     return [node_id for node_id in config._executors if node_id is not None]
 

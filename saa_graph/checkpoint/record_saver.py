@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from saa_graph.checkpoint.checkpoint import Checkpoint, engine_data_of
-from saa_graph.checkpoint.log import rewriting
 from saa_graph.checkpoint.log.codecs import Codecs
 from saa_graph.checkpoint.log.journal import ROOT, Entry, Journal
 from saa_graph.checkpoint.log.namespaces import log_name
@@ -89,6 +88,8 @@ class RecordSaver(BaseCheckpointSaver):
                 log.newest()
                 log.write(entry.node, entry.next, entry.notes, entry.values(), record_id=entry.id)
             else:
+                from saa_graph.checkpoint.log import rewriting
+
                 rewriting.replace_checkpoint(journal, name, replaced, entry, log.codec_for({}))
 
         self._on_log(config, write)
@@ -115,6 +116,8 @@ class RecordSaver(BaseCheckpointSaver):
 
         A paused thread stays resumable. A run that is under way fails at its next write.
         """
+        from saa_graph.checkpoint.log import rewriting
+
         require_positive("keep_last", keep_last)
         return self._retry_on_conflict(thread_id, lambda journal: rewriting.prune(journal, keep_last))
 

@@ -30,7 +30,7 @@ GRACE_SECONDS = 1.0
 
 _INSISTED_GRACE_SECONDS = 0.25
 
-_NEVER_PENDING = frozenset({dict, str, list, type(None)})
+NEVER_PENDING = frozenset({dict, str, list, type(None)})
 
 
 class Overdue(Exception):
@@ -141,7 +141,7 @@ class SyncDriver(Driver):
 
     async def call(self, function: Callable[..., Any], is_async: bool, *args: Any) -> Any:
         result = function(*args)
-        return result if type(result) in _NEVER_PENDING else await self.resolve(result)
+        return result if type(result) in NEVER_PENDING else await self.resolve(result)
 
     async def blocking(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
@@ -161,7 +161,7 @@ class AsyncDriver(Driver):
 
     async def call(self, function: Callable[..., Any], is_async: bool, *args: Any) -> Any:
         result = await (function(*args) if is_async else self.blocking(function, *args))
-        return result if type(result) in _NEVER_PENDING else await self.resolve(result)
+        return result if type(result) in NEVER_PENDING else await self.resolve(result)
 
     async def blocking(self, function: Callable[..., T], *args: Any) -> T:
         return await self.run_in_worker(partial(_unless_cancelled, function, args), on_loop=False, grace=0)

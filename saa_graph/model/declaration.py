@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from saa_graph.serializer.base import PlainTextStateSerializer
 from saa_graph.state.definition import KeySelection, StateDefinition
-from saa_graph.state.schema import StateSchema, is_schema
+from saa_graph.state.schema import is_schema, read_schema
+
+if TYPE_CHECKING:
+    from saa_graph.state.schema import StateSchema
 
 
 class StateDeclaration:
@@ -22,7 +25,7 @@ class StateDeclaration:
         """The schemas of the state, the inputs and the outputs."""
         self._serializer = serializer
         # Read now, while the function that may hold their postponed annotations' names is still running.
-        self._read_schemas = [StateSchema(each) for each in schemas if isinstance(each, type) and is_schema(each)]
+        self._read_schemas = [read_schema(each) for each in schemas if isinstance(each, type) and is_schema(each)]
         self._types = _types_named_by(self._read_schemas)
 
     def define(self) -> StateDefinition:

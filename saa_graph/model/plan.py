@@ -118,8 +118,8 @@ class Plan:
     ) -> None:
         self.steps: Final = steps
         self.interrupts: Final = interrupts
-        self.plain_routes: Final = {id: Route(id) for id, step in steps.items() if not step.is_junction}
-        """The route to each step that is no junction, made once because nearly every step ends with one."""
+        self.plain_routes: Final = {id: Route(id) for id in (END, *steps) if id == END or not steps[id].is_junction}
+        """The route to END and to each step that is no junction, made once because nearly every step ends with one."""
         self._members = members
         """The steps of each flattened subgraph, by its entry."""
         self._paths: Paths | None = None

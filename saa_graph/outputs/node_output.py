@@ -128,6 +128,7 @@ class StreamingOutput(NodeOutput):
 
     _is_sub_graph = True
     _message: Any = None
+    _origin: Any = None
     _output_type: OutputType | None = None
 
     def __init__(self, chunk: Any, node: Any = None, state: Any = None, chat_response: Any = None, *rest: Any) -> None:
@@ -386,6 +387,15 @@ class StateSnapshot(NodeOutput):
 def placed(output: _Output, namespace: Namespace, is_sub_graph: bool, writes: Writes | None = None) -> _Output:
     """Completes a new output with where it comes from, and with its step's writes."""
     output._namespace, output._is_sub_graph, output._writes = namespace, is_sub_graph, writes
+    return output
+
+
+def chunk_output(chunk: Any, node_id: str, state: OverAllState, namespace: Namespace, agent: str) -> StreamingOutput:
+    """Goes past the constructor, whose overloads cost as much as all the rest of a chunk."""
+    output = object.__new__(StreamingOutput)
+    output._chunk, output._node, output._state = chunk, node_id, state
+    if namespace or agent:
+        output._namespace, output._agent = namespace, agent
     return output
 
 

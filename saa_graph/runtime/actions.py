@@ -7,18 +7,16 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from saa_graph.concurrency.drivers import Driver, Job, Overdue
+from saa_graph.concurrency.drivers import NEVER_PENDING, Driver, Job, Overdue
 from saa_graph.errors import GraphRunnerException, NodeTimeoutException, log_problem
 from saa_graph.model.actions import InterruptableAction
 from saa_graph.model.commands import Command, MultiCommand
 from saa_graph.model.plan import Work
 from saa_graph.optional import Optional
 from saa_graph.outputs.node_output import InterruptionMetadata
-from saa_graph.runtime.children.executors import call_on_executor
 from saa_graph.runtime.interrupts import HOOK, Paused, as_feedback
 from saa_graph.runtime.place import NO_LIMITS
 from saa_graph.runtime.step import ParentJump, StepExecution, current_step
-from saa_graph.runtime.streaming.node_streams import drain
 from saa_graph.state.action_state import Streams, combined, may_stream
 from saa_graph.state.over_all_state import state_over
 from saa_graph.state.schema.instances import update_from
@@ -35,7 +33,7 @@ def perform(execution: StepExecution, work: Work, is_router: bool = False) -> Aw
 
 
 async def _call(execution: StepExecution, work: Work, is_router: bool) -> Any:
-    run, action, driver = execution.run, work.action, execution.driver
+    run, action, driver, state = execution.run, work.action, execution.driver, execution.state
     choice = None
     result: Any
     update: Any
@@ -43,13 +41,22 @@ async def _call(execution: StepExecution, work: Work, is_router: bool) -> Any:
         if work.graph is not None:
             result = await work.graph.run_as_node(execution)
         elif run.limits.executor is not None and not is_router and work.can_use_executor:
+            from saa_graph.runtime.children.executors import call_on_executor
+
             result = await call_on_executor(execution, work, run.limits.executor, perform)
-        elif not action.wants_config:
-            result = await driver.call(action.function, action.is_async, execution.state)
         elif action.takes_driver:
-            result = await action.function(execution.state, run.config, driver)
+            result = await action.function(state, run.config, driver)
+        elif driver.is_async and not action.is_async:
+            result = await driver.call(
+                action.function, False, *((state, run.config) if action.wants_config else (state,))
+            )
         else:
-            result = await driver.call(action.function, action.is_async, execution.state, run.config)
+            # What `driver.call` would do. Most steps come here twice, and a coroutine for that costs a tenth of a step.
+            result = action.function(state, run.config) if action.wants_config else action.function(state)
+            if action.is_async and driver.is_async:
+                result = await result
+            if type(result) not in NEVER_PENDING:
+                result = await driver.resolve(result)
         if type(result) is (str if is_router else dict):
             update, choice = (None, result) if is_router else (result, None)
         else:
@@ -57,8 +64,10 @@ async def _call(execution: StepExecution, work: Work, is_router: bool) -> Any:
         if update is not None and not execution.jumps:
             streams: Streams = []
             defer = run.place.fork is not None and choice is None and _can_defer_strategies(execution, update)
-            execution.state.apply_update(update, streams, defer)
+            state.apply_update(update, streams, defer)
             if streams:
+                from saa_graph.runtime.streaming.node_streams import drain
+
                 await drain(execution, streams)
     except (Paused, ParentJump, BaseExceptionGroup) as raised:
         _raise_failures(execution, raised)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -71,19 +71,21 @@ def feedback_fields(answer: Any) -> dict[str, Any]:
 class Pauses:
     """The pauses under one step of the root run. They are stored outside history, with their values packed."""
 
+    # Most runs never pause, and these defaults cost them nothing.
+    is_claimed = False
+    """Whether the thread's last run came with an answer or feedback, and has not asked again or failed since."""
+    answered_ids: Sequence[str] = ()
+    """The ids that the last claim answered, to tell a repeated answer from a wrong id."""
+    _feedback: Any = None
+    _has_unspent_feedback = False
+    """Whether feedback came that answered no question, so that the next `HumanNode` may take it."""
+    _step_id: str | None = None
+    _log: NamespaceLog | None = None
+
     def __init__(self, thread: ThreadLog, lock: Lock) -> None:
         self._thread, self._lock = thread, lock
         self.pending: dict[str, Question] = {}
-        self.is_claimed = False
-        """Whether the thread's last run came with an answer or feedback, and has not asked again or failed since."""
-        self.answered_ids: list[str] = []
-        """The ids that the last claim answered, to tell a repeated answer from a wrong id."""
         self._answers: dict[str, Any] = {}
-        self._feedback: Any = None
-        self._has_unspent_feedback = False
-        """Whether feedback came that answered no question, so that the next `HumanNode` may take it."""
-        self._step_id: str | None = None
-        self._log: NamespaceLog | None = None
         self._waiting: dict[Namespace, list[Question]] = {}
         """The questions of the branches that this run has no reason to run, by the path of each such branch."""
         self._asked: dict[str, Asked] = {}
@@ -118,7 +120,7 @@ class Pauses:
             "feedback": self._feedback,
             "unspent": self._has_unspent_feedback and self._feedback is not None,
         }
-        notes = {"visit": step_id, "claimed": self.is_claimed, "answered": self.answered_ids}
+        notes = {"visit": step_id, "claimed": self.is_claimed, "answered": list(self.answered_ids)}
         self._log = self._log or self._thread.log(PAUSES)
         self._log.write(None, None, notes, {ENGINE_KEY + "pauses": stored})
 

@@ -14,7 +14,6 @@ from saa_graph.errors import GraphRunnerException, MaxIterationsException, sugge
 from saa_graph.model.plan import Route, Step
 from saa_graph.runnable_config import marks_of
 from saa_graph.runtime.actions import perform
-from saa_graph.runtime.children.scheduler import run_fork
 from saa_graph.runtime.events import tell_own_listeners, traced, watch_node
 from saa_graph.runtime.interrupts import STATIC, Paused
 from saa_graph.runtime.routing import route
@@ -44,13 +43,15 @@ async def run_graph(run: Run, inputs: ActionState | None) -> None:
         raise
     finally:
         current_step.reset(outer_step)
-    await tell_own_listeners(run, "on_complete", END)
+    if run.watchers is not None:
+        await tell_own_listeners(run, "on_complete", END)
 
 
 async def _start(run: Run, inputs: ActionState) -> None:
     run.state.replace(inputs.contents, inputs.rules)
     run.position.start()
-    await tell_own_listeners(run, "on_start", START)
+    if run.watchers is not None:
+        await tell_own_listeners(run, "on_start", START)
     execution = StepExecution(run, run.program.plan.steps[START], inputs.continued(keep_writes=False), run.driver)
     try:
         await _run_step(execution)
@@ -108,9 +109,16 @@ async def _run_step(execution: StepExecution) -> None:
         if step.work is not None:
             goto = await perform(execution, step.work)
         elif step.source is not None:
+            from saa_graph.runtime.children.scheduler import run_fork
+
             goto = await run_fork(execution, advance)
-        pauses_first = goto is None and step.id in run.program.plan.interrupts.before_edge
-        chosen = _BEFORE_EDGE if pauses_first else await route(execution, goto)
+        plan = run.program.plan
+        if goto is None and step.id in plan.interrupts.before_edge:
+            chosen = _BEFORE_EDGE
+        elif goto is None and step.target in plan.plain_routes:
+            chosen = plan.plain_routes[step.target]
+        else:
+            chosen = await route(execution, goto)
         execution.finish()
         state, checkpointer = execution.state, run.checkpointer
         run.state.commit(state)
@@ -118,9 +126,8 @@ async def _run_step(execution: StepExecution) -> None:
         if execution.pause_after is not None:
             run.position.pause_after(step.id)
         if checkpointer is None:
-            run.position.name_step(f"{run.position.iterations}", 0)
             return
-        touched, calls_key = None if state.rewrote_items else state.touched, execution.has_calls() and execution.key()
+        touched, calls_key = None if state.rewrote_items else state.touched, execution.has_calls and execution.key()
         if run.thread.may_block:
             await run.thread.call(run.driver, checkpointer.save_step, touched)
         else:

@@ -15,7 +15,7 @@ _ONLY_END = frozenset({END})
 class Position:
     __slots__ = (
         "stops", "node", "next", "branches", "static_interrupt", "arrivals", "iterations", "has_failed_in_step",
-        "step_id", "step_began", "may_have_children", "_interrupts",
+        "_steps_done", "_step_id", "step_began", "may_have_children", "_interrupts",
     )  # fmt: skip
 
     def __init__(
@@ -34,12 +34,20 @@ class Position:
         """The joins of an enclosing fork that this run's own forks have reached."""
         self.iterations = 0
         self.has_failed_in_step = False
-        self.step_id = "0"
-        """Names the coming step, and so its children and questions. It outlasts edits, pauses and restarts."""
+        self._steps_done = 0
+        self._step_id: str | None = None
         self.step_began = 0
         """A sequence number that all records of the coming step's children come after."""
         self.may_have_children = may_have_children
         """Whether the saver can hold children of the coming step already."""
+
+    @property
+    def step_id(self) -> str:
+        """Names the coming step, and so its children and questions. It outlasts edits, pauses and restarts.
+
+        It is the id of the checkpoint before that step or, in a run without checkpoints, the count of steps so far.
+        """
+        return str(self._steps_done) if self._step_id is None else self._step_id
 
     def start(self) -> None:
         self.node = self.next = START
@@ -59,6 +67,7 @@ class Position:
 
     def finish_step(self, node_id: str, route: Route) -> None:
         self.node, self.next, self.branches = node_id, route.next, route.branches
+        self._steps_done = self.iterations
         if self._interrupts is not NO_INTERRUPTS:
             self.static_interrupt = self._interrupt_on(node_id, route)
 
@@ -91,10 +100,10 @@ class Position:
         self.has_failed_in_step = True
 
     def name_step(self, step_id: str, began: int) -> None:
-        self.step_id, self.step_began = step_id, began
+        self._step_id, self.step_began = step_id, began
 
     def begin_new_step(self, checkpoint_id: str, seq: int) -> None:
-        self.step_id, self.step_began, self.may_have_children = checkpoint_id, seq, False
+        self._step_id, self.step_began, self.may_have_children = checkpoint_id, seq, False
 
     def is_finished(self) -> bool:
         return self.next in self.stops and self.static_interrupt is None

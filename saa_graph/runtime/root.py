@@ -12,17 +12,14 @@ from saa_graph.constants import END, START
 from saa_graph.errors import GraphException, GraphRunnerException
 from saa_graph.model.commands import ParentCommand
 from saa_graph.outputs.node_output import NodeOutput
-from saa_graph.runnable_config import aggregation_node_ids, executor_node_ids, pointing_at
+from saa_graph.runnable_config import aggregation_node_ids, executor_node_ids, names_nodes, pointing_at
 from saa_graph.runtime.events import traced
 from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.machine import run_graph
 from saa_graph.runtime.place import NO_LIMITS, Limits
 from saa_graph.runtime.run import Run
-from saa_graph.runtime.saved.edit import edit_root, go_to, goto_target
-from saa_graph.runtime.saved.read import SavedThread
 from saa_graph.runtime.saved.resume import Resume, answered_already, claim, load_root, require_root, take_replies
 from saa_graph.runtime.session import Session
-from saa_graph.runtime.slips import warn_of_unused_aggregations, warn_of_unused_executors
 from saa_graph.runtime.step import ParentJump
 from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel, OutputQueue
 from saa_graph.runtime.streaming.step_outputs import pause_output, sign
@@ -81,10 +78,11 @@ class RootCall:
         program, config = self._session.thread.program, self._session.thread.config
         if self._checkpoint_id is not None or config.namespace():
             config = pointing_at(config, (), None, config.next_node().or_else(None))
-        if node_ids := executor_node_ids(config):
-            warn_of_unused_executors(program, node_ids)
-        if node_ids := aggregation_node_ids(config):
-            warn_of_unused_aggregations(program, node_ids)
+        if names_nodes(config):
+            from saa_graph.runtime.slips import warn_of_unused_aggregations, warn_of_unused_executors
+
+            warn_of_unused_executors(program, executor_node_ids(config))
+            warn_of_unused_aggregations(program, aggregation_node_ids(config))
         limit = config.max_concurrency().or_else(None)
         return Run(
             self._session,
@@ -112,6 +110,8 @@ class RootCall:
         return state
 
     def _prepare_resume(self, run: Run, resume: Resume) -> None:
+        from saa_graph.runtime.saved.edit import edit_root, go_to, goto_target
+
         require_root(run, self._checkpoint_id, resume)
         _refuse_old_child_checkpoint(run, resume)
         run.session.load_step(run.position, run.saved)
@@ -188,6 +188,8 @@ def _refuse_old_child_checkpoint(root: Run, resume: Resume) -> None:
     namespace, checkpoint_id = root.thread.config.namespace(), root.thread.config.check_point_id().or_else(None)
     if not namespace or checkpoint_id is None:
         return
+    from saa_graph.runtime.saved.read import SavedThread
+
     saved = SavedThread(root.session, root)
     named, newest = saved.child(namespace, checkpoint_id), saved.child(namespace)
     if named is None or newest is None:

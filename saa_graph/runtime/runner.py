@@ -11,13 +11,13 @@ from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.errors import log_problem
 from saa_graph.runnable_config import RunnableConfig, without_resume_of
-from saa_graph.runtime.children.own_thread import OwnThreadCall
 from saa_graph.runtime.children.subgraphs import ChildCall
 from saa_graph.runtime.program import Program, SubgraphMemory
 from saa_graph.runtime.root import RootCall
 from saa_graph.runtime.saved.resume import as_resume
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.step import StepExecution, current_step, enclosing_step
+from saa_graph.runtime.streaming.generator import Call
 from saa_graph.state.action_state import SavedState
 
 
@@ -30,13 +30,11 @@ class GraphRunner:
         if saver is not None:
             share_serializer(saver, program.serializer)
 
-    def call(
-        self, inputs: object, config: RunnableConfig, created_in: StepExecution | None = None
-    ) -> RootCall | ChildCall | OwnThreadCall:
+    def call(self, inputs: object, config: RunnableConfig, created_in: StepExecution | None = None) -> Call:
         """A run that has not started. `created_in` is the node that made a stream, which may be read elsewhere."""
         inputs = self.program.definition.by_state_key(inputs)
         is_running = created_in is not None and created_in.is_open
-        parent = created_in if is_running else enclosing_step(config.thread_id().or_else(None))
+        parent = created_in if is_running else enclosing_step(config)
         if parent is not None:
             remembers = self._remembers(parent, config)
             if not remembers or self.saver is parent.run.thread.saver:
@@ -45,6 +43,8 @@ class GraphRunner:
             config = without_resume_of(outer.run.config, config)
         resume = as_resume(inputs, config, self.program.behaviour)
         if parent is not None and resume is None and isinstance(inputs, Mapping):
+            from saa_graph.runtime.children.own_thread import OwnThreadCall
+
             return OwnThreadCall(parent, self.program, inputs, config, self.session)
         is_new = resume is None and config.check_point_id().is_empty()
         return RootCall(Session(self.program, self._saver_for(config, is_new), config), inputs, resume)

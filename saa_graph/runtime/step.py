@@ -13,7 +13,7 @@ from saa_graph.errors import GraphRunnerException, log_problem, require_key
 from saa_graph.model.commands import Command
 from saa_graph.model.plan import Step
 from saa_graph.outputs.node_output import InterruptionMetadata
-from saa_graph.runnable_config import Namespace
+from saa_graph.runnable_config import Namespace, RunnableConfig
 from saa_graph.runtime.calls.matching import CHILD, QUESTION, Call, Matcher, StepCalls
 from saa_graph.runtime.interrupts import CALL, Paused
 from saa_graph.runtime.program import Program
@@ -82,6 +82,7 @@ class StepExecution:
     """The graphs invoked inside the node."""
     finished_children: dict[object, SavedState] | None = None
     """Results by call, which a later attempt gets again."""
+    has_calls = False
     _matcher: Matcher | None = None
     _earlier_calls: StepCalls | None = None
     """Those of the attempts before this one."""
@@ -108,6 +109,7 @@ class StepExecution:
                 is_saved = run.thread.journal is not None
                 calls = run.session.calls.of_step(self.key()) if is_saved else self._earlier_calls or StepCalls()
                 self._matcher = Matcher(calls, run.thread.program.has_run)
+                self.has_calls = True
             return self._matcher
 
     def _match(self, call: Call) -> int:
@@ -215,9 +217,6 @@ class StepExecution:
                 self.children, self.has_had_children = TaskGroup(self.driver), True
             return self.children
 
-    def has_calls(self) -> bool:
-        return self._matcher is not None
-
     async def join_children(self) -> None:
         if self.children is not None:
             await self.children.join()
@@ -256,7 +255,8 @@ class StepExecution:
 
     def adopt(self, attempt: StepExecution) -> None:
         attempt.finish()
-        self.state, self.pause_after, self._matcher = attempt.state, attempt.pause_after, attempt._matcher
+        self.state, self.pause_after = attempt.state, attempt.pause_after
+        self.has_calls, self._matcher = attempt.has_calls, attempt._matcher
 
     def discard(self, attempt: StepExecution, raised: BaseException) -> None:
         attempt.close(raised)
@@ -265,10 +265,10 @@ class StepExecution:
             self._earlier_calls = attempt._matcher.calls
 
 
-def enclosing_step(thread_id: str | None) -> StepExecution | None:
-    """The node that a graph invoked here, with this thread id, is a child of."""
+def enclosing_step(config: RunnableConfig) -> StepExecution | None:
+    """The node that a graph invoked here, with this config, is a child of."""
     execution = current_step.get()
-    if execution is None or thread_id not in (None, execution.run.thread.id):
+    if execution is None or (thread_id := config.thread_id().or_else(None)) not in (None, execution.run.thread.id):
         return None
     if execution.is_abandoned and (thread_id is not None or not _is_in_a_task()):
         # Blocking code cannot be cancelled, so this is where it learns that its run is over.

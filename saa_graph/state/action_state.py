@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import groupby
-from operator import is_
+from operator import attrgetter, is_
 from types import CoroutineType
 from typing import Any, Final, TypeAlias
 
@@ -14,7 +14,6 @@ from saa_graph.errors import GraphRunnerException
 from saa_graph.optional import Optional
 from saa_graph.reactor.publisher import Publisher
 from saa_graph.state.changes_in_place import ChangeInPlace
-from saa_graph.state.isolation import apply_apart
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState
 from saa_graph.state.read_only import ReadOnlyDict
 from saa_graph.state.rules import StateRules
@@ -102,6 +101,11 @@ def _shared(name: str) -> Any:
     return property(lambda self: getattr(self._flags, name), lambda self, value: setattr(self._flags, name, value))
 
 
+def _read_only(name: str) -> Any:
+    """A property that costs no call, for what the engine reads at every step."""
+    return property(attrgetter(name))
+
+
 class SavedState(OverAllState):
     """The state of a snapshot or a result. Handed back to a graph, it stands for the edits that were made to it."""
 
@@ -149,6 +153,10 @@ class ActionState(OverAllState):
     _store = _shared("store")
     behaviour = _shared("behaviour")
 
+    contents: dict[str, Any] = _read_only("_data")
+    """The values, without counting any as read. Nobody may change the dict."""
+    rules: StateRules = _read_only("_rules")
+
     rewrote_items = False
     """Whether a write removed or replaced items of an append key, so that a save cannot skip the older ones."""
 
@@ -159,15 +167,6 @@ class ActionState(OverAllState):
         self.node_id: Final = node_id
         self.touched: dict[str, Any] = {}
         self.writes: Writes = []
-
-    @property
-    def contents(self) -> dict[str, Any]:
-        """The values, without counting any as read. Nobody may change the dict."""
-        return self._data
-
-    @property
-    def rules(self) -> StateRules:
-        return self._rules
 
     def get(self, key: str, default: Any = None) -> Any:
         self.touched[key] = None
@@ -334,8 +333,11 @@ class ChildState(ActionState):
     """The state of a step in a branch or a subgraph, whose values the parent holds too."""
 
     def _apply_strategy(self, strategy: KeyStrategy, old: Any, writes: Sequence[Any]) -> Any:
-        is_ours = strategy.appends or type(strategy) is MergeStrategy
-        return strategy.apply_all(old, writes) if is_ours else apply_apart(strategy, old, writes)
+        if strategy.appends or type(strategy) is MergeStrategy:
+            return strategy.apply_all(old, writes)
+        from saa_graph.state.isolation import apply_apart
+
+        return apply_apart(strategy, old, writes)
 
 
 def _only_grew(old: list[Any], new: Any, writes: Sequence[Any]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from operator import is_
 from typing import Any, NamedTuple
 
 
@@ -46,3 +47,12 @@ class ChangeInPlace(NamedTuple):
 def _common_length(one: list[Any], other: list[Any]) -> int:
     differing = (place for place, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine is not theirs)
     return next(differing, min(len(one), len(other)))
+
+
+def has_same_items(one: Any, other: Any) -> bool:
+    """True if two dicts, lists or sets hold the very same objects."""
+    if isinstance(one, set):
+        return bool(one == other)
+    if len(one) != len(other) or not all(map(is_, one, other)):
+        return False
+    return not isinstance(one, dict) or all(map(is_, one.values(), other.values()))

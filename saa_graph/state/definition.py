@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from saa_graph.behaviour import Behaviour
 from saa_graph.errors import GraphRunnerException, GraphStateException, listed, log_problem, suggestion
 from saa_graph.state.action_state import ActionState, SavedState, owner_of
 from saa_graph.state.over_all_state import INPUT_RULES, OverAllState, rules_of
 from saa_graph.state.rules import StateRules
-from saa_graph.state.schema import StateSchema, is_schema
+from saa_graph.state.schema import is_schema, read_schema
 from saa_graph.state.schema.instances import values_of
 from saa_graph.state.strategies import KeyStrategy
+
+if TYPE_CHECKING:
+    from saa_graph.state.schema import StateSchema
 
 KeySelection: TypeAlias = type | Iterable[str]
 """An input or output schema: a typed class, or names of keys."""
@@ -29,7 +32,7 @@ class StateDefinition:
     ) -> None:
         self.types = list(types)
         """The classes that the schemas name, which a serializer must know."""
-        self.schema = None if state_schema is None else StateSchema(state_schema)
+        self.schema = None if state_schema is None else read_schema(state_schema)
         self._input_schema, self.input_keys = _selection("input_schema", input_schema)
         output, self.output_keys = _selection("output_schema", output_schema)
         self._schemas = [schema for schema in (output, self._input_schema, self.schema) if schema is not None]
@@ -152,7 +155,7 @@ def _selection(name: str, given: KeySelection | None) -> tuple[StateSchema | Non
     if given is None:
         return None, None
     if isinstance(given, type) and is_schema(given):
-        schema = StateSchema(given)
+        schema = read_schema(given)
         return schema, schema.keys
     if isinstance(given, Iterable) and not isinstance(given, str):
         keys = frozenset(given)

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from copy import copy as shallow_copy
 from copy import deepcopy
-from operator import is_
 from typing import Any
 
 from saa_graph.reflection.kinds import is_record
+from saa_graph.state.changes_in_place import has_same_items
 from saa_graph.state.strategies import KeyStrategy
 
 _CONTAINERS = (dict, list, set)
@@ -75,12 +75,3 @@ class _Copies:
             return original if original == value else value
         except Exception:
             return value
-
-
-def has_same_items(one: Any, other: Any) -> bool:
-    """True if two dicts, lists or sets hold the very same objects."""
-    if isinstance(one, set):
-        return bool(one == other)
-    if len(one) != len(other) or not all(map(is_, one, other)):
-        return False
-    return not isinstance(one, dict) or all(map(is_, one.values(), other.values()))

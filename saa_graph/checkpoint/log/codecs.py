@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from saa_graph.serializer.base import PlainTextStateSerializer
     from saa_graph.serializer.jackson import JacksonStateSerializer
 
+_SEGMENTS_AT_ONCE = 32
+
 
 class Codec(ABC):
     """Turns values into their stored form and back. A list is stored as segments, each holding some of its items."""
@@ -115,13 +117,15 @@ class JsonCodec(Codec):
         return f"[{','.join([segment[1:-1] for segment in segments if segment != '[]'])}]"
 
     def load_items(self, key: str, segments: Sequence[str]) -> list[Any]:
-        read = self._serializer.read_value
+        items: list[Any] = []
         try:
-            # Joining them first would copy the whole text three times.
-            return [item for segment in segments for item in read(key, segment)]
+            # Parsing each segment alone is slow, and joining them all would copy the whole text three times.
+            for start in range(0, len(segments), _SEGMENTS_AT_ONCE):
+                items += self.load(key, self.joined(segments[start : start + _SEGMENTS_AT_ONCE]))
         except SerializationException:
             # Only in the whole list does the error's path have the right index.
             return super().load_items(key, segments)
+        return items
 
 
 class TextCodec(Codec):

@@ -126,6 +126,8 @@ def patched_object(value: Any, patches: Sequence[Any]) -> Any:
 def object_size(value: Any) -> int:
     """Roughly the bytes of a copy or a patch, without walking through the items of a list."""
     kind = type(value)
+    if kind is int:
+        return 8
     if kind is str:
         return len(value)
     if kind is list:

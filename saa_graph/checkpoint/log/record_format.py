@@ -1,6 +1,7 @@
 """A delta as the bytes of a durable record: a checksum and a JSON header, then one line of JSON for each value."""
 
 import json
+import re
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
@@ -17,6 +18,7 @@ _PREFIX = b"v%d " % RECORD_VERSION
 _PREFIXES = frozenset(b"v%d " % version for version in range(1, RECORD_VERSION + 1))
 _BASE = ',"base":'
 _HEADER_START = len(_PREFIX) + 9
+_HEADER = re.compile(rb'\{"depth":(\d{1,18}),(?:"at":(\d{1,18}),)?(.*)')
 
 
 def _checksum(seq: int, record_id: str, namespace: str, content: bytes) -> bytes:
@@ -40,38 +42,42 @@ def to_bytes(seq: int, record_id: str, namespace: str, delta: Delta) -> bytes:
 
 def from_bytes(thread_id: str, record: Record) -> Delta:
     seq, record_id, namespace, body = record
-    if not isinstance(body, bytes):
-        body = bytes(body) if isinstance(body, (bytearray, memoryview)) else b""
-    content = body[_HEADER_START:]
-    if body[:3] not in _PREFIXES or not body.startswith(_checksum(seq, record_id, namespace, content), 3):
-        version = body[1:].partition(b" ")[0]
-        if body[:1] == b"v" and version.isdigit() and len(version) < 9 and int(version) > RECORD_VERSION:
-            raise CheckpointStoreException(
-                f"Thread {thread_id!r} is stored in format version {int(version)}, and this release reads up to "
-                f"version {RECORD_VERSION}. Upgrade saa_graph to open it."
-            )
-        raise damaged(thread_id, f"record {seq} fails its checksum")
+    if type(body) is not bytes:
+        body = bytes(body) if isinstance(body, (bytes, bytearray, memoryview)) else b""
+    if body[:3] not in _PREFIXES or body[3:_HEADER_START] != _checksum(seq, record_id, namespace, body[_HEADER_START:]):
+        raise _unreadable(thread_id, seq, body)
     try:
-        header, *lines = content.decode().split("\n")
-        depth, _, rest = header.partition(",")
-        created_at, _, rest = rest.removeprefix('"at":').partition(",") if body[:3] == _PREFIX else ("0", "", rest)
+        header, _, lines = body.partition(b"\n")
+        depth, created_at, rest = _HEADER.match(header, _HEADER_START).groups(b"0")  # type: ignore[union-attr]
         node, next, notes, codec, described, base = _read_header(rest)
-        pairs = zip(described, lines, strict=True)
-        changes = [(key, operation, count, line or None) for (key, operation, count), line in pairs]
-        return Delta(
-            int(depth.removeprefix('{"depth":')), node, next, notes, codec, changes, int(created_at) or None, base
-        )
-    except (ValueError, KeyError, TypeError, RecursionError):
+        if len(described) == 1:
+            changes = [(*described[0], lines.decode() or None)]
+        else:
+            pairs = zip(described, lines.decode().split("\n") if described else (), strict=True)
+            changes = [(*change, line or None) for change, line in pairs]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise damaged(thread_id, f"record {seq} is not laid out as a record") from None
+    # A long thread reads a thousand of these, and a named tuple's own constructor is a Python call.
+    return tuple.__new__(Delta, (int(depth), node, next, notes, codec, changes, int(created_at) or None, base))
 
 
 @lru_cache(maxsize=64)
-def _read_header(after_time: str) -> tuple[Any, ...]:
+def _read_header(after_time: bytes) -> tuple[Any, ...]:
     """The records of a loop differ in their depth and time alone."""
-    header = json.loads("{" + after_time)
+    header = json.loads("{" + after_time.decode())
     changes = [(key, operation, count) for key, operation, count in header["changes"]]
     base = Base(*header["base"]) if "base" in header else None
     return header["node"], header["next"], header["notes"], header["codec"], changes, base
+
+
+def _unreadable(thread_id: str, seq: int, body: bytes) -> CheckpointStoreException:
+    version = body[1:].partition(b" ")[0]
+    if body[:1] == b"v" and version.isdigit() and len(version) < 9 and int(version) > RECORD_VERSION:
+        return CheckpointStoreException(
+            f"Thread {thread_id!r} is stored in format version {int(version)}, and this release reads up to "
+            f"version {RECORD_VERSION}. Upgrade saa_graph to open it."
+        )
+    return damaged(thread_id, f"record {seq} fails its checksum")
 
 
 def damaged(thread_id: str, cause: str) -> CheckpointStoreException:

@@ -8,8 +8,7 @@ from typing import Any
 from saa_graph.checkpoint.log.copying import same
 from saa_graph.constants import ENGINE_KEY
 from saa_graph.state.action_state import ActionState
-from saa_graph.state.changes_in_place import ChangeInPlace
-from saa_graph.state.isolation import has_same_items
+from saa_graph.state.changes_in_place import ChangeInPlace, has_same_items
 from saa_graph.state.rules import StateRules
 from saa_graph.state.strategies import (
     MARK_FOR_REMOVAL,

@@ -11,7 +11,14 @@ from saa_graph.concurrency.drivers import Driver, SyncDriver
 from saa_graph.errors import GraphRunnerException
 from saa_graph.outputs.async_generator import AsyncGenerator, prefers_async
 from saa_graph.outputs.graph_response import GraphResponse
-from saa_graph.outputs.node_output import InterruptionMetadata, NodeOutput, StreamingOutput, placed, relayed, signed
+from saa_graph.outputs.node_output import (
+    InterruptionMetadata,
+    NodeOutput,
+    StreamingOutput,
+    chunk_output,
+    placed,
+    relayed,
+)
 from saa_graph.reactor.publisher import Publisher
 from saa_graph.runtime.step import StepExecution
 from saa_graph.runtime.streaming.queue import Pacer, TurnTakingDriver
@@ -151,11 +158,8 @@ class _Chunks:
             return None
         if type(item) is not str and self._run.program.behaviour.streams_messages and hasattr(item, "get_result"):
             output = StreamingOutput(item.message, item, state.node_id, self._agent, self._shown)
-        else:
-            output = StreamingOutput(item, state.node_id, self._shown)
-            if self._agent:
-                signed(output, self._agent, None)
-        return placed(output, self._namespace, True) if self._namespace else output
+            return placed(output, self._namespace, True)
+        return chunk_output(item, state.node_id, self._shown, self._namespace, self._agent)
 
     def _take_response(self, response: GraphResponse[Any]) -> NodeOutput | None:
         if not response.is_done():

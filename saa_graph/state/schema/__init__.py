@@ -1,5 +1,26 @@
-"""Typed states: what a schema class declares, and checking values against it."""
+"""Typed states: what a schema class declares, and checking values against it. Untyped graphs load none of this."""
 
-from saa_graph.state.schema.state_schema import StateSchema, is_schema
+from __future__ import annotations
 
-__all__ = ["StateSchema", "is_schema"]
+from typing import TYPE_CHECKING, get_origin
+
+from saa_graph.exports import lazy_exports
+from saa_graph.reflection.kinds import is_schema_class
+
+if TYPE_CHECKING:
+    from saa_graph.state.schema.state_schema import StateSchema
+else:
+    __getattr__ = lazy_exports(__name__, {".state_schema": ("StateSchema",)})
+
+__all__ = ["StateSchema", "is_schema", "read_schema"]
+
+
+def is_schema(candidate: object) -> bool:
+    """True for a TypedDict, an attrs class, a dataclass or a pydantic model."""
+    return is_schema_class(get_origin(candidate) or candidate)
+
+
+def read_schema(cls: type) -> StateSchema:
+    from saa_graph.state.schema.state_schema import StateSchema
+
+    return StateSchema(cls)

@@ -17,6 +17,7 @@ from saa_graph.reflection.annotations import alternatives, is_literal, signature
 from saa_graph.reflection.fields import Field, fields_of
 from saa_graph.reflection.kinds import is_pydantic, is_schema_class, is_typed_dict
 from saa_graph.state.messages import AddMessages
+from saa_graph.state.schema import is_schema
 from saa_graph.state.schema.checking import TypeChecker
 from saa_graph.state.schema.instances import by_field_name
 from saa_graph.state.schema.mismatch import Mismatch
@@ -29,11 +30,6 @@ _STARTS_AS: Final[dict[Any, type]] = {
     **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
     **dict.fromkeys((set, abc.Set, abc.MutableSet), set),
 }
-
-
-def is_schema(obj: object) -> bool:
-    """Whether this is a TypedDict, attrs class, dataclass or pydantic model."""
-    return is_schema_class(get_origin(obj) or obj)
 
 
 # By id, since a schema holds its class and would keep a weak key alive.

@@ -62,5 +62,5 @@ def test_patched_values_and_matched_questions_resume(later_saver):
 def test_a_finished_tool_does_not_run_again(later_saver):
     agent = sample_threads.support(later_saver, ["Refunded."], ran := [])
     messages = agent.invoke(Command(resume="granted"), config_for("support")).get()["messages"]
-    assert [response.response_data for response in messages[-2].get_responses()] == ["order 7 is late", "granted"]
+    assert [response.response_data for response in messages[-2].get_responses()] == ['"order 7 is late"', '"granted"']
     assert (messages[-1].text, ran) == ("Refunded.", [])
