@@ -1,19 +1,19 @@
 """Deep copies and comparisons that take any object, for checkpoints that are kept as objects."""
 
 from collections import deque
-from collections.abc import Callable
 from copy import copy as shallow_copy
 from copy import deepcopy
 from functools import lru_cache
 from itertools import repeat
-from operator import attrgetter, is_
-from types import MemberDescriptorType, SimpleNamespace
-from typing import Any, NamedTuple
+from operator import is_
+from types import SimpleNamespace
+from typing import Any
 
+from saa_graph.checkpoint.log.slots import ATOMS as ATOMS
+from saa_graph.checkpoint.log.slots import SlotFunctions, slot_functions
 from saa_graph.reflection.fields import declared_fields
 from saa_graph.reflection.kinds import is_pydantic_model, is_record
 
-ATOMS = frozenset({str, int, float, bool, bytes, complex, type(None)})
 _CONTAINERS = (dict, list, tuple, deque, set)
 _ATTRIBUTE_DICTS = ("__dict__", "__pydantic_extra__", "__pydantic_private__")
 
@@ -43,8 +43,11 @@ def _clone(value: Any, seen: dict[int, Any]) -> Any:
         return tuple([item if type(item) in ATOMS else _clone(item, seen) for item in value])
     if kind is object:
         return value
-    if (slots := _plain_slots(kind)) is not None and (copy := _clone_slots(value, slots, seen)) is not None:
-        return copy
+    if (slots := _slot_functions(kind)) is not None:
+        try:
+            return slots.clone(value, seen)
+        except AttributeError:
+            pass  # A slot is unset.
     try:
         seen[id(value)] = deepcopy(value)
     except Exception:
@@ -52,43 +55,9 @@ def _clone(value: Any, seen: dict[int, Any]) -> Any:
     return seen[id(value)]
 
 
-class _Slots(NamedTuple):
-    read: Callable[[Any], tuple[Any, ...]]
-    setters: tuple[Callable[[Any, Any], None], ...]
-
-
 @lru_cache(maxsize=1024)
-def _plain_slots(kind: Any) -> _Slots | None:
-    """The slots of a record that has nothing else, and no say in how it is copied. Messages are such records."""
-    customs = ("__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__new__")
-    if not is_record(kind) or kind.__dictoffset__:
-        return None
-    if any(getattr(kind, name, None) is not getattr(object, name, None) for name in customs):
-        return None
-    found = {
-        name: getattr(kind, name)
-        for base in kind.__mro__
-        for name, each in vars(base).items()
-        if type(each) is MemberDescriptorType
-    }
-    if len(found) < 2 or not all(type(each) is MemberDescriptorType for each in found.values()):
-        return None
-    return _Slots(attrgetter(*found), tuple(each.__set__ for each in found.values()))
-
-
-def _clone_slots(value: Any, slots: _Slots, seen: dict[int, Any]) -> Any:
-    """Ten times as quick as `deepcopy`. It returns None if a slot is unset."""
-    try:
-        items = slots.read(value)
-    except AttributeError:
-        return None
-    copy = seen[id(value)] = object.__new__(type(value))
-    for setter, item in zip(slots.setters, items, strict=False):
-        kind = type(item)
-        if kind not in ATOMS:
-            item = kind() if (kind is dict or kind is list) and not item else _clone(item, seen)
-        setter(copy, item)
-    return copy
+def _slot_functions(kind: Any) -> SlotFunctions | None:
+    return slot_functions(kind, _clone, _same)
 
 
 def _clone_around_uncopyable(value: Any, seen: dict[int, Any]) -> Any:
@@ -140,17 +109,15 @@ def _same(copy: Any, value: Any, seen: dict[tuple[int, int], object]) -> bool:
     if kind in ATOMS:
         # Equality would take -0.0 for 0.0, and no NaN for another.
         return repr(copy) == repr(value) if kind in (float, complex) else bool(copy == value)
+    if (slots := _slot_functions(kind)) is not None:  # type: ignore[arg-type]
+        try:
+            return slots.same(copy, value, seen)
+        except AttributeError:
+            pass  # A slot is unset.
     if kind is set or kind is frozenset:
         # Each member is compared with its equal, as the two may iterate in different orders.
         members = {member: member for member in copy}
         return len(copy) == len(value) and all(each in members and _same(members[each], each, seen) for each in value)
-    if (slots := _plain_slots(value.__class__)) is not None:
-        for old, new in zip(slots.read(copy), slots.read(value), strict=False):
-            if old is new or ((kind := type(new)) is type(old) and (kind is dict or kind is list) and not (old or new)):
-                continue
-            if not _same(old, new, seen):
-                return False
-        return True
     if (id(copy), id(value)) in seen:
         return True
     # Holding the pair keeps its ids from being reused.
