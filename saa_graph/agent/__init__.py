@@ -30,11 +30,26 @@ from saa_graph.agent.hooks.base import (
     UpdatePolicy,
 )
 from saa_graph.agent.hooks.interruption import InterruptionHook
+from saa_graph.agent.hooks.limits import (
+    ModelCallLimitExceededException,
+    ModelCallLimitHook,
+    ToolCallLimitExceededException,
+    ToolCallLimitHook,
+)
 from saa_graph.agent.hooks.pii import PIIDetectionException, PIIDetectionHook, PIIMatch, PIIType, RedactionStrategy
 from saa_graph.agent.hooks.return_direct import ReturnDirectModelHook
+from saa_graph.agent.hooks.summarization import SummarizationHook
 from saa_graph.agent.instruction_message import AgentInstructionMessage
 from saa_graph.agent.interceptors.base import Interceptor
+from saa_graph.agent.interceptors.context_editing import ContextEditingInterceptor
 from saa_graph.agent.interceptors.model import ModelCallHandler, ModelInterceptor, ModelRequest, ModelResponse
+from saa_graph.agent.interceptors.retries import (
+    ModelFallbackInterceptor,
+    ModelRetryInterceptor,
+    ToolErrorInterceptor,
+    ToolRetryInterceptor,
+)
+from saa_graph.agent.interceptors.todo_list import TodoListInterceptor
 from saa_graph.agent.interceptors.tool import (
     ToolCallExecutionContext,
     ToolCallHandler,
@@ -42,10 +57,29 @@ from saa_graph.agent.interceptors.tool import (
     ToolCallResponse,
     ToolInterceptor,
 )
+from saa_graph.agent.interceptors.tool_selection import ToolSelectionInterceptor
 from saa_graph.agent.react.agent import ReactAgent
+from saa_graph.agent.reflect import ReflectAgent
+from saa_graph.agent.renderer import SaaStTemplateRenderer
+from saa_graph.agent.tokens import TokenCounter
 from saa_graph.agent.tool_context import ToolContextConstants, ToolContextHelper
 
 __all__ = [
+    "ModelCallLimitExceededException",
+    "ModelCallLimitHook",
+    "ToolCallLimitExceededException",
+    "ToolCallLimitHook",
+    "SummarizationHook",
+    "ContextEditingInterceptor",
+    "ModelFallbackInterceptor",
+    "ModelRetryInterceptor",
+    "ToolErrorInterceptor",
+    "ToolRetryInterceptor",
+    "TodoListInterceptor",
+    "ToolSelectionInterceptor",
+    "ReflectAgent",
+    "SaaStTemplateRenderer",
+    "TokenCounter",
     "Agent",
     "AgentCommand",
     "AgentException",

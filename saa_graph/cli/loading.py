@@ -21,7 +21,7 @@ _GRAPH_TYPES = (StateGraph, CompiledGraph)
 
 
 def load_graph(target: str) -> StateGraph | CompiledGraph:
-    """The graph behind `module:name` or `file.py:name`."""
+    """The graph behind `module:name` or `file.py:name`. An agent stands for its compiled graph."""
     place, _, name = target.rpartition(":")
     if not place or not _is_dotted_name(name):
         place, name = target.removesuffix(":"), ""
@@ -33,11 +33,23 @@ def load_graph(target: str) -> StateGraph | CompiledGraph:
         if not hasattr(found, part):
             raise Failure(f"{place} has no {name!r}. {suggestion(name, _names_in(module))}")
         found = getattr(found, part)
-    if callable(found) and not isinstance(found, _GRAPH_TYPES):
+    if callable(found) and not _is_runnable(found):
         found = _result_of(found, target)
+    if _is_agent(found):
+        found = found.get_and_compile_graph()
     if not isinstance(found, _GRAPH_TYPES):
-        raise Failure(f"{target} gives a {type(found).__name__}. Name a StateGraph, a CompiledGraph or their function.")
+        raise Failure(
+            f"{target} gives a {type(found).__name__}. Name a StateGraph, a CompiledGraph, an agent or their function."
+        )
     return found
+
+
+def _is_agent(value: object) -> bool:
+    return hasattr(type(value), "get_and_compile_graph")
+
+
+def _is_runnable(value: object) -> bool:
+    return isinstance(value, _GRAPH_TYPES) or _is_agent(value)
 
 
 def _is_dotted_name(name: str) -> bool:
@@ -46,7 +58,7 @@ def _is_dotted_name(name: str) -> bool:
 
 def _names_in(module: ModuleType) -> list[str]:
     members = {name: value for name, value in vars(module).items() if not name.startswith("_")}
-    graphs = [name for name, value in members.items() if isinstance(value, _GRAPH_TYPES)]
+    graphs = [name for name, value in members.items() if _is_runnable(value)]
     own = [name for name, value in members.items() if inspect.isfunction(value) and value.__module__ == module.__name__]
     return graphs + own
 

@@ -12,6 +12,7 @@ from saa_graph.concurrency.cancel_scope import CancelScope
 from saa_graph.concurrency.drivers import AsyncDriver, Driver, SyncDriver, complete
 from saa_graph.errors import GraphRunnerException
 from saa_graph.naming import JavaNamed
+from saa_graph.reactor.source import running_loop
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -50,7 +51,7 @@ class _NextStep(Handler[Request, Response]):
         if self._is_awaited:
             return self.acall(request)
         driver = self._driver
-        if not isinstance(driver, AsyncDriver):
+        if not isinstance(driver, AsyncDriver) or running_loop() is driver.loop:
             return complete(self.step(SyncDriver(self._scope), request))
         import asyncio
 
@@ -89,8 +90,11 @@ async def _intercept(
     scope = CancelScope(driver.scope)
     try:
         response = await call_method(driver, method, request, _NextStep(inner, driver, scope, is_awaited))
-    finally:
+    except BaseException:
         scope.cancel()
+        raise
+    # The handler stays usable, since a stream that the interceptor returns may call it later.
+    driver.scope.forget(scope.cancel)
     if not isinstance(response, kind):
         raise GraphRunnerException(
             f"{method.__qualname__} returned {type(response).__name__}. Return a {kind.__name__}, "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
@@ -18,7 +19,7 @@ from saa_graph.agent.history import INPUT, MESSAGES, closing_results, sendable
 from saa_graph.agent.interceptors.base import chain
 from saa_graph.agent.interceptors.model import ModelInterceptor, ModelRequest, ModelResponse
 from saa_graph.agent.react.instruction import InstructionAgentHook
-from saa_graph.agent.redaction import redacted
+from saa_graph.agent.requests import redacted
 from saa_graph.ai.client.chat_client import ChatClient
 from saa_graph.ai.client.responses import with_format
 from saa_graph.ai.models.chat_model import ChatModel, flux_of
@@ -75,6 +76,13 @@ class ModelNode(DriverAction):
 
     def set_system_prompt(self, system_prompt: str | None) -> None:
         self.system_prompt = system_prompt
+
+    def fixed_parts(self) -> list[Message]:
+        schemas = [
+            json.dumps(tool.get_tool_definition().to_openai(), ensure_ascii=False) for tool in self._tools.values()
+        ]
+        text = "".join([self.system_prompt or "", self.output_format or "", *schemas])
+        return [SystemMessage(text)] if text else []
 
     async def run(self, state: OverAllState, config: RunnableConfig, driver: Driver) -> Any:
         number = self._count(config)
@@ -153,7 +161,7 @@ class ModelNode(DriverAction):
             raise _ToolsFound
         if added or len(offered) != len(known):
             options = options.merged_with(ToolCallingChatOptions(tool_callbacks=list(offered.values())))
-        if request.model is not None and options.model == self.options.model:
+        if request.model is not None and options.model is not None and options.model == self.options.model:
             # That is the name of the agent's own model.
             options = attrs.evolve(options, model=None)
         messages = request.messages if request.messages == call.history else sendable(request.messages)

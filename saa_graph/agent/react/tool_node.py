@@ -45,10 +45,6 @@ _EDIT_NOTE: Final = "\n(A person changed this call's arguments before it ran. Ke
 _log = logging.getLogger("saa_graph.agent")
 
 
-class ToolFailed(Exception):
-    """Raised by an interceptor from a tool's exception, to fail the run with that exception."""
-
-
 class _Outcome(NamedTuple):
     """What is saved of a finished call."""
 
@@ -67,6 +63,8 @@ class _Call:
     config: RunnableConfig
     tools: Mapping[str, ToolCallback]
     writes: list[tuple[str, Any]] = attrs.field(factory=list)
+    errors: list[Exception] = attrs.field(factory=list)
+    """What the tool raised. The model is told of these, while an interceptor's own exception fails the run."""
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -164,9 +162,9 @@ class ToolNode(DriverAction):
                 text, is_error = content if isinstance(content, str) else result_text(content), response.is_error()
             else:
                 text, is_error = await self._run_tool(running, call, metadata, driver), False
-        except ToolFailed as failure:
-            raise failure.__cause__ or failure from None
         except Exception as error:
+            if self.interceptors and error not in running.errors:
+                raise
             return _Outcome(error_result(call, error, self.exception_processor))
         tool = running.tools.get(call.name)
         is_direct = not is_error and tool is not None and tool.get_tool_metadata().return_direct()
@@ -175,7 +173,11 @@ class ToolNode(DriverAction):
     async def _intercepted(self, running: _Call, metadata: dict[str, Any], driver: Driver) -> ToolCallResponse:
         async def send(driver: Driver, request: ToolCallRequest) -> ToolCallResponse:
             call = ToolCall(running.call.id, request.tool_name, request.arguments)
-            text = await self._run_tool(running, call, {**metadata, **request.context}, driver)
+            try:
+                text = await self._run_tool(running, call, {**metadata, **request.context}, driver)
+            except Exception as error:
+                running.errors.append(error)
+                raise
             return ToolCallResponse(text, call.name, call.id)
 
         call, state = running.call, running.state.continued(keep_writes=False)

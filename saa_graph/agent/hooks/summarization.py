@@ -1,0 +1,116 @@
+"""Replaces the older part of a long history with a summary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Final
+
+from saa_graph.agent.errors import require_count
+from saa_graph.agent.hooks.base import AgentCommand, HookPosition, HookPositions, MessagesModelHook
+from saa_graph.agent.methods import job_method
+from saa_graph.agent.requests import fixed_parts, redacted
+from saa_graph.agent.tokens import CountTokens, TokenCounter, counting_function
+from saa_graph.ai.models.chat_model import ChatModel, require_model
+from saa_graph.ai.prompt import Prompt
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.errors import log_problem
+from saa_graph.runnable_config import RunnableConfig
+from saa_graph.state.messages import AssistantMessage, Message, SystemMessage, ToolResponseMessage, UserMessage
+
+_PROMPT: Final = (
+    "Your summary will stand in for the conversation below. Keep all that is needed to carry on: the goals, the facts, "
+    "the decisions, what the tools have done, and what is still open. Reply with the summary alone.\n\n"
+    "<conversation>\n%s\n</conversation>"
+)
+_IS_SUMMARY: Final = "summary"
+
+
+@HookPositions(HookPosition.BEFORE_MODEL)
+class SummarizationHook(MessagesModelHook):
+    """Turns a long history into its first user message, a summary, and its newest messages.
+
+    A tool call stays with its results. If the summary fails or is empty, the history stays as it is.
+
+    Args:
+        model: Writes the summary, which never appears in the agent's stream.
+        max_tokens_before_summary: The size of request at which to summarize, with the system prompt and the tools'
+            schemas counted. By default there is no summary.
+        messages_to_keep: How many of the newest messages stay, at least.
+        token_counter: By default a token is four characters.
+        summary_prompt: The request for a summary, with `%s` where the conversation goes.
+        summary_prefix: The first line of the summary's system message.
+        keep_first_user_message: Whether the first user message stays.
+    """
+
+    def __init__(
+        self,
+        model: ChatModel,
+        max_tokens_before_summary: int | None = None,
+        messages_to_keep: int = 20,
+        *,
+        token_counter: TokenCounter | CountTokens | None = None,
+        summary_prompt: str = _PROMPT,
+        summary_prefix: str = "## Previous conversation summary:",
+        keep_first_user_message: bool = True,
+    ) -> None:
+        self._model = require_model(model, "SummarizationHook")
+        limit = max_tokens_before_summary
+        self._limit = None if limit is None else require_count("max_tokens_before_summary", limit)
+        self._kept = require_count("messages_to_keep", messages_to_keep)
+        self._count = counting_function(token_counter)
+        self._prompt = summary_prompt if "%s" in summary_prompt else f"{summary_prompt}\n\n%s"
+        self._prefix, self._keeps_first = summary_prefix, keep_first_user_message
+
+    def get_name(self) -> str:
+        """`Summarization`."""
+        return "Summarization"
+
+    @job_method
+    async def before_model(self, driver: Driver, messages: list[Message], config: RunnableConfig, /) -> Any:
+        """Summarizes, if the request has reached the limit."""
+        if self._limit is None or len(messages) <= self._kept or self._count(fixed_parts() + messages) < self._limit:
+            return AgentCommand(messages)
+        cut = len(messages) - self._kept
+        while 0 < cut < len(messages) and isinstance(messages[cut], ToolResponseMessage):
+            cut -= 1
+        older = messages[:cut]
+        place = next((place for place, each in enumerate(older) if isinstance(each, UserMessage)), None)
+        first = [older.pop(place)] if self._keeps_first and place is not None else []
+        if all(_IS_SUMMARY in each.metadata for each in older) or not (summary := await self._summary(driver, older)):
+            return AgentCommand(messages)
+        stand_in = SystemMessage(f"{self._prefix}\n{summary}", metadata={_IS_SUMMARY: True})
+        return AgentCommand([*first, stand_in, *messages[cut:]])
+
+    async def _summary(self, driver: Driver, messages: list[Message]) -> str:
+        conversation = "\n".join(line for message in redacted(messages) for line in _lines(message))
+        try:
+            reply = await self._model.call_with(driver, Prompt(self._prompt.replace("%s", conversation, 1)))
+        except Exception as error:
+            log_problem("A summary failed with %s, so the history stays as it is.", type(error).__name__)
+            return ""
+        if not (summary := "" if reply.message.tool_calls else reply.text.strip()):
+            log_problem("The model gave no summary, so the history stays as it is.")
+        return summary
+
+    class Builder(BuilderOf["SummarizationHook"]):
+        """Builds a `SummarizationHook`."""
+
+        model = Setter[ChatModel]()
+        max_tokens_before_summary = maxTokensBeforeSummary = Setter[int]()
+        messages_to_keep = messagesToKeep = Setter[int]()
+        token_counter = tokenCounter = Setter[TokenCounter | CountTokens]()
+        summary_prompt = summaryPrompt = Setter[str]()
+        summary_prefix = summaryPrefix = Setter[str]()
+        keep_first_user_message = keepFirstUserMessage = Setter[bool]()
+
+    builder = builder_method(Builder)
+
+
+def _lines(message: Message) -> Iterator[str]:
+    if isinstance(message, ToolResponseMessage):
+        yield from (f"result of {result.name}: {result.response_data}" for result in message.responses)
+    elif message.text:
+        yield f"{message.role}: {message.text}"
+    if isinstance(message, AssistantMessage):
+        yield from (f"call of {call.name}: {call.arguments}" for call in message.tool_calls)

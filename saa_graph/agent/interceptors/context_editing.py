@@ -1,0 +1,92 @@
+"""Leaves old tool results out of a long request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+
+from saa_graph.agent.errors import require_count
+from saa_graph.agent.history import last_reply_place
+from saa_graph.agent.interceptors.base import proceed
+from saa_graph.agent.interceptors.model import ModelCallHandler, ModelInterceptor, ModelRequest
+from saa_graph.agent.methods import job_method
+from saa_graph.agent.tokens import CountTokens, TokenCounter, counting_function
+from saa_graph.ai.client.request import flattened
+from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.state.messages import Message, ToolResponseMessage
+
+
+class ContextEditingInterceptor(ModelInterceptor):
+    """Replaces the oldest tool results in a request that is too long. The state keeps them.
+
+    Args:
+        trigger: The tokens that the messages may have before any is cleared.
+        clear_at_least: Clearing stops once it has freed this many tokens. With 0 it clears all that it may.
+        keep: How many of the newest tool messages stay.
+        clear_tool_inputs: Whether the arguments of the cleared calls become `{}` too.
+        exclude_tools: The tools whose results always stay.
+        placeholder: What the model reads in place of a result.
+        token_counter: By default a token is four characters.
+    """
+
+    def __init__(
+        self,
+        trigger: int = 100_000,
+        clear_at_least: int = 0,
+        keep: int = 3,
+        *,
+        clear_tool_inputs: bool = False,
+        exclude_tools: Iterable[str] = (),
+        placeholder: str = "[cleared]",
+        token_counter: TokenCounter | CountTokens | None = None,
+    ) -> None:
+        self._trigger, self._keep = require_count("trigger", trigger), require_count("keep", keep)
+        self._at_least = require_count("clear_at_least", clear_at_least)
+        self._clears_inputs, self._excluded = clear_tool_inputs, set(flattened([exclude_tools]))
+        self._placeholder, self._count = placeholder, counting_function(token_counter)
+
+    def get_name(self) -> str:
+        """`ContextEditing`."""
+        return "ContextEditing"
+
+    @job_method
+    async def intercept_model(self, driver: Driver, request: ModelRequest, handler: ModelCallHandler, /) -> Any:
+        """Passes the request on, shortened if it is too long."""
+        if self._count(request.messages) > self._trigger:
+            request = attrs.evolve(request, messages=self._shortened(list(request.messages)))
+        return await proceed(driver, handler, request)
+
+    def _shortened(self, messages: list[Any]) -> list[Message]:
+        places = [place for place, message in enumerate(messages) if self._ids_to_clear(message)]
+        freed = 0
+        for place in places[: max(0, len(places) - self._keep)]:
+            old, ids = messages[place], self._ids_to_clear(messages[place])
+            results = [attrs.evolve(r, response_data=self._placeholder) if r.id in ids else r for r in old.responses]
+            messages[place] = ToolResponseMessage(results, metadata=old.metadata)
+            if self._clears_inputs and (asked := last_reply_place(messages[:place])) >= 0:
+                reply = messages[asked] = messages[asked].copy()
+                reply.tool_calls = [attrs.evolve(c, arguments="{}") if c.id in ids else c for c in reply.tool_calls]
+            freed += self._count([old]) - self._count([messages[place]])
+            if 0 < self._at_least <= freed:
+                break
+        return messages
+
+    def _ids_to_clear(self, message: Message) -> set[str]:
+        results = message.responses if isinstance(message, ToolResponseMessage) else ()
+        return {result.id for result in results if result.name not in self._excluded}
+
+    class Builder(BuilderOf["ContextEditingInterceptor"]):
+        """Builds a `ContextEditingInterceptor`."""
+
+        trigger = Setter[int]()
+        clear_at_least = clearAtLeast = Setter[int]()
+        keep = Setter[int]()
+        clear_tool_inputs = clearToolInputs = Setter[bool]()
+        exclude_tools = excludeTools = Adder[str]()
+        placeholder = Setter[str]()
+        token_counter = tokenCounter = Setter[TokenCounter | CountTokens]()
+
+    builder = builder_method(Builder)

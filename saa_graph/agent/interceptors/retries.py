@@ -1,0 +1,311 @@
+"""Interceptors that deal with failures. A pause is no failure, and passes through them all."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from contextlib import aclosing
+from datetime import timedelta
+from enum import Enum
+from typing import Any, Self, TypeAlias
+
+import attrs
+
+from saa_graph.agent.errors import AgentException, require_count, require_type
+from saa_graph.agent.interceptors.base import proceed
+from saa_graph.agent.interceptors.model import ModelCallHandler, ModelInterceptor, ModelRequest, ModelResponse
+from saa_graph.agent.interceptors.tool import ToolCallHandler, ToolCallRequest, ToolCallResponse, ToolInterceptor
+from saa_graph.agent.methods import job_method
+from saa_graph.ai.client.request import flattened
+from saa_graph.ai.errors import ModelException, ToolCallException
+from saa_graph.ai.models.chat_model import ChatModel, flux_of, require_model
+from saa_graph.ai.tools.execution import error_result
+from saa_graph.builders import Adder, BuilderOf, Setter, builder_method
+from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.jobs import iterate
+from saa_graph.errors import GraphStateException, log_problem, require_positive
+from saa_graph.state.messages import ChatResponse, ToolCall
+
+Delay: TypeAlias = timedelta | float
+"""A number is milliseconds, as in Java."""
+Predicate: TypeAlias = Callable[[Exception], object]
+
+_MOST_DOUBLINGS = 64
+
+
+class _Backoff:
+    def __init__(self, initial_delay: Delay, factor: float, max_delay: Delay) -> None:
+        self._first, self._most = _seconds("initial_delay", initial_delay), _seconds("max_delay", max_delay)
+        if not isinstance(factor, (int, float)) or not factor >= 0:
+            raise GraphStateException(f"A backoff factor is a number that is not negative, not {factor!r}.")
+        self._factor = factor
+
+    def seconds_after(self, failures: int) -> float:
+        return min(self._first * self._factor ** min(failures - 1, _MOST_DOUBLINGS), self._most)
+
+
+def _seconds(setting: str, delay: Delay) -> float:
+    milliseconds = delay.total_seconds() * 1000 if isinstance(delay, timedelta) else delay
+    if not isinstance(milliseconds, (int, float)) or not milliseconds >= 0:
+        raise GraphStateException(f"{setting} is milliseconds or a timedelta, and not negative. Got {delay!r}.")
+    return milliseconds / 1000
+
+
+class _Attempts:
+    """The attempts at one model call. `recover` returns the next request after a failure, or raises."""
+
+    def __init__(
+        self, handler: ModelCallHandler, recover: Callable[[Driver, Exception, int], Awaitable[ModelRequest]]
+    ) -> None:
+        self._handler, self._recover, self._failures = handler, recover, 0
+
+    async def response(self, driver: Driver, request: ModelRequest) -> ModelResponse:
+        response = await self._first_success(driver, request)
+        return (
+            ModelResponse(flux_of(lambda driver: self._chunks(driver, response))) if response.is_stream() else response
+        )
+
+    async def _next_request(self, driver: Driver, error: Exception) -> ModelRequest:
+        self._failures += 1
+        return await self._recover(driver, error, self._failures)
+
+    async def _first_success(self, driver: Driver, request: ModelRequest) -> ModelResponse:
+        while True:
+            try:
+                return await proceed(driver, self._handler, request)
+            except Exception as error:
+                request = await self._next_request(driver, error)
+
+    async def _chunks(self, driver: Driver, response: ModelResponse) -> AsyncGenerator[Any, None]:
+        """Once a chunk has been shown, another attempt would show a second reply after it."""
+        has_shown = False
+        while response.is_stream():
+            try:
+                async with aclosing(iterate(driver, response.message)) as chunks:
+                    async for chunk in chunks:
+                        has_shown = True
+                        yield chunk
+                return
+            except Exception as error:
+                if has_shown:
+                    raise
+                response = await self._first_success(driver, await self._next_request(driver, error))
+        yield ChatResponse(response.message)
+
+
+def _is_transient(error: Exception) -> bool:
+    return (
+        error.is_transient if isinstance(error, ModelException) else isinstance(error, (ConnectionError, TimeoutError))
+    )
+
+
+class ModelRetryInterceptor(ModelInterceptor):
+    """Calls the model again when it fails. A stream is tried again only before its first chunk.
+
+    Args:
+        max_attempts: How many calls to make in all. The last one's exception is raised.
+        initial_delay: The first wait, in milliseconds or as a timedelta.
+        max_delay: The longest wait.
+        backoff_multiplier: Each wait is this many times the one before.
+        retryable_exception_predicate: Picks the exceptions to try again. By default those are lost connections,
+            timeouts, rate limits and a server's own errors.
+    """
+
+    def __init__(
+        self,
+        max_attempts: int = 3,
+        initial_delay: Delay = 1000,
+        max_delay: Delay = 30_000,
+        backoff_multiplier: float = 2.0,
+        retryable_exception_predicate: Predicate = _is_transient,
+    ) -> None:
+        self._max_attempts = require_positive("max_attempts", max_attempts)
+        self._backoff = _Backoff(initial_delay, backoff_multiplier, max_delay)
+        self._is_retryable = retryable_exception_predicate
+
+    def get_name(self) -> str:
+        """`ModelRetry`."""
+        return "ModelRetry"
+
+    @job_method
+    async def intercept_model(self, driver: Driver, request: ModelRequest, handler: ModelCallHandler, /) -> Any:
+        """Passes the request on until it succeeds."""
+
+        async def wait(driver: Driver, error: Exception, failures: int) -> ModelRequest:
+            if failures >= self._max_attempts or not self._is_retryable(error):
+                raise error
+            await driver.sleep(self._backoff.seconds_after(failures))
+            return request
+
+        return await _Attempts(handler, wait).response(driver, request)
+
+    class Builder(BuilderOf["ModelRetryInterceptor"]):
+        """Builds a `ModelRetryInterceptor`."""
+
+        max_attempts = maxAttempts = Setter[int]()
+        initial_delay = initialDelay = Setter[Delay]()
+        max_delay = maxDelay = Setter[Delay]()
+        backoff_multiplier = backoffMultiplier = Setter[float]()
+        retryable_exception_predicate = retryableExceptionPredicate = Setter[Predicate]()
+
+    builder = builder_method(Builder)
+
+
+class ModelFallbackInterceptor(ModelInterceptor):
+    """Sends the same request to other models when the agent's fails. A stream falls back only before its first chunk.
+
+    Args:
+        fallback_models: The models, in the order to try. If all fail, the last one's exception is raised.
+
+    Raises:
+        GraphStateException: There is no model.
+    """
+
+    def __init__(self, fallback_models: ChatModel | Iterable[ChatModel]) -> None:
+        self._models = [require_model(each, "ModelFallbackInterceptor") for each in flattened([fallback_models])]
+        if not self._models:
+            raise GraphStateException("ModelFallbackInterceptor needs at least one model in fallback_models.")
+
+    def get_name(self) -> str:
+        """`ModelFallback`."""
+        return "ModelFallback"
+
+    @job_method
+    async def intercept_model(self, driver: Driver, request: ModelRequest, handler: ModelCallHandler, /) -> Any:
+        """Passes the request on, with the next model after each failure."""
+
+        async def with_next_model(driver: Driver, error: Exception, failures: int) -> ModelRequest:
+            if failures > len(self._models):
+                raise error
+            log_problem("A model call raised %s, so fallback model %d is asked.", type(error).__name__, failures)
+            return attrs.evolve(request, model=self._models[failures - 1])
+
+        return await _Attempts(handler, with_next_model).response(driver, request)
+
+    class Builder(BuilderOf["ModelFallbackInterceptor"]):
+        """Builds a `ModelFallbackInterceptor`."""
+
+        add_fallback_model = addFallbackModel = Adder[ChatModel]("fallback_models")
+        fallback_models = fallbackModels = Adder[ChatModel]()
+
+    builder = builder_method(Builder)
+
+
+def _failure(request: ToolCallRequest, error: Exception, lead: str = "") -> ToolCallResponse:
+    """Raises the exceptions that no model can mend, such as a saver's."""
+    text = error_result(ToolCall(request.tool_call_id, request.tool_name), error).removeprefix("Error: ")
+    return ToolCallResponse.error(request.tool_call_id, request.tool_name, lead + text)
+
+
+class ToolErrorInterceptor(ToolInterceptor):
+    """Makes an exception of a tool, or of an inner interceptor, into an error result."""
+
+    def get_name(self) -> str:
+        """`ToolError`."""
+        return "ToolError"
+
+    @job_method
+    async def intercept_tool_call(self, driver: Driver, request: ToolCallRequest, handler: ToolCallHandler, /) -> Any:
+        """Passes the request on, and catches what that raises."""
+        try:
+            return await proceed(driver, handler, request)
+        except Exception as error:
+            return _failure(request, error)
+
+    class Builder(BuilderOf["ToolErrorInterceptor"]):
+        """Builds a `ToolErrorInterceptor`."""
+
+    builder = builder_method(Builder)
+
+
+class ToolRetryInterceptor(ToolInterceptor):
+    """Runs a tool again when it raises. Bad arguments and unknown names go straight back to the model.
+
+    Args:
+        max_retries: How many more times to run it.
+        tool_names: The tools to run again. By default all are.
+        retry_on: The exceptions to try again: a class, a tuple of classes, or a function of the exception.
+        on_failure: After the last attempt, `RETURN_MESSAGE` tells the model, and `RAISE` raises `AgentException`.
+        error_formatter: Makes that message of the last exception.
+        initial_delay: The first wait, in milliseconds or as a timedelta.
+        max_delay: The longest wait.
+        backoff_factor: Each wait is this many times the one before.
+        jitter: Whether each wait varies by up to a quarter.
+    """
+
+    class OnFailureBehavior(Enum):
+        """What the last failure leads to."""
+
+        RAISE = "RAISE"
+        RETURN_MESSAGE = "RETURN_MESSAGE"
+
+    def __init__(
+        self,
+        max_retries: int = 2,
+        *,
+        tool_names: Iterable[str] | None = None,
+        retry_on: type[Exception] | tuple[type[Exception], ...] | Predicate = Exception,
+        on_failure: OnFailureBehavior = OnFailureBehavior.RETURN_MESSAGE,
+        error_formatter: Callable[[Exception], str] | None = None,
+        initial_delay: Delay = 1000,
+        max_delay: Delay = 60_000,
+        backoff_factor: float = 2.0,
+        jitter: bool = True,
+    ) -> None:
+        self._max_retries = require_count("max_retries", max_retries)
+        self._tool_names = None if tool_names is None else set(flattened([tool_names]))
+        self._retry_on, self._format = retry_on, error_formatter
+        self._on_failure = require_type("on_failure", on_failure, self.OnFailureBehavior)
+        self._backoff, self._jitter = _Backoff(initial_delay, backoff_factor, max_delay), jitter
+
+    def get_name(self) -> str:
+        """`ToolRetry`."""
+        return "ToolRetry"
+
+    @job_method
+    async def intercept_tool_call(self, driver: Driver, request: ToolCallRequest, handler: ToolCallHandler, /) -> Any:
+        """Passes the request on until it succeeds."""
+        failures = 0
+        while True:
+            try:
+                return await proceed(driver, handler, request)
+            except Exception as error:
+                if not self._retries(request, error):
+                    raise
+                if (failures := failures + 1) > self._max_retries:
+                    return self._give_up(request, error, failures)
+            spread = random.uniform(0.75, 1.25) if self._jitter else 1
+            await driver.sleep(self._backoff.seconds_after(failures) * spread)
+
+    def _retries(self, request: ToolCallRequest, error: Exception) -> bool:
+        names, wanted = self._tool_names, self._retry_on
+        if isinstance(error, ToolCallException) or (names is not None and request.tool_name not in names):
+            return False
+        return isinstance(error, wanted) if isinstance(wanted, (type, tuple)) else bool(wanted(error))
+
+    def _give_up(self, request: ToolCallRequest, error: Exception, attempts: int) -> ToolCallResponse:
+        lead = f"The tool {request.tool_name!r} failed after {attempts} attempts"
+        if self._on_failure is self.OnFailureBehavior.RAISE:
+            raise AgentException(f"{lead}, the last time with {type(error).__name__}.") from error
+        response = _failure(request, error, f"{lead}: ")
+        return response if self._format is None else attrs.evolve(response, content=self._format(error))
+
+    class Builder(BuilderOf["ToolRetryInterceptor"]):
+        """Builds a `ToolRetryInterceptor`."""
+
+        def retry_on(self, *wanted: type[Exception] | Predicate) -> Self:
+            """Sets the exceptions to try again, as classes or as one function, and returns this builder."""
+            return self._set("retry_on", wanted[0] if len(wanted) == 1 else wanted)
+
+        max_retries = maxRetries = Setter[int]()
+        tool_name = toolName = Adder[str]("tool_names")
+        tool_names = toolNames = Adder[str]()
+        on_failure = onFailure = Setter["ToolRetryInterceptor.OnFailureBehavior"]()
+        error_formatter = errorFormatter = Setter[Callable[[Exception], str]]()
+        initial_delay = initialDelay = Setter[Delay]()
+        max_delay = maxDelay = Setter[Delay]()
+        backoff_factor = backoffFactor = Setter[float]()
+        jitter = Setter[bool]()
+        retryOn = retry_on
+
+    builder = builder_method(Builder)

@@ -1,0 +1,122 @@
+"""Java 1.0's agent that drafts and criticizes in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Final
+
+from saa_graph.agent.base import Agent
+from saa_graph.agent.history import MESSAGES
+from saa_graph.builders import BuilderOf, Setter, builder_method
+from saa_graph.compile_config import CompileConfig
+from saa_graph.compiled_graph import CompiledGraph
+from saa_graph.constants import END, START
+from saa_graph.errors import GraphStateException, require_positive
+from saa_graph.model.actions import NodeActionLike
+from saa_graph.state.messages import AssistantMessage, as_message
+from saa_graph.state.over_all_state import OverAllState
+from saa_graph.state.strategies import KeyStrategy
+from saa_graph.state_graph import StateGraph
+
+_GRAPH: Final = "graph"
+_REFLECTION: Final = "reflection"
+
+
+class ReflectAgent(Agent):
+    """Runs a node that drafts and a node that criticizes in turn. Each returns the whole of `messages`.
+
+    The run ends when the critic leaves `messages` empty or ending with an assistant's, or after the draft that follows
+    the last reflection. As in Java, it takes `([name,] graph, reflection[, max_iterations[, compile_config]])`.
+
+    Args:
+        name: The agent's name.
+        graph: The action that drafts.
+        reflection: The action that criticizes.
+        max_iterations: The most reflections in one run.
+        compile_config: Compiles its graph. By default it has a `MemorySaver`.
+
+    Raises:
+        GraphStateException: An action is missing.
+    """
+
+    MESSAGES: Final = MESSAGES
+    ITERATION_NUM: Final = "iteration_num"
+
+    def __init__(
+        self,
+        *parts: Any,
+        name: str = "reflect_agent",
+        graph: NodeActionLike | None = None,
+        reflection: NodeActionLike | None = None,
+        max_iterations: int = 5,
+        compile_config: CompileConfig | None = None,
+    ) -> None:
+        defaults: tuple[Any, ...] = (name, graph, reflection, max_iterations, compile_config)
+        given = parts if not parts or isinstance(parts[0], str) else (name, *parts)
+        name, graph, reflection, max_iterations, compile_config = *given, *defaults[len(given) :]
+        if graph is None or reflection is None:
+            raise GraphStateException("ReflectAgent needs two actions: graph, which drafts, and reflection.")
+        self._draft, self._reflection = graph, reflection
+        self._max_iterations = require_positive("max_iterations", max_iterations)
+        config = compile_config or CompileConfig.builder().recursion_limit(2 * max_iterations + 3).build()
+        super().__init__(name, compile_config=config)
+
+    def init_graph(self) -> StateGraph:
+        """The graph of this agent's own actions."""
+        return self.create_reflection_graph()
+
+    def complete_inputs(self, inputs: Mapping[str, Any], /) -> Mapping[str, Any]:
+        """New messages start the count of reflections again."""
+        return {self.ITERATION_NUM: 0, **inputs} if MESSAGES in inputs else inputs
+
+    def create_reflection_graph(
+        self,
+        graph: NodeActionLike | None = None,
+        reflection: NodeActionLike | None = None,
+        max_iterations: int | None = None,
+    ) -> StateGraph:
+        """A new graph with the nodes `graph` and `reflection`. What is not given is the agent's own."""
+        after_draft = partial(_after_draft, max_iterations or self._max_iterations)
+        return (
+            StateGraph(self.name(), dict.fromkeys([MESSAGES, self.ITERATION_NUM], KeyStrategy.REPLACE))
+            .add_node(_GRAPH, graph or self._draft)
+            .add_node(_REFLECTION, reflection or self._reflection)
+            .add_edge(START, _GRAPH)
+            .add_conditional_edges(_GRAPH, after_draft, [_REFLECTION, END])
+            .add_conditional_edges(_REFLECTION, _after_reflection, [_GRAPH, END])
+        )
+
+    def get_state_graph(self) -> StateGraph:
+        """The same as `get_graph`."""
+        return self.get_graph()
+
+    def get_compiled_graph(self) -> CompiledGraph:
+        """The same as `get_and_compile_graph`."""
+        return self.get_and_compile_graph()
+
+    class Builder(BuilderOf["ReflectAgent"]):
+        """Builds a `ReflectAgent`."""
+
+        name = Setter[str]()
+        graph = Setter[NodeActionLike]()
+        reflection = Setter[NodeActionLike]()
+        max_iterations = maxIterations = Setter[int]()
+        compile_config = compileConfig = Setter[CompileConfig]()
+
+    builder = builder_method(Builder)
+    createReflectionGraph = create_reflection_graph
+    getStateGraph = get_state_graph
+    getCompiledGraph = get_compiled_graph
+
+
+def _after_draft(max_iterations: int, state: OverAllState) -> str:
+    reflections = state.get(ReflectAgent.ITERATION_NUM) or 0
+    is_done = reflections >= max_iterations
+    state.update_state({ReflectAgent.ITERATION_NUM: 0 if is_done else reflections + 1})
+    return END if is_done else _REFLECTION
+
+
+def _after_reflection(state: OverAllState) -> str:
+    messages = state.get(MESSAGES)
+    return END if not messages or isinstance(as_message(messages[-1]), AssistantMessage) else _GRAPH
