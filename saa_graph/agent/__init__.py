@@ -39,7 +39,6 @@ from saa_graph.agent.hooks.limits import (
 from saa_graph.agent.hooks.pii import PIIDetectionException, PIIDetectionHook, PIIMatch, PIIType, RedactionStrategy
 from saa_graph.agent.hooks.return_direct import ReturnDirectModelHook
 from saa_graph.agent.hooks.summarization import SummarizationHook
-from saa_graph.agent.instruction_message import AgentInstructionMessage
 from saa_graph.agent.interceptors.base import Interceptor
 from saa_graph.agent.interceptors.context_editing import ContextEditingInterceptor
 from saa_graph.agent.interceptors.model import ModelCallHandler, ModelInterceptor, ModelRequest, ModelResponse
@@ -63,6 +62,7 @@ from saa_graph.agent.reflect import ReflectAgent
 from saa_graph.agent.renderer import SaaStTemplateRenderer
 from saa_graph.agent.tokens import TokenCounter
 from saa_graph.agent.tool_context import ToolContextConstants, ToolContextHelper
+from saa_graph.state.messages import AgentInstructionMessage
 
 __all__ = [
     "ModelCallLimitExceededException",

@@ -7,7 +7,6 @@ from typing import Any, Final
 
 from saa_graph.agent.agent_graph import ObservedCall, Owner, run_config
 from saa_graph.agent.history import MESSAGES, History, ParentHistory
-from saa_graph.agent.instruction_message import INSTRUCTION
 from saa_graph.ai.prompt import as_messages
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.errors import log_problem
@@ -15,7 +14,7 @@ from saa_graph.model.nodes import SubCompiledGraphNode
 from saa_graph.runtime.children.subgraphs import ChildCall
 from saa_graph.runtime.step import StepExecution
 from saa_graph.state.action_state import SavedState
-from saa_graph.state.messages import Message, UserMessage
+from saa_graph.state.messages import AgentInstructionMessage, Message, UserMessage
 
 OWN_KEY_PREFIX: Final = "_AGENT_"
 """State keys that start with this, such as a limit's counts, belong to one agent. They cross no node's edge."""
@@ -87,7 +86,7 @@ def _last_turn(history: list[Message], last_given: Message | None) -> list[Messa
     """What an agent added, when its history holds earlier turns or a hook has rewritten it."""
     for place in reversed(range(len(history))):
         message = history[place]
-        if INSTRUCTION in message.metadata:
+        if isinstance(message, AgentInstructionMessage):
             return history[place:]
         # The last message is new even if it repeats the one that the agent was given.
         if isinstance(message, UserMessage) or (place < len(history) - 1 and message == last_given):

@@ -10,7 +10,6 @@ from typing import Any, Final
 
 import attrs
 
-from saa_graph.agent.instruction_message import AgentInstructionMessage
 from saa_graph.errors import log_problem
 from saa_graph.state.messages import (
     AssistantMessage,
@@ -100,7 +99,7 @@ def _add(history: list[Message], message: Message) -> None:
         return
     if isinstance(message, AssistantMessage) and (closing := closing_results(history)) is not None:
         _add_results(history, closing)
-    history.append(message.stored() if isinstance(message, AgentInstructionMessage) else message)
+    history.append(message)
 
 
 def _add_results(history: list[Message], message: ToolResponseMessage) -> None:

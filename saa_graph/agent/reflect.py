@@ -54,7 +54,8 @@ class ReflectAgent(Agent):
     ) -> None:
         defaults: tuple[Any, ...] = (name, graph, reflection, max_iterations, compile_config)
         given = parts if not parts or isinstance(parts[0], str) else (name, *parts)
-        name, graph, reflection, max_iterations, compile_config = *given, *defaults[len(given) :]
+        settings: list[Any] = [*given, *defaults[len(given) :]]
+        name, graph, reflection, max_iterations, compile_config = settings
         if graph is None or reflection is None:
             raise GraphStateException("ReflectAgent needs two actions: graph, which drafts, and reflection.")
         self._draft, self._reflection = graph, reflection

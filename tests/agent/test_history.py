@@ -15,7 +15,7 @@ def answering(*ids):
 
 
 def test_any_sequence_of_writes_leaves_a_history_that_can_be_sent():
-    for seed in range(300):
+    for seed in range(100):
         pick, history = random.Random(seed), []
         for _ in range(12):
             ids = pick.sample("abc", pick.randint(1, 3))

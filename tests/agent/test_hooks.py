@@ -113,8 +113,7 @@ def test_a_messages_hook_needs_no_annotation_and_call_sees_its_edit():
             return AgentCommand(messages[-1:] if len(messages) < 3 else [UserMessage("y"), messages[-1]])
 
         def after_model(self, messages, config):
-            if not messages[-1].tool_calls:
-                return AgentCommand([AssistantMessage("edited")], UpdatePolicy.APPEND)
+            return None if messages[-1].tool_calls else AgentCommand([AssistantMessage("edited")], UpdatePolicy.APPEND)
 
     agent, model = scripted([ADD, "raw"], tools=[add], hooks=[Trim()], output_key="out")
     assert agent.call("x").text == "edited" and texts(model.prompts[1].messages) == ["y"]

@@ -18,7 +18,7 @@ from saa_graph import (
     SqliteSaver,
     StateGraph,
 )
-from saa_graph.agent import AgentException, AgentHook, ReactAgent
+from saa_graph.agent import AgentException, AgentHook, AgentInstructionMessage, ReactAgent
 from saa_graph.ai import (
     AssistantMessage,
     ChatClient,
@@ -106,7 +106,7 @@ def test_the_instruction_follows_the_input_and_is_rendered_once(tmp_path):
         agent.call("{secret}", thread())
         stored = agent.get_current_state(thread()).state()["messages"][1]
     assert texts(model.prompts[1].messages[:2]) == ["{secret}", 'On {secret}, give {"a": 1}']
-    assert stored.metadata == {"instruction": "rendered"}
+    assert isinstance(stored, AgentInstructionMessage) and stored.is_rendered()
 
 
 def test_a_hook_may_supply_the_instructions_variables():

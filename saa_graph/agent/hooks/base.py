@@ -40,6 +40,8 @@ class HookPositions:
         value: The positions, one by one or in a list.
     """
 
+    value: tuple[HookPosition, ...] = ()
+
     def __init__(self, *positions: HookPosition | Iterable[HookPosition], value: Iterable[HookPosition] = ()) -> None:
         groups = [each if isinstance(each, Iterable) else [each] for each in (*positions, value)]
         self.value = tuple(position for group in groups for position in group)

@@ -7,13 +7,12 @@ from typing import Any
 
 from saa_graph.agent.history import MESSAGES, closing_results, last_reply_place, replacing
 from saa_graph.agent.hooks.base import JUMP_TO, AgentHook, HookPosition, HookPositions
-from saa_graph.agent.instruction_message import INSTRUCTION, RENDERED, TEMPLATE, AgentInstructionMessage
 from saa_graph.agent.methods import job_method
 from saa_graph.agent.requests import redacted
 from saa_graph.ai.templates import TemplateRenderer
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.state.messages import Message
+from saa_graph.state.messages import AgentInstructionMessage, Message
 from saa_graph.state.over_all_state import OverAllState
 
 
@@ -44,7 +43,7 @@ class InstructionAgentHook(AgentHook):
         closing = closing_results(state.get(MESSAGES) or ())
         messages: list[Message] = [] if closing is None else [closing]
         if template := self._instruction:
-            messages.append(self._message(template, state).stored())
+            messages.append(self._message(template, state))
         return {**update, MESSAGES: messages} if messages else update
 
     def _message(self, template: str, state: OverAllState) -> AgentInstructionMessage:
@@ -65,10 +64,10 @@ class InstructionAgentHook(AgentHook):
         history = state.get(MESSAGES) or ()
         for place in range(len(history) - 1, last_reply_place(history), -1):
             message = history[place]
-            if message.metadata.get(INSTRUCTION) == TEMPLATE:
+            if isinstance(message, AgentInstructionMessage) and not message.rendered:
                 message = message.copy()
                 message.text = self._renderer.apply(message.text, _Variables(state))
-                message.metadata[INSTRUCTION] = RENDERED
+                message.rendered = True
                 state.update_state({MESSAGES: replacing(history, place, redacted([message])[0])})
                 return
 

@@ -99,7 +99,11 @@ class ModelNode(DriverAction):
             return {self.output_key or MESSAGES: JobIterator(partial(self._chunks, response.message, history))}
         reply = self._checked(with_whole_calls(ChatResponse(response.message)), history).message
         usage = response.chat_response is not None and response.chat_response.metadata.get("usage")
-        update: dict[str, Any] = {MESSAGES: reply, TOKEN_USAGE_KEY: Usage.of(usage or {})}
+        spent = Usage.of(usage or {})
+        if spent.get_total_tokens():
+            reply = reply.copy()
+            reply.metadata["usage"] = spent
+        update: dict[str, Any] = {MESSAGES: reply, TOKEN_USAGE_KEY: spent}
         return update if self.output_key is None else {**update, self.output_key: reply}
 
     def _count(self, config: RunnableConfig) -> int:

@@ -5,6 +5,7 @@ from typing import Final
 from saa_graph.state.messages.base import Message, MessageType
 from saa_graph.state.messages.content import text_of
 from saa_graph.state.messages.history import AddMessages, RemoveMessage, add_messages, as_message
+from saa_graph.state.messages.instruction import AgentInstructionMessage
 from saa_graph.state.messages.kinds import AssistantMessage, SystemMessage, ToolResponseMessage, UserMessage
 from saa_graph.state.messages.media import Media
 from saa_graph.state.messages.metadata import ChatGenerationMetadata, ChatResponseMetadata, Usage
@@ -24,6 +25,7 @@ MESSAGE_TYPES: Final = (
 
 STORED_TYPES: Final = (
     *MESSAGE_TYPES,
+    AgentInstructionMessage,
     ChatGenerationMetadata,
     ChatResponse,
     ChatResponseMetadata,
@@ -39,6 +41,7 @@ __all__ = [
     "MESSAGE_TYPES",
     "STORED_TYPES",
     "AddMessages",
+    "AgentInstructionMessage",
     "AssistantMessage",
     "ChatGenerationMetadata",
     "ChatResponse",

@@ -1,24 +1,16 @@
-"""The message that holds an agent's instruction."""
+"""The message that holds an agent's instruction. It lives here so that every serializer stores it."""
 
 from __future__ import annotations
-
-from typing import Final
 
 import attrs
 
 from saa_graph.builders import Setter, builder_method
-from saa_graph.state.messages import UserMessage
-
-INSTRUCTION: Final = "instruction"
-TEMPLATE: Final = "template"
-RENDERED: Final = "rendered"
+from saa_graph.state.messages.kinds import UserMessage
 
 
 @attrs.define(getstate_setstate=False)
 class AgentInstructionMessage(UserMessage):
     """An agent's instruction, which a model gets in the user's role.
-
-    A history holds it as a `UserMessage` with the metadata `instruction`, which every serializer can store.
 
     Args:
         text: The instruction.
@@ -37,11 +29,5 @@ class AgentInstructionMessage(UserMessage):
     def is_rendered(self) -> bool:
         """The same as `rendered`."""
         return self.rendered
-
-    def stored(self) -> UserMessage:
-        """The message as a history holds it."""
-        return UserMessage(
-            self.text, id=self.id, metadata={**self.metadata, INSTRUCTION: RENDERED if self.rendered else TEMPLATE}
-        )
 
     isRendered = is_rendered
