@@ -59,7 +59,9 @@ def finish(agent, config):
 
 def main(path):
     """Forks a worker for each line of its input, since an import takes far longer than a run."""
-    agent_on(None)
+    with SqliteSaver(path) as saver:
+        finish(agent_on(saver), thread("imports"))
+    note("ready")
     for line in sys.stdin:
         name, parallel = line.split()
         if (pid := os.fork()) == 0:

@@ -37,6 +37,7 @@ def test_no_saved_call_runs_again_no_rejected_call_runs_and_every_request_is_val
     command = [sys.executable, "-m", "tests.agent.app", path]
     root = Path(__file__).parents[2]
     with subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as forker:
+        assert "ready\n" in forker.stdout
         while kills < KILLS:
             name, parallel, workers = str(len(threads)), len(threads) % 2 == 1, []
             while not workers or ["finished"] not in workers[-1]:

@@ -8,7 +8,7 @@ from typing import Any, Final
 from saa_graph.agent.errors import require_count
 from saa_graph.agent.hooks.base import AgentCommand, HookPosition, HookPositions, MessagesModelHook
 from saa_graph.agent.methods import job_method
-from saa_graph.agent.requests import fixed_parts, redacted
+from saa_graph.agent.redaction import fixed_parts, redacted
 from saa_graph.agent.tokens import CountTokens, TokenCounter, counting_function
 from saa_graph.ai.models.chat_model import ChatModel, require_model
 from saa_graph.ai.prompt import Prompt

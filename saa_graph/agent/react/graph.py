@@ -17,7 +17,7 @@ from saa_graph.agent.methods import is_job
 from saa_graph.agent.react.model_node import ModelNode
 from saa_graph.agent.react.routing import AfterModel, AfterTools, Router
 from saa_graph.agent.react.tool_node import ToolNode
-from saa_graph.agent.requests import RequestRules, WithRules
+from saa_graph.agent.redaction import Redacting
 from saa_graph.ai.output import BeanOutputConverter
 from saa_graph.constants import END, START
 from saa_graph.errors import GraphStateException
@@ -62,10 +62,11 @@ class Layout:
         self.model.instruction.set_other_hooks(run_keys, any(_may_write_any_key(each) for each in before + to_model))
         graph = v1_1.StateGraph(self.name, self._strategies(), self.serializer)
         redactors = [hook.redact for hook in self.hooks if isinstance(hook, PIIDetectionHook)]
-        rules = RequestRules(redactors, self.model.fixed_parts)
         for node in (*before, *reasoning, *acting, *after):
             needs_rules = isinstance(node.action, (HookNode, ModelNode))
-            graph.add_node(node.id, WithRules(node.action, rules) if needs_rules else node.action)
+            graph.add_node(
+                node.id, Redacting(node.action, redactors, self.model.fixed_parts) if needs_rules else node.action
+            )
         graph.add_edge(START, before[0].id)
         _connect(graph, [*before, *reasoning], jumps)
         self._leave_model(graph, reasoning[-1], jumps)

@@ -8,7 +8,7 @@ from typing import Any
 from saa_graph.agent.history import MESSAGES, closing_results, last_reply_place, replacing
 from saa_graph.agent.hooks.base import JUMP_TO, AgentHook, HookPosition, HookPositions
 from saa_graph.agent.methods import job_method
-from saa_graph.agent.requests import redacted
+from saa_graph.agent.redaction import redacted
 from saa_graph.ai.templates import TemplateRenderer
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.runnable_config import RunnableConfig

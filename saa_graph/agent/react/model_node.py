@@ -19,7 +19,7 @@ from saa_graph.agent.history import INPUT, MESSAGES, closing_results, sendable
 from saa_graph.agent.interceptors.base import chain
 from saa_graph.agent.interceptors.model import ModelInterceptor, ModelRequest, ModelResponse
 from saa_graph.agent.react.instruction import InstructionAgentHook
-from saa_graph.agent.requests import redacted
+from saa_graph.agent.redaction import redacted
 from saa_graph.ai.client.chat_client import ChatClient
 from saa_graph.ai.client.responses import with_format
 from saa_graph.ai.models.chat_model import ChatModel, flux_of

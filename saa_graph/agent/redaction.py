@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.model.invocation import DriverAction
@@ -12,9 +12,11 @@ from saa_graph.runnable_config import RunnableConfig
 from saa_graph.state.messages import Message
 from saa_graph.state.over_all_state import OverAllState
 
+Redactor: TypeAlias = Callable[[list[Message]], list[Message]]
+
 
 class RequestRules(NamedTuple):
-    redactors: Sequence[Callable[[list[Message]], list[Message]]]
+    redactors: Sequence[Redactor]
     fixed_parts: Callable[[], list[Message]]
 
 
@@ -34,11 +36,13 @@ def fixed_parts() -> list[Message]:
     return _rules.get().fixed_parts()
 
 
-class WithRules(DriverAction):
-    """A node in which `redacted` and `fixed_parts` follow these rules."""
+class Redacting(DriverAction):
+    """A node in which `redacted` and `fixed_parts` are those of one agent."""
 
-    def __init__(self, node: DriverAction, rules: RequestRules) -> None:
-        self._node, self._rules = node, rules
+    def __init__(
+        self, node: DriverAction, redactors: Sequence[Redactor], fixed_parts: Callable[[], list[Message]] = list
+    ) -> None:
+        self._node, self._rules = node, RequestRules(redactors, fixed_parts)
 
     async def run(self, state: OverAllState, config: RunnableConfig, driver: Driver) -> object:
         outer = _rules.get()
