@@ -16,7 +16,6 @@ from saa_graph.agent.flow.layout import FlowLayout, Job
 from saa_graph.agent.flow.parallel import add_branches, take_answers
 from saa_graph.agent.flow.sub_agent import Concurrency, output_key_of
 from saa_graph.agent.history import MESSAGES, sendable
-from saa_graph.agent.instruction_message import INSTRUCTION
 from saa_graph.agent.redaction import redacted
 from saa_graph.ai.errors import OutputConversionException
 from saa_graph.ai.models.chat_model import ChatModel, require_model
@@ -31,7 +30,7 @@ from saa_graph.model.invocation import DriverAction
 from saa_graph.naming import JavaNamed
 from saa_graph.outputs.graph_response import GraphResponse
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.state.messages import AssistantMessage, Message, SystemMessage, UserMessage
+from saa_graph.state.messages import AgentInstructionMessage, AssistantMessage, Message, SystemMessage, UserMessage
 from saa_graph.state.over_all_state import OverAllState
 from saa_graph.state.strategies import MARK_FOR_REMOVAL
 
@@ -244,7 +243,7 @@ async def _chosen(state: OverAllState, driver: Driver) -> str | Sequence[str]:
 
 def _request_in(state: OverAllState) -> str:
     asked = (each for each in reversed(state.get(MESSAGES) or ()) if isinstance(each, UserMessage))
-    return state.get(TASK) or next((each.text for each in asked if INSTRUCTION not in each.metadata), "")
+    return state.get(TASK) or next((each.text for each in asked if not isinstance(each, AgentInstructionMessage)), "")
 
 
 async def _merged(driver: Driver, model: ChatModel, request: str, answers: Mapping[str, str]) -> str:
