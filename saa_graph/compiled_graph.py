@@ -84,6 +84,15 @@ class CompiledGraph(JavaNamed):
         """A copy of the strategies by key, those of flattened subgraphs included."""
         return self.runner.program.definition.rules.registering({}).table
 
+    def clone_state(self, data: Mapping[str, Any]) -> OverAllState:
+        """A state with this graph's strategies, and a copy of `data` made by its serializer.
+
+        Raises:
+            SerializationException: The serializer cannot store a value.
+        """
+        copy = self._state_graph.get_state_serializer().clone_object(OverAllState(data))
+        return OverAllState(copy.data(), self.get_key_strategy_map())
+
     def with_lifecycle_listener(self, listener: GraphLifecycleListener) -> CompiledGraph:
         """A copy of this graph, on the same saver, whose runs also tell this listener."""
         graph: CompiledGraph = copy(self)
@@ -412,6 +421,7 @@ class CompiledGraph(JavaNamed):
     setMaxIterations = set_max_iterations
     getMaxIterations = get_max_iterations
     getKeyStrategyMap = get_key_strategy_map
+    cloneState = clone_state
     withLifecycleListener = with_lifecycle_listener
     withSaver = with_saver
     ainvokeAndGetOutput = ainvoke_and_get_output

@@ -51,7 +51,7 @@ class HasMetadata(JavaNamed):
             An `Optional`, which is empty if the entry is missing or of another class.
         """
         found = dict(self._metadata) if key is None else self._metadata.get(key)
-        return Optional(found if isinstance(found, get_origin(type) or type) else None)
+        return Optional(found if type is object or isinstance(found, get_origin(type) or type) else None)
 
     def get_metadata_and_remove(self, key: str, type: Any = object) -> Optional[Any]:
         """`metadata` for one entry, which is then gone, so that the rest of the run does not see it again."""

@@ -168,6 +168,25 @@ def test_reasoning_is_merged_on_request(merges):
     assert reply.getMetadata().get("reasoningContent") == ("ab" if merges else None)
 
 
+def test_a_streamed_reply_keeps_its_usage():
+    parts = [ChatResponse("a"), ChatResponse("b", {"usage": {"prompt_tokens": 2, "completion_tokens": 3}})]
+    [reply] = chain(v1_1, llm=lambda state: {"messages": iter(parts)}).invoke({}, THREAD).get()["messages"]
+    assert reply.getMetadata()["usage"].getTotalTokens() == 5
+
+
+def test_a_cloned_state_has_the_graphs_strategies_and_shares_nothing():
+    graph, data = chain(v1_1, llm=lambda state: {}), {"messages": [["a"]]}
+    state = graph.cloneState(data)
+    assert state.data() == data and state["messages"][0] is not data["messages"][0]
+    assert state.keyStrategies().keys() == graph.getKeyStrategyMap().keys()
+
+
+def test_merging_unwraps_optionals():
+    merge, optional = v1_1.MergeStrategy(), v1_1.Optional
+    assert merge.apply(optional.of({"a": 1}), optional.of({"b": 2})) == {"a": 1, "b": 2}
+    assert (merge.apply("old", optional.of("new")), merge.apply(optional.of("old"), optional.empty())) == ("new", "old")
+
+
 def test_a_node_that_fails(java, inner):
     heard = []
 

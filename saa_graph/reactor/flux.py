@@ -325,6 +325,7 @@ class Flux(FluxOperators[T_co], LazyStream[T_co]):
         return mono.Mono(self.take(1).source)
 
     fromIterable = from_iterable
+    fromArray = from_array = from_iterable
 
 
 def _streams(given: tuple[Any, ...]) -> Source:

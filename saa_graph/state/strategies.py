@@ -204,7 +204,7 @@ class MergeStrategy(KeyStrategy):
     def apply_all(self, old_value: Any, writes: Sequence[Any], /) -> Any:
         """A new dict with the entries of all writes laid over the old ones."""
         value, is_copy = old_value, False
-        for write in writes:
+        for write in map(_unwrapped, writes):
             if write is None:
                 continue
             if value is None or not (isinstance(value, Mapping) or isinstance(write, Mapping)):

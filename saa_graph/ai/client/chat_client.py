@@ -154,9 +154,8 @@ class ChatClient(JavaNamed):
             tool_context=dict(default_tool_context or {}),
             renderer=default_template_renderer or DEFAULT_RENDERER,
         )
-        self._draft = (
-            draft.with_options(default_options).with_tools([default_tools]).with_advisors([default_advisors], {})
-        )
+        draft = draft.with_options(default_options).with_tools([default_tools]).with_advisors([default_advisors], {})
+        self._draft = attrs.evolve(draft, default_tools=draft.tools)
 
     @staticmethod
     def create(chat_model: ChatModel, observation_registry: ObservationRegistry | None = None) -> ChatClient:

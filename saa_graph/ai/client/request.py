@@ -113,6 +113,8 @@ class Draft:
     messages: tuple[Message, ...] = ()
     options: ChatOptions | None = None
     tools: tuple[ToolCallback, ...] = ()
+    default_tools: tuple[ToolCallback, ...] = ()
+    """Those of `tools` that came from the client, and that a request may replace."""
     tool_names: tuple[str, ...] = ()
     tool_context: Mapping[str, Any] = attrs.field(factory=dict)
     chain: AdvisorChain = _NO_ADVISORS
@@ -133,8 +135,9 @@ class Draft:
         return attrs.evolve(self, options=(self.options or NO_OPTIONS).merged_with(checked_options(options)))
 
     def with_tools(self, sources: Iterable[object]) -> Draft:
-        """A tool replaces an earlier one of its name, so that a request may repeat a default."""
-        tools = tools_by_name(self.tools) | tools_by_name(ToolCallbacks.from_(*sources))
+        """A tool replaces a default of its name. It clashes with any other of its name."""
+        own = [tool for tool in self.tools if not any(tool is each for each in self.default_tools)]
+        tools = tools_by_name(self.default_tools) | tools_by_name([*own, *ToolCallbacks.from_(*sources)])
         return attrs.evolve(self, tools=tuple(tools.values()))
 
     def options_over(self, defaults: ChatOptions) -> ChatOptions:

@@ -104,7 +104,9 @@ def tools_by_name(tools: Iterable[ToolCallback]) -> dict[str, ToolCallback]:
     for tool in tools:
         name = tool.get_tool_definition().name()
         if named.setdefault(name, tool) is not tool:
-            raise GraphStateException(f"Two tools are named {name!r}. Leave one out, or use @Tool(name=...).")
+            raise GraphStateException(
+                f"Two tools are named {name!r}. Leave one out, use @Tool(name=...), or give an MCP provider a prefix."
+            )
     return named
 
 

@@ -7,7 +7,6 @@ new: asking twice is safe, and a borrowed answer is not.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -132,7 +131,7 @@ class Matcher:
             changed = calls.changed_inputs.get(record.number) if record.call.kind == CHILD else None
             for call in (record.call, record.call._replace(value=changed or record.call.value)):
                 self._by_identity.setdefault(call.identity(), {})[slot] = record
-        self._served: Counter[str] = Counter()
+        self._served: dict[str, int] = {}
         """By site, how many calls from tasks have found their records."""
         self._next_number = {QUESTION: 1, CHILD: 0}
         self._positions: dict[tuple[str, str], int] = {}
@@ -155,9 +154,9 @@ class Matcher:
             here = stored and self._free.get((stored.call.kind, stored.number))
         equal = self._equal(call, here)
         alike = [] if equal or call.key is not None else [each for each in self._free.values() if _has_site(each, call)]
-        found = equal or _varied(call, alike, here, tasks and max(1, tasks - self._served[call.site]))
+        found = equal or _varied(call, alike, here, tasks and max(1, tasks - self._served.get(call.site, 0)))
         if call.task and found is not None:
-            self._served[call.site] += 1
+            self._served[call.site] = self._served.get(call.site, 0) + 1
         if position is not None and (found is None or found is not here):
             self._forget_positions(call.flow(), position)
         number = self.new_number(call.kind) if found is None else found.number

@@ -99,8 +99,10 @@ class _Chunks:
             return {key: joined_value(self._items)}
         if self._run.config.merge_reasoning_content():
             reply.message.metadata.update(reasoning_metadata(reply.message.extra))
+        if (usage := reply.get_metadata().get_usage()).get_total_tokens():
+            reply.message.metadata["usage"] = usage
         update = {name: reply.message for name in (key, "messages") if name == key or self._state.rules.allows(name)}
-        return {**update, TOKEN_USAGE_KEY: reply.get_metadata().get_usage()}
+        return {**update, TOKEN_USAGE_KEY: usage}
 
     async def pump(self, source: Any, driver: Driver) -> Any:
         queue, outputs = self._output.queue, self._outputs(source, driver.scope)

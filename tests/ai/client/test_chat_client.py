@@ -8,6 +8,7 @@ from saa_graph.ai import (
     ChatClient,
     ChatOptions,
     ChatResponse,
+    FunctionToolCallback,
     OutputConversionException,
     Prompt,
     TemplateException,
@@ -174,3 +175,15 @@ def test_one_turn_as_a_job_has_the_defaults_and_runs_no_tool():
     prompt = Prompt("Hi", ToolCallingChatOptions(tool_callbacks=[second]))
     [last] = JobIterator(lambda driver: client.stream_with(driver, prompt))
     assert (last.has_tool_calls(), tool_names(model), len(model.prompts)) == (True, ["second"], 2)
+
+
+def test_a_request_replaces_a_default_tool_but_not_one_of_its_own():
+    def named(result):
+        return FunctionToolCallback.builder("find", lambda: result).description("Finds.").build()
+
+    model = ScriptedChatModel([ToolCall("1", "find", {}), "Done."])
+    client = ChatClient.builder(model).default_tools(named(1)).build()
+    client.prompt("Find it").tools(named(2)).call().content()
+    assert model.prompts[-1].get_instructions()[-1].get_responses()[0].response_data == "2"
+    with pytest.raises(GraphStateException, match="Two tools are named 'find'"):
+        client.prompt("Find it").tools(named(2)).tools(named(3))
