@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo inspect test lint bench docs
 
-demo: $(VENV)/has-core
+demo: $(VENV)/has-ai
 	$(BIN)/python -m examples.demo
 
 inspect: $(VENV)/has-ai $(VENV)/has-service
@@ -27,10 +27,6 @@ docs: $(VENV)/has-docs
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
-
-$(VENV)/has-core: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
-	touch $@
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'

@@ -1,85 +1,54 @@
-"""The chat model behind the examples: an OpenAI-compatible endpoint, or else a script."""
+"""Chooses the chat model behind the examples: an OpenAI-compatible endpoint, or else a script."""
 
 import os
-import re
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from saa_graph import AssistantMessage, Message, SystemMessage, UserMessage
+from saa_graph.ai import ChatModel, ChatResponse, OpenAiChatModel, Prompt
+from saa_graph.reactor import Flux
+from saa_graph.testing import ScriptedChatModel
+
+__all__ = ["ChatModel", "OpenAIModel", "Script", "ScriptedModel", "chat_model", "prompt"]
 
 Script: TypeAlias = Callable[[Sequence[Message]], str | AssistantMessage]
-Tools: TypeAlias = Sequence[Mapping[str, Any]]
 
 WORD_DELAY = 0.03
 """The seconds between a script's words on a terminal, so that a person sees them stream."""
 
 
-class ChatModel(ABC):
-    """What the examples need of Spring AI's `ChatClient`."""
-
-    label: str
-
-    @abstractmethod
-    def call(self, messages: Sequence[Message]) -> str:
-        """The text of the whole reply."""
-
-    @abstractmethod
-    def stream(self, messages: Sequence[Message], tools: Tools = ()) -> Iterable[Any]:
-        """The reply's chunks, for `StreamingChatGenerator`."""
-
-
-class ScriptedModel(ChatModel):
-    """Stands in for a model with a function of the prompt."""
+class ScriptedModel(ScriptedChatModel):
+    """Stands in for a model with a function of the messages."""
 
     label = "scripted (keyword rules and templates, not a language model)"
 
     def __init__(self, script: Script, word_delay: float = 0.0) -> None:
-        self._script = script
-        self._word_delay = word_delay
+        super().__init__(self._reply)
+        self._script, self._word_delay = script, word_delay
 
-    def call(self, messages: Sequence[Message]) -> str:
-        reply = self._script(messages)
-        return reply if isinstance(reply, str) else reply.getText()
+    def _reply(self, prompt: Prompt) -> str | AssistantMessage:
+        self.prompts.clear()  # A service would keep them for ever.
+        return self._script(prompt.messages)
 
-    def stream(self, messages: Sequence[Message], tools: Tools = ()) -> Iterator[str | AssistantMessage]:
-        reply = self._script(messages)
-        if isinstance(reply, AssistantMessage):
-            yield reply
-            return
-        for word in re.split(r"(?<=\s)(?=\S)", reply):
-            time.sleep(self._word_delay)
-            yield word
+    def stream(self, prompt: Any, /, *more: Any) -> Flux[ChatResponse]:
+        chunks = super().stream(prompt, *more)
+        return chunks.do_on_next(lambda _: time.sleep(self._word_delay)) if self._word_delay else chunks
 
 
-class OpenAIModel(ChatModel):
+class OpenAIModel(OpenAiChatModel):
     """Any endpoint that speaks OpenAI's chat completions."""
 
     def __init__(self, url: str, name: str, key: str) -> None:
-        try:
-            from openai import OpenAI
-        except ImportError:
-            raise SystemExit("SAA_MODEL_URL is set, so the examples need a client: pip install openai") from None
+        super().__init__(name, base_url=url, api_key=key)
         self.label = name
-        self._completions: Any = OpenAI(base_url=url, api_key=key).chat.completions
-
-    def call(self, messages: Sequence[Message]) -> str:
-        return self._create(messages).choices[0].message.content or ""
-
-    def stream(self, messages: Sequence[Message], tools: Tools = ()) -> Iterable[Any]:
-        chunks: Iterable[Any] = self._create(messages, stream=True, **({"tools": tools} if tools else {}))
-        return chunks
-
-    def _create(self, messages: Sequence[Message], **options: Any) -> Any:
-        return self._completions.create(model=self.label, messages=[each.toOpenai() for each in messages], **options)
 
 
-def chat_model(script: Script) -> ChatModel:
+def chat_model(script: Script) -> ScriptedModel | OpenAIModel:
     """The endpoint that SAA_MODEL_URL, SAA_MODEL_NAME and SAA_MODEL_KEY name, or else the script."""
     url, name = os.environ.get("SAA_MODEL_URL"), os.environ.get("SAA_MODEL_NAME")
     if url and name:
-        # The client insists on a key, which a local server does not need.
+        # Without a key of its own, the endpoint would be sent OPENAI_API_KEY.
         return OpenAIModel(url, name, os.environ.get("SAA_MODEL_KEY") or "none")
     if url or name:
         raise SystemExit("Set both SAA_MODEL_URL and SAA_MODEL_NAME, or neither for the scripted model.")

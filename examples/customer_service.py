@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from examples.chat_model import ChatModel, chat_model, prompt
+from examples.chat_model import ChatModel, chat_model
 from examples.console import text_from_user
 from saa_graph import (
     END,
@@ -20,7 +20,9 @@ from saa_graph import (
     edge_async,
     node_async,
 )
+from saa_graph.ai import ChatClient
 from saa_graph.diagram import GraphRepresentation
+from saa_graph.node import QuestionClassifierNode
 
 SAMPLE = "My parcel is two weeks late and the tracking page shows nothing."
 SENTIMENTS = ("positive", "negative")
@@ -34,32 +36,28 @@ SOLUTIONS = {
 }
 
 
-class QuestionClassifierNode(NodeAction):
-    """Writes the category that the model names first. A reply that names none gets the last category."""
-
-    def __init__(self, model: ChatModel, categories: Sequence[str]) -> None:
-        self.model = model
-        self.categories = categories
-
-    def apply(self, state: OverAllState) -> dict[str, Any]:
-        text = state.value("input", str).orElseThrow()
-        instruction = f"Classify the customer's message. Answer with one of: {', '.join(self.categories)}"
-        reply = self.model.call(prompt(instruction, text)).lower()
-        named = [category for category in self.categories if category in reply]
-        return {"classifier_output": min(named, key=reply.index, default=self.categories[-1])}
+def category_in(state: OverAllState, categories: Sequence[str]) -> str:
+    """The category that the classifier's reply names first. A reply that names none gets the last category."""
+    reply = state.value("classifier_output", str).orElse("").lower()
+    return min((category for category in categories if category in reply), key=reply.index, default=categories[-1])
 
 
 class RecordingNode(NodeAction):
     def apply(self, state: OverAllState) -> dict[str, Any]:
-        return {"solution": SOLUTIONS[state.value("classifier_output", str).get()]}
+        return {"solution": SOLUTIONS[category_in(state, list(SOLUTIONS))]}
 
 
 class CategoryDispatcher(EdgeAction):
-    def __init__(self, fallback: str) -> None:
-        self.fallback = fallback
+    def __init__(self, categories: Sequence[str]) -> None:
+        self.categories = categories
 
     def apply(self, state: OverAllState) -> str:
-        return state.value("classifier_output", str).orElse(self.fallback)
+        return category_in(state, self.categories)
+
+
+def classifier(model: ChatModel, categories: Sequence[str]) -> QuestionClassifierNode:
+    client = ChatClient.builder(model).build()
+    return QuestionClassifierNode.builder().chatClient(client).inputTextKey("input").categories(categories).build()
 
 
 def build_state_graph(model: ChatModel) -> StateGraph:
@@ -72,14 +70,14 @@ def build_state_graph(model: ChatModel) -> StateGraph:
     )
     return (
         StateGraph("Customer service", key_strategy_factory)
-        .addNode("sentiment", node_async(QuestionClassifierNode(model, SENTIMENTS)))
-        .addNode("topic", node_async(QuestionClassifierNode(model, TOPICS)))
+        .addNode("sentiment", node_async(classifier(model, SENTIMENTS)))
+        .addNode("topic", node_async(classifier(model, TOPICS)))
         .addNode("recorder", node_async(RecordingNode()))
         .addEdge(START, "sentiment")
         .addConditionalEdges(
-            "sentiment", edge_async(CategoryDispatcher("negative")), {"positive": "recorder", "negative": "topic"}
+            "sentiment", edge_async(CategoryDispatcher(SENTIMENTS)), {"positive": "recorder", "negative": "topic"}
         )
-        .addConditionalEdges("topic", edge_async(CategoryDispatcher("others")), dict.fromkeys(TOPICS, "recorder"))
+        .addConditionalEdges("topic", edge_async(CategoryDispatcher(TOPICS)), dict.fromkeys(TOPICS, "recorder"))
         .addEdge("recorder", END)
     )
 

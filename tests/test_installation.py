@@ -19,7 +19,7 @@ def run(*command, cwd):
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_the_demo(source, tmp_path):
+def test_an_installed_copy_runs_a_graph(source, tmp_path):
     if source == "git" and not ((ROOT / ".git").exists() and shutil.which("git")):
         pytest.skip("This is not a git checkout.")
     venv.create(tmp_path / "venv", with_pip=True)
@@ -33,5 +33,6 @@ def test_an_installed_copy_runs_the_demo(source, tmp_path):
     installed = Path(run(python, "-c", "import saa_graph; print(saa_graph.__file__)", cwd=tmp_path).strip())
     assert installed.is_relative_to(tmp_path.resolve())
     assert installed.with_name("py.typed").exists()
-    assert "approv" in run(python, "-m", "examples.demo", "My parcel is late again", cwd=tmp_path).lower()
+    assert "trace the parcel" in run(python, "-m", "examples.customer_service", "My parcel is late", cwd=tmp_path)
+    assert "[translate]" in run(python, "-m", "examples.human_feedback", cwd=tmp_path)
     assert "draw" in run(python.with_name("saa-graph"), "--help", cwd=tmp_path)

@@ -6,6 +6,7 @@ from typing import Any
 from examples.chat_model import ChatModel, prompt
 from examples.deep_research.plan import Plan, SearchEngine, Status, StepType, parse_plan
 from saa_graph import END, EdgeAction, NodeAction, OverAllState, ReplaceStrategy, StreamingChatGenerator
+from saa_graph.ai import ChatClient
 
 WORKERS = {
     StepType.RESEARCH: [f"researcher_{number}" for number in range(4)],
@@ -44,6 +45,9 @@ class ModelNode(NodeAction):
     def __init__(self, model: ChatModel) -> None:
         self.model = model
 
+    def ask(self, instruction: str, text: str) -> str:
+        return ChatClient.create(self.model).prompt().system(instruction).user(text).call().content()
+
     def stream(
         self,
         state: OverAllState,
@@ -67,7 +71,7 @@ class ModelNode(NodeAction):
 
 class CoordinatorNode(ModelNode):
     def apply(self, state: OverAllState) -> dict[str, Any]:
-        reply = self.model.call(prompt(COORDINATE, state.value("query", "")))
+        reply = self.ask(COORDINATE, state.value("query", ""))
         if "research" in reply.lower():
             return {"coordinator_next_node": "rewrite", "plan_iterations": 0, "feed_back_content": None}
         return {"coordinator_next_node": END, "output": reply}
@@ -75,7 +79,7 @@ class CoordinatorNode(ModelNode):
 
 class RewriteNode(ModelNode):
     def apply(self, state: OverAllState) -> dict[str, Any]:
-        query = self.model.call(prompt(REWRITE, state.value("query", ""))).strip()
+        query = self.ask(REWRITE, state.value("query", "")).strip()
         next_node = "file_rag" if state.value("user_files").isPresent() else "background"
         return {"optimized_query": query, "rewrite_next_node": next_node if query else END}
 
@@ -90,7 +94,7 @@ class FileRagNode(NodeAction):
 class BackgroundNode(ModelNode):
     def apply(self, state: OverAllState) -> dict[str, Any]:
         engine = state.value("search_engine", SearchEngine).orElse(SearchEngine.WEB)
-        notes = self.model.call(prompt(BACKGROUND + engine.value, state.value("optimized_query", "")))
+        notes = self.ask(BACKGROUND + engine.value, state.value("optimized_query", ""))
         next_node = "planner" if state.value("enable_deep_research", True) else "reporter"
         return {"background_content": notes, "background_next_node": next_node if notes.strip() else END}
 

@@ -6,7 +6,8 @@ import pytest
 @pytest.fixture(autouse=True)
 def no_endpoint(monkeypatch):
     """A developer's own endpoint is never called by a test."""
-    for name in ("SAA_MODEL_URL", "SAA_MODEL_NAME", "SAA_MODEL_KEY"):
+    keys = ("OPENAI_API_KEY", "DASHSCOPE_API_KEY", "AI_DASHSCOPE_API_KEY")
+    for name in ("SAA_MODEL_URL", "SAA_MODEL_NAME", "SAA_MODEL_KEY", *keys):
         monkeypatch.delenv(name, raising=False)
 
 

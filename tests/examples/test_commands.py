@@ -21,7 +21,7 @@ def run(name, *arguments, cwd=FOLDER.parent, stdin=subprocess.DEVNULL):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("demo", "The reply was sent."),
+        ("demo", "support > Your money is on its way back to you."),
         ("customer_service", "@startuml"),
         ("human_feedback", "[translate]"),
         ("parallel_streaming", "[merge]"),
@@ -38,16 +38,17 @@ def test_it_runs_without_arguments_and_says_that_its_model_is_scripted(name, exp
 
 def test_a_copy_of_the_folder_takes_text_from_its_arguments(tmp_path):
     shutil.copytree(FOLDER, tmp_path / "examples")
-    assert "refund case" in run("demo", "I", "want", "my money back", cwd=tmp_path).stdout
+    assert "your lamp" in run("demo", "I", "want", "order 12 refunded", cwd=tmp_path).stdout
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(
     ("name", "typed", "expected"),
     [
-        ("demo", "It leaks\nno\n", ["send a replacement", "The reply was held"]),
-        ("demo", "\n\n", ["trace the parcel", "The reply was sent"]),
-        ("demo", "It leaks\n\x04", ["Paused at approval", "Stopped."]),
+        ("demo", "Order 12 leaks\nno\n", ["find_order gives", "A colleague will write"]),
+        ("demo", "\n\n", ["I will ask for a refund.", "Refunded 39.00 for order 7."]),
+        ("demo", "Order 8\n", ["There is no order 8. Please check"]),
+        ("demo", "\n\x04", ["Paused for approval", "Stopped."]),
         ("deep_research", "Tides\nthe moon\nyes\n", ["- Notes on the moon."]),
     ],
 )

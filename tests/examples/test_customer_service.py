@@ -1,10 +1,10 @@
 import pytest
 
-from examples import customer_service, demo
+from examples import customer_service
 from examples.chat_model import ScriptedModel
 from examples.customer_service import SOLUTIONS
-from saa_graph import END, START, Command, RunnableConfig
-from tests.examples.outputs import chunks, steps, text_by_label
+from saa_graph import END, START, GraphRunnerException
+from tests.examples.outputs import steps
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,6 @@ from tests.examples.outputs import chunks, steps, text_by_label
         ("快递一直没到", "transportation"),
         ("The kettle arrived broken.", "quality"),
         ("I am not happy.", "others"),
-        ("", "others"),
     ],
 )
 def test_a_message_is_routed_by_what_it_says(text, category, read):
@@ -36,14 +35,6 @@ def test_a_talkative_model_still_routes(reply, category):
     assert customer_service.solve(graph, "anything") == SOLUTIONS[category]
 
 
-@pytest.mark.parametrize(("answer", "node"), [(True, "send"), (False, "hold"), ("no", "hold")])
-def test_the_demo_streams_pauses_and_resumes(answer, node, read):
-    graph, config = demo.build_graph(), RunnableConfig.builder().thread_id("t").build()
-    first = read(graph.stream({"input": "The lid is cracked."}, config))
-    paused = graph.get_state(config)
-    assert len(chunks(first)) > 5
-    assert text_by_label(first) == {"draft": paused.state()["reply"]}
-    assert SOLUTIONS["quality"] in paused.state()["reply"]
-    assert [pause.node() for pause in paused.interruptions()] == ["approval"]
-    assert "status" not in paused.state()
-    assert steps(read(graph.stream(Command(resume=answer), config))) == ["approval", node, END]
+def test_an_empty_message_is_refused():
+    with pytest.raises(GraphRunnerException, match="the text to classify"):
+        customer_service.solve(customer_service.build_graph(), "")

@@ -123,9 +123,9 @@ class EndlessModel(ScriptedModel):
         super().__init__(script)
         self.is_streaming, self.is_closed = Event(), Event()
 
-    def stream(self, messages, tools=()):
-        if messages[-1].text != "the effects":
-            yield from super().stream(messages)
+    def stream(self, prompt):
+        if prompt.messages[-1].text != "the effects":
+            yield from super().stream(prompt)
             return
         try:
             while True:

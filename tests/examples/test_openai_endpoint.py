@@ -19,6 +19,7 @@ from examples import (
 from examples.chat_model import ScriptedModel
 from examples.deep_research.script import script as research_script
 from saa_graph import Message
+from tests.ai import provider
 from tests.examples.outputs import steps, text_by_label
 from tests.servers import unavailable
 
@@ -72,13 +73,12 @@ def endpoint(monkeypatch, no_endpoint):
 @pytest.mark.parametrize(
     ("example", "script", "inputs"),
     [
-        (demo, demo.script, {"input": "快递没到"}),
         (customer_service, customer_service.script, {"input": "It leaks."}),
         (human_feedback, language_nodes.script, {"query": "tides"}),
         (parallel_streaming, language_nodes.script, {"query": "潮汐"}),
         (deep_research, research_script, {"query": "tides", "auto_accepted_plan": True}),
     ],
-    ids=["demo", "customer_service", "human_feedback", "parallel_streaming", "deep_research"],
+    ids=["customer_service", "human_feedback", "parallel_streaming", "deep_research"],
 )
 def test_an_endpoint_gives_what_its_script_gives_directly(example, script, inputs, endpoint, read):
     endpoint.script = script
@@ -93,10 +93,10 @@ def test_an_endpoint_gives_what_its_script_gives_directly(example, script, input
 def test_tool_calls_arrive_in_pieces_and_their_results_go_back(endpoint, read):
     endpoint.script = tool_agent.script
     outputs = read(tool_agent.build_graph().stream({"messages": "12 * 7 and 1 / 8?"}))
-    assert text_by_label(outputs) == {"agent": "12 * 7 = 84; 1 / 8 = 0.125"}
+    assert text_by_label(outputs) == {"_AGENT_MODEL_": "12 * 7 = 84; 1 / 8 = 0.125"}
     first, second = endpoint.requests
-    assert first["tools"] == tool_agent.TOOL_DESCRIPTIONS
-    assert second["messages"][-1] == {"role": "tool", "content": "1 / 8 = 0.125", "tool_call_id": "call-0-1"}
+    assert [tool["function"]["name"] for tool in first["tools"]] == ["calculate"]
+    assert second["messages"][-1] == {"role": "tool", "content": '"1 / 8 = 0.125"', "tool_call_id": "call-0-1"}
 
 
 @pytest.mark.parametrize(("key", "sent"), [("made-up", "Bearer made-up"), ("", "Bearer none")])
@@ -106,3 +106,16 @@ def test_only_the_key_for_this_endpoint_is_sent(key, sent, endpoint, monkeypatch
     endpoint.script = customer_service.script
     customer_service.solve(customer_service.build_graph(), "I love it")
     assert [each["authorization"] for each in endpoint.requests] == [sent]
+
+
+@pytest.mark.parametrize(("prefix", "name"), [("OPENAI", "gpt-4o-mini"), ("DASHSCOPE", "qwen-plus")])
+def test_the_demo_uses_a_providers_model_when_its_key_is_set(prefix, name, monkeypatch, capsys):
+    with provider.Provider([provider.calls(provider.call("1", "refund", number=12)), "Done."]) as server:
+        monkeypatch.setenv(f"{prefix}_API_KEY", "made-up")
+        for variable in ("OPENAI_BASE_URL", "DASHSCOPE_BASE_URL"):
+            monkeypatch.setenv(variable, server.url)
+        monkeypatch.setattr("sys.argv", ["demo"])
+        demo.main()
+    printed = capsys.readouterr().out
+    assert f"Model: {name}" in printed and "Refunded 54.50 for order 12." in printed and "support > Done." in printed
+    assert [request["model"] for request in server.requests] == [name, name]

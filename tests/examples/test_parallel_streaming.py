@@ -13,8 +13,8 @@ class MeetingModel(ScriptedModel):
         super().__init__(language_nodes.script)
         self.barrier = Barrier(2, timeout=30)
 
-    def stream(self, messages, tools=()):
-        first, *rest = super().stream(messages)
+    def stream(self, prompt):
+        first, *rest = super().stream(prompt)
         yield first
         self.barrier.wait()
         yield from rest

@@ -1,0 +1,50 @@
+"""Wires the agents together.
+
+desk (router) -+- questions
+               +- refunds (sequence): checks (parallel: order, policy), then clerk
+"""
+
+import sys
+from pathlib import Path
+
+from examples.help_desk.handbook import Handbook
+from saa_graph import BaseCheckpointSaver
+from saa_graph.agent import HumanInTheLoopHook, LlmRoutingAgent, ParallelAgent, ReactAgent, SequentialAgent
+from saa_graph.ai import ChatModel, McpToolCallbackProvider
+
+QUESTIONS = "Answer from the handbook."
+ORDER = "Look up the order that the customer names, and say what you find."
+POLICY = "Find the handbook's rule for refunds, and quote it."
+CLERK = "Refund the order if the rule allows it. Then tell the customer the outcome."
+
+
+def shop_server() -> McpToolCallbackProvider:
+    return McpToolCallbackProvider(command=sys.executable, args=[str(Path(__file__).with_name("shop.py"))])
+
+
+def build_desk(
+    model: ChatModel, shop: McpToolCallbackProvider, handbook: Handbook, saver: BaseCheckpointSaver
+) -> LlmRoutingAgent:
+    tools = {tool.get_tool_definition().name(): tool for tool in shop.get_tool_callbacks()}
+    questions = ReactAgent(
+        "questions",
+        model,
+        [handbook],
+        description="Answers questions about shipping, opening hours and the shop's rules.",
+        system_prompt=QUESTIONS,
+        instruction="{questions_input}",
+    )
+    order = ReactAgent("order", model, [tools["find_order"]], system_prompt=ORDER, output_key="order")
+    policy = ReactAgent("policy", model, [handbook], system_prompt=POLICY, output_key="rule")
+    clerk = ReactAgent(
+        "clerk",
+        model,
+        [tools["refund"]],
+        system_prompt=CLERK,
+        instruction="The request: {refunds_input}\nThe order: {order}\nThe rule: {rule}",
+        include_contents=False,
+        hooks=[HumanInTheLoopHook(["refund"])],
+    )
+    checks = ParallelAgent("checks", [order, policy])
+    refunds = SequentialAgent("refunds", [checks, clerk], description="Refunds an order.")
+    return LlmRoutingAgent("desk", [questions, refunds], model=model, fallback_agent="questions", saver=saver)
