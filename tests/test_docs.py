@@ -1,5 +1,6 @@
 """The manual's code runs, its links lead somewhere, and the API reference builds."""
 
+import importlib
 import re
 import subprocess
 import sys
@@ -52,6 +53,19 @@ def test_the_links_on_a_page_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     linked = {path for path, _ in LINK.findall(prose_of(ROOT / "README.md"))}
     assert {name_of(page) for page in PAGES[1:]} <= linked
+
+
+def test_no_class_that_is_listed_as_not_ported_exists():
+    table = prose_of(ROOT / "docs" / "porting-from-java.md").split("## Not ported")[1].split("### Members")[0]
+    listed = {name for cell in re.findall(r"^\|(.*?)\|", table, re.MULTILINE) for name in re.findall(r"`(\w+)`", cell)}
+    assert listed
+    for package in ("", ".agent", ".ai", ".node", ".reactor", ".scheduling", ".store"):
+        assert listed.isdisjoint(importlib.import_module(f"saa_graph{package}").__all__)
+
+
+def test_the_page_of_differences_links_to_those_of_other_pages():
+    linked = {path for path, _ in LINK.findall(prose_of(ROOT / "docs" / "differences-from-java.md"))}
+    assert {page.name for page in PAGES if re.search(r"^## Differences from", prose_of(page), re.MULTILINE)} <= linked
 
 
 def test_the_api_reference_builds_from_the_docstrings(tmp_path):
