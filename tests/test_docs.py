@@ -63,6 +63,14 @@ def test_no_class_that_is_listed_as_not_ported_exists():
         assert listed.isdisjoint(importlib.import_module(f"saa_graph{package}").__all__)
 
 
+def test_no_setter_that_is_listed_as_not_ported_exists():
+    rows = re.findall(r"^\| (.*) of `(\w+Node)`'s builder", prose_of(ROOT / "docs" / "porting-from-java.md"), re.M)
+    assert rows
+    for setters, node in rows:
+        builder = getattr(importlib.import_module("saa_graph.node"), node).builder()
+        assert not any(hasattr(builder, setter) for setter in re.findall(r"`(\w+)`", setters))
+
+
 def test_the_page_of_differences_links_to_those_of_other_pages():
     linked = {path for path, _ in LINK.findall(prose_of(ROOT / "docs" / "differences-from-java.md"))}
     assert {page.name for page in PAGES if re.search(r"^## Differences from", prose_of(page), re.MULTILINE)} <= linked
