@@ -225,6 +225,7 @@ def test_an_agent_is_chatted_with_and_each_of_its_calls_is_decided(page, serve):
 
     expect(status(page)).to_have_text("Finished")
     expect(page.locator(".result")).to_contain_text(["lost", "Refunded 20.0", "Refunded 5.0", "Too late."])
+    expect(page.get_by_text("1,200 tokens in · 34 out")).to_be_visible()
     assert sorted(shop.refunded) == [(7, 20), (8, 5)]
     box.fill("Thanks")
     box.press("Enter")
