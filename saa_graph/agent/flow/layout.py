@@ -61,7 +61,7 @@ class FlowLayout:
         self.before_model = list(nodes[HookPosition.BEFORE_MODEL])
         self.after_model = list(nodes[HookPosition.AFTER_MODEL])
         self.first, self.exit = [*self.before, root][0], [*self.after, END][0]
-        self._body = root
+        self._body = [*self.before_model, root][0]
         for node_id, node in (each for group in nodes.values() for each in group.items()):
             self._jumps[node_id] = list(map(JumpTo.from_string, node.hook.can_jump_to() or ()))
             self.add(node_id, node)
@@ -88,8 +88,8 @@ class FlowLayout:
                 self.graph.add_edge(source, following)
 
     def connect_to_fork(self, *node_ids: str) -> str:
-        """`connect`, which returns the node to fork from: the last, unless that one needs its edges for jumps."""
-        if self._jumps.get(node_ids[-1]):
+        """`connect`, which returns the node to fork from: the last or, if hooks may jump, a new one after it."""
+        if any(self._jumps.values()):
             node_ids = (*node_ids, self.add(f"{self.graph.get_name()}_fork", Job(_nothing)))
         self.connect(*node_ids)
         return node_ids[-1]

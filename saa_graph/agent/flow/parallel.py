@@ -134,8 +134,8 @@ class ParallelAgent(FlowAgent):
         """Forks to the sub-agents, and joins them at `<name>_aggregator`."""
         names = add_branches(self, layout, Concurrency(limit=self._max_concurrency, executor=self._executor))
         aggregator = layout.add(f"{self.name()}_aggregator", Job(self._aggregate))
-        layout.around(self.name())
         fork = layout.connect_to_fork(self.name(), *layout.before_model)
+        layout.around(fork)
         layout.graph.add_edge(fork, names).add_edge(names, aggregator)
         layout.connect(aggregator, *layout.after_model, layout.exit)
 

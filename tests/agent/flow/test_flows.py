@@ -7,6 +7,8 @@ from saa_graph.agent import (
     Agent,
     AgentException,
     AgentHook,
+    HookPosition,
+    HookPositions,
     HumanInTheLoopHook,
     JumpTo,
     ModelHook,
@@ -130,6 +132,22 @@ def test_hooks_wrap_the_flow_and_may_end_it(flow):
     outputs = list(agent.stream("go", thread()))
     assert outputs[-1].state()["log"] == ["before", "beforeModel", "afterModel", "after"]
     assert [each.node() for each in outputs[:3]] == [START, "Outer.before", "flow"]
+
+
+@every_flow
+def test_a_jump_to_the_model_keeps_the_runs_keys(flow):
+    @HookPositions(HookPosition.AFTER_MODEL)
+    class Again(Inner):
+        def can_jump_to(self):
+            return [JumpTo.model]
+
+        def get_run_keys(self):
+            return ["passes"]
+
+        def after_model(self, state, config):
+            return {"passes": 2} if "passes" in state else {"passes": 1, "jump_to": "model"}
+
+    assert flow("flow", saying("a"), hooks=[Again()]).invoke("x").get()["passes"] == 2
 
 
 @every_flow

@@ -1,0 +1,61 @@
+"""An agent's storage grows with its turns, wherever the agent runs."""
+
+import pytest
+
+from saa_graph import END, START, AppendStrategy, MemorySaver
+from saa_graph.agent import AgentTool, LlmRoutingAgent, LoopAgent, LoopMode, ParallelAgent, ReactAgent, SequentialAgent
+from saa_graph.ai import ToolCall, ToolResponseMessage, UserMessage
+from saa_graph.testing import ScriptedChatModel
+from saa_graph.v1_1 import StateGraph
+from tests.agent.agents import add, thread
+from tests.agent.flow.flows import choice, loop, parallel, router, saying, sequence
+from tests.checkpoint.test_growth import new_saver, stored_bytes  # noqa: F401
+
+
+def worker(call=("add", {"a": 1, "b": 2}), tool=add, **settings):
+    def reply(prompt):
+        is_answered = isinstance(prompt.messages[-1], ToolResponseMessage)
+        return "y" * 200 if is_answered else ToolCall(f"{len(prompt.messages):04}", *call)
+
+    return ReactAgent(
+        "a", ScriptedChatModel(reply), [tool], instruction="Answer {input}", output_key="reply", **settings
+    )
+
+
+def as_node(agent):
+    graph = StateGraph({"messages": AppendStrategy()}).add_node(agent.name(), agent.as_node())
+    return graph.add_edge(START, agent.name()).add_edge(agent.name(), END).compile()
+
+
+def routed_to_two():
+    model = ScriptedChatModel(lambda prompt: choice("a", "b"))
+    return LlmRoutingAgent("flow", [worker(), saying("b")], model=model)
+
+
+SHAPES = {
+    "alone": worker,
+    "as a node": lambda: as_node(worker()),
+    "as a node, with a saver": lambda: as_node(worker(saver=MemorySaver())),
+    "with an agent as its tool": lambda: worker(("b", {"input": "z" * 200}), AgentTool(saying("b"))),
+    "in a sequence": lambda: sequence("flow", worker()),
+    "in a sequence, with a saver": lambda: sequence("flow", worker(saver=MemorySaver())),
+    "in a sequence of texts": lambda: SequentialAgent("flow", [worker(), saying("b")], input_key="input"),
+    "in parallel": lambda: ParallelAgent("flow", [worker(), saying("b")], merge_output_key="all"),
+    "routed": lambda: router("flow", worker()),
+    "routed with another": routed_to_two,
+    "in a loop": lambda: LoopAgent("flow", worker(), loop_strategy=LoopMode.count(2), output_key="all"),
+    "nested": lambda: loop("outer", parallel("middle", sequence("inner", worker()))),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ten_times_the_turns_store_at_most_twelve_times_the_bytes(new_saver, shape):  # noqa: F811
+    def stored(turns):
+        saver, made = new_saver(), SHAPES[shape]()
+        graph = (made.get_and_compile_graph() if hasattr(made, "as_node") else made).with_saver(saver)
+        for turn in range(turns):
+            state = graph.invoke({"messages": [UserMessage(f"{turn:0200}")], "input": f"{turn:020}"}, thread()).get()
+        assert len(state["messages"]) >= 2 * turns
+        return stored_bytes(saver)
+
+    assert stored(30) / stored(3) <= 12
