@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
+from json import JSONDecoder
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 import attrs
@@ -13,7 +14,6 @@ from saa_graph.ai.models.chat_model import ToolCallingChatModel
 from saa_graph.ai.models.openai_api import OpenAiApi
 from saa_graph.ai.options import ChatOptions, ToolCallingChatOptions, ToolOptionsBuilder, checked_options, tools_of
 from saa_graph.ai.prompt import Prompt
-from saa_graph.ai.tools.callback import is_json
 from saa_graph.builders import BuilderOf, Setter, builder_method
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.errors import GraphStateException, listed
@@ -23,6 +23,9 @@ from saa_graph.state.messages import Message, to_openai_messages
 _Options = TypeVar("_Options", covariant=True)
 
 EchoReasoning: TypeAlias = Literal["tool_calls", "all", "none"]
+
+_DECODER = JSONDecoder()
+_JSON_SPACE = " \t\n\r"
 
 # These go into the request under their own names.
 _PLAIN_SETTINGS = (
@@ -203,4 +206,9 @@ def _wire_messages(messages: list[Message], echo: EchoReasoning) -> list[dict[st
 
 
 def _is_object(arguments: str) -> bool:
-    return arguments.lstrip().startswith("{") and is_json(arguments)
+    """Every request asks this of every earlier call, and `json.loads` takes twice as long."""
+    text = arguments.strip(_JSON_SPACE)
+    try:
+        return text.startswith("{") and _DECODER.raw_decode(text)[1] == len(text)
+    except (ValueError, RecursionError):
+        return False

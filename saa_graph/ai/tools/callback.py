@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
 from types import MappingProxyType
 from typing import Any
 
@@ -223,7 +223,13 @@ def result_text(result: object) -> str:
         # A lone surrogate, as in an undecodable file name, would make every later request fail.
         text = result.encode(errors="replace").decode()
         return text if is_json(text) else json_of(text)
+    return _json_writer()(result)
+
+
+@cache
+def _json_writer() -> Callable[[object], str]:
+    """Imported once, since an import statement costs more than writing a short result."""
     require_package("pydantic", "A tool")
     from saa_graph.ai.json_types import json_text
 
-    return json_text(result)
+    return json_text

@@ -53,7 +53,7 @@ class Usage(JavaNamed):
             GraphRunnerException: `usage` is none of these.
         """
         if usage is None or isinstance(usage, Usage):
-            return usage or Usage()
+            return usage or _NO_USAGE
         data = as_data(usage)
         if not isinstance(data, dict):
             raise GraphRunnerException(f"A reply's usage is of type {type(usage).__name__}. Pass a Usage or a dict.")
@@ -93,6 +93,9 @@ class Usage(JavaNamed):
     getCompletionTokens = get_completion_tokens
     getTotalTokens = get_total_tokens
     getNativeUsage = get_native_usage
+
+
+_NO_USAGE = Usage()
 
 
 class ChatResponseMetadata(JavaNamed, dict[str, Any]):

@@ -88,9 +88,11 @@ class ToolCall(JavaNamed):
 
     def to_dict(self) -> dict[str, Any]:
         """The call as an entry of an OpenAI-style `tool_calls`. Empty arguments become `"{}"`."""
-        arguments = whole_arguments(self.arguments, self.type)
-        body = {"name": self.name, _arguments_key(self.type): arguments, **self.extra.get(self.type, {})}
-        return {"id": self.id, "type": self.type, **self.extra, self.type: body}
+        kind, extra = self.type, self.extra
+        body = {"name": self.name, _arguments_key(kind): whole_arguments(self.arguments, kind)}
+        if not extra:
+            return {"id": self.id, "type": kind, kind: body}
+        return {"id": self.id, "type": kind, **extra, kind: {**body, **extra.get(kind, {})}}
 
     def to_openai(self) -> dict[str, Any]:
         """The dict to send to a model: `to_dict` without what only a reply has, which some servers reject."""
