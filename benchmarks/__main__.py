@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import report
+from benchmarks import page, report
 from benchmarks.measuring import measure
 from benchmarks.model import ENGINES, Workload
 from benchmarks.places import Places
@@ -31,7 +31,10 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample to this file")
     parser.add_argument("--scale", type=float, default=1.0, help="multiply every size; targets are set for 1")
     parser.add_argument("--postgres", metavar="URL", help="use temporary schemas here, instead of starting a server")
+    parser.add_argument("--page", action="store_true", help="run the rows of docs/performance.md, and rewrite them")
     options = parser.parse_args(arguments)
+    if options.page and (options.workload or options.only or options.scale != 1):
+        parser.error("--page chooses its own workloads, engines and sizes")
     if unknown := [name for name in options.workload if name not in _GROUPS]:
         parser.error(f"there is no workload {unknown[0]!r}; --help lists them")
     if (options.rounds is not None and options.rounds < 1) or not options.scale > 0:
@@ -42,6 +45,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _chosen(options: argparse.Namespace) -> list[Workload]:
+    if options.page:
+        return list(page.ROWS)
     named = {each.name: each for name in options.workload or SECTIONS for each in _GROUPS[name]}
     return [replace(each, size=max(1, round(each.size * options.scale))) for each in named.values()]
 
@@ -59,6 +64,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print(report.markdown(results))
         if options.json:
             options.json.write_text(json.dumps(report.as_json(results), indent=2) + "\n", encoding="utf-8")
+    if options.page:
+        try:
+            page.write(results)
+        except page.Incomplete as reason:
+            sys.exit(f"The page is unchanged, because {reason}.")
 
 
 if __name__ == "__main__":

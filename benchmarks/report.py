@@ -45,8 +45,13 @@ def markdown(results: Sequence[Result]) -> str:
         if rows := [result for result in results if result.workload.name in names]:
             parts += [f"## {section.capitalize()}", _scaling(rows) if section == "scaling" else _comparison(rows)]
     notes = {f"- {each.workload.name}: not measured: {why}": 0 for each in results for why in each.skipped.values()}
+    return "\n\n".join(filter(None, [*parts, "\n".join(notes), _LEGEND, setting()]))
+
+
+def setting() -> str:
+    """The machine and the versions, as two sentences."""
     versions = ", ".join(f"{name} {version}" for name, version in _versions().items())
-    return "\n\n".join(filter(None, [*parts, "\n".join(notes), _LEGEND, f"{_machine()}. {versions}."]))
+    return f"{_machine()}. {versions}."
 
 
 def as_json(results: Sequence[Result]) -> dict[str, Any]:
@@ -71,20 +76,20 @@ def as_json(results: Sequence[Result]) -> dict[str, Any]:
 
 def _comparison(results: Sequence[Result]) -> str:
     engines = [engine for engine in ENGINES if any(engine in each.workload.contenders for each in results)]
-    rows = ([_title(each), *(_engine_cell(each, engine) for engine in engines), _verdicts(each)] for each in results)
-    return _table(["workload", *(engine.label for engine in engines), "target"], rows)
+    rows = ([title(each), *(_engine_cell(each, engine) for engine in engines), _verdicts(each)] for each in results)
+    return table(["workload", *(engine.label for engine in engines), "target"], rows)
 
 
 def _scaling(results: Sequence[Result]) -> str:
-    rows = ([_title(each), _amount(each, OURS), _amount(each, TENFOLD), _verdicts(each)] for each in results)
-    return _table(["workload", OURS.label, TENFOLD.label, "target"], rows)
+    rows = ([title(each), amount(each, OURS), amount(each, TENFOLD), _verdicts(each)] for each in results)
+    return table(["workload", OURS.label, TENFOLD.label, "target"], rows)
 
 
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def _title(result: Result) -> str:
+def title(result: Result) -> str:
     workload = result.workload
     return workload.title.format(size=f"{workload.size:,}") + (f"; per {workload.per}" if workload.per else "")
 
@@ -92,24 +97,24 @@ def _title(result: Result) -> str:
 def _engine_cell(result: Result, engine: Contender) -> str:
     cells = []
     for contender in result.workload.contenders:
-        if contender.engine == engine.engine and (cell := _amount(result, contender)):
+        if contender.engine == engine.engine and (cell := amount(result, contender)):
             if contender != OURS and (ratio := result.ratio(contender, OURS)) is not None:
-                cell += f" ({_number(ratio)})"
+                cell += f" ({number(ratio)})"
             cells.append(cell if contender == engine else f"{contender.label}: {cell}")
     return "; ".join(cells)
 
 
-def _amount(result: Result, contender: Contender) -> str:
+def amount(result: Result, contender: Contender) -> str:
     if contender not in result.samples:
         return "not measured" if contender in result.skipped else ""
     workload = result.workload
     value = result.figure(contender) / (workload.size if workload.per else min(workload.size, workload.mean_of or 1))
     if workload.method == "syncs":
-        return _number(value)
+        return number(value)
     units = _BYTES if _UNITS.get(workload.method) == "bytes" else _SECONDS
     factor, unit = next((each for each in units if value >= each[0]), units[-1])
     rate = f", {1 / value:,.0f} a second" if workload.store == "postgres" and workload.method == "time" else ""
-    return f"{_number(value / factor)} {unit}{rate}"
+    return f"{number(value / factor)} {unit}{rate}"
 
 
 def _verdicts(result: Result) -> str:
@@ -121,11 +126,11 @@ def _verdict(result: Result, target: Target) -> str:
     if reached is None:
         return f"{target.text}: not measured"
     if not target.is_bounded:
-        return f"{target.text}: {_number(reached)}"
-    return f"{target.text}: {_number(reached)}, {'met' if result.meets(target) else '**missed**'}"
+        return f"{target.text}: {number(reached)}"
+    return f"{target.text}: {number(reached)}, {'met' if result.meets(target) else '**missed**'}"
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 

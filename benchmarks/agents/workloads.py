@@ -6,7 +6,7 @@ from typing import Any
 from benchmarks.agents.script import TIMED_TURNS, Plan, Talk
 from benchmarks.model import AGNO, FLOOR, LANGCHAIN, OURS, Contender, Workload, faster, level, within
 
-LANGCHAIN_DELTA = Contender("langchain", "LangChain with a delta channel", {"delta": True})
+LANGCHAIN_DELTA = Contender("langchain", "LangChain's delta channel", {"delta": True})
 
 
 def _workload(name: str, title: str, plan: Plan, size: int, **more: Any) -> Workload:
@@ -16,18 +16,17 @@ def _workload(name: str, title: str, plan: Plan, size: int, **more: Any) -> Work
         scenario="agent",
         size=size,
         expected=lambda size: plan(size).answers(),
-        contenders=(OURS, LANGCHAIN, LANGCHAIN_DELTA, AGNO, FLOOR),
         store="memory",
         options={"plan": plan},
         method="cpu",
         package="agents",
-        **more,
+        **{"contenders": (OURS, LANGCHAIN, LANGCHAIN_DELTA, AGNO, FLOOR), **more},
     )
 
 
 REQUEST = _workload(
     "agent-request",
-    "a request with one tool call ({size} of them)",
+    "an agent with one tool call",
     lambda size: Talk(threads=size, rounds=1),
     size=100,
     per="request",
@@ -67,6 +66,7 @@ HTTP = _workload(
     size=100,
     targets=(within(2, FLOOR),),
     rounds=3,
+    contenders=(OURS, LANGCHAIN, AGNO, FLOOR),
 )
 
 AGENTS = (REQUEST, ROUNDS, TURN, TURN_SQLITE, TURN_POSTGRES, HTTP)
