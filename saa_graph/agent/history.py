@@ -65,6 +65,9 @@ class History(AppendStrategy):
         """The history after several writes."""
         history: list[Message] = list(old_value or ())
         for write in writes:
+            if isinstance(write, Message):
+                _add(history, write)
+                continue
             items = [] if write is None or write is old_value else items_of(write)
             if any(isinstance(item, _MARKERS) for item in items):
                 history = mended(_edited(history, items))
@@ -104,8 +107,12 @@ def _add(history: list[Message], message: Message) -> None:
 
 def _add_results(history: list[Message], message: ToolResponseMessage) -> None:
     place = last_reply_place(history)
-    calls, end = _calls_at(history, place), _end_of_results(history, place)
-    earlier, call_ids = _results_in(history[place + 1 : end]), [call.id for call in calls]
+    call_ids = [call.id for call in _calls_at(history, place)]
+    if call_ids and place == len(history) - 1 and call_ids == [result.id for result in message.responses]:
+        history.append(message)
+        return
+    end = _end_of_results(history, place)
+    earlier = _results_in(history[place + 1 : end])
     ids = [result.id for result in (*earlier, *message.responses)]
     if ids and ids == call_ids[: len(ids)] and (not earlier or message.tool_call_id):
         history.insert(end, message)
@@ -152,8 +159,13 @@ def open_calls(history: Sequence[Message]) -> list[ToolCall]:
     calls = _calls_at(history, place)
     if not calls or place == len(history) - 1:
         return calls
-    answered = {result.id for result in _results_in(history[place + 1 : _end_of_results(history, place)])}
-    return [call for call in calls if call.id not in answered]
+    waiting = {call.id for call in calls}
+    for message in history[place + 1 :]:
+        if not isinstance(message, ToolResponseMessage):
+            break
+        for result in message.responses:
+            waiting.discard(result.id)
+    return [call for call in calls if call.id in waiting] if waiting else []
 
 
 def closing_results(history: Sequence[Message], text: str = INTERRUPTED) -> ToolResponseMessage | None:

@@ -97,9 +97,11 @@ class ModelNode(DriverAction):
             response = await _respond(driver, self.model, prompt, config)
         if response.is_stream():
             return {self.output_key or MESSAGES: JobIterator(partial(self._chunks, response.message, history))}
-        reply = self._checked(with_whole_calls(ChatResponse(response.message)), history).message
-        usage = response.chat_response is not None and response.chat_response.metadata.get("usage")
-        spent = Usage.of(usage or {})
+        whole = response.chat_response
+        spent = Usage.of(None if whole is None else whole.metadata.get("usage") or None)
+        if whole is None or whole.message is not response.message:
+            whole = ChatResponse(response.message)
+        reply = self._checked(with_whole_calls(whole), history).message
         if spent.get_total_tokens():
             reply = reply.copy()
             reply.metadata["usage"] = spent
@@ -206,11 +208,17 @@ async def _respond(
 
 def _with_new_ids(reply: ChatResponse, history: list[Message]) -> ChatResponse:
     """Some servers number the calls of each reply from 0, but an id is an idempotency key and addresses an approval."""
-    earlier = next((each.tool_calls for each in reversed(history) if getattr(each, "tool_calls", None)), ())  # type: ignore[attr-defined]
-    taken, calls = {call.id for call in earlier}, reply.message.tool_calls
-    is_known_to_repeat = any(call_id.startswith(_RENAMED) for call_id in taken)
-    if not is_known_to_repeat and taken.isdisjoint(call.id for call in calls):
+    calls = reply.message.tool_calls
+    if not _repeats_ids({call.id for call in calls}, history):
         return reply
     message = reply.message.copy()
     message.tool_calls = [attrs.evolve(call, id=_RENAMED + os.urandom(12).hex()) for call in calls]
     return ChatResponse(message, reply.metadata)
+
+
+def _repeats_ids(ids: set[str], history: list[Message]) -> bool:
+    """True if the last reply with tool calls has one of these ids, or had to be given new ones."""
+    for message in reversed(history):
+        if isinstance(message, AssistantMessage) and message.tool_calls:
+            return any(call.id in ids or call.id.startswith(_RENAMED) for call in message.tool_calls)
+    return False
