@@ -12,6 +12,8 @@ Ask: TypeAlias = Callable[[str, str], str]
 TIMED_TURNS = 10
 TEXT_LENGTH = 200
 
+_GREETING = "Hello"
+
 
 def add(a: int, b: int) -> int:
     """Add two numbers."""
@@ -45,6 +47,8 @@ class Talk(NamedTuple):
 
     def reply(self, length: int, last_text: str) -> Call | str:
         """The model's reply to `length` messages. A lost message or a wrong tool result changes the final answer."""
+        if last_text == _GREETING:
+            return last_text
         number = int(last_text.partition(" ")[0])
         if length % (2 * self.rounds + 2) < 2 * self.rounds:
             return Call(f"call_{length}", {"a": number, "b": length})
@@ -63,7 +67,7 @@ class Talk(NamedTuple):
         def hold(turns: range) -> list[str]:
             return [ask(str(thread), _text(thread + turn)) for thread in range(self.threads) for turn in turns]
 
-        ask("warm-up", _text(0))  # Connects, and fills whatever a library keeps for each agent.
+        ask("warm-up", _GREETING)  # Connects, and fills whatever a library keeps for each agent.
         hold(range(self._timed_turns().start))
         return lambda: hold(self._timed_turns())
 
