@@ -1,12 +1,15 @@
 """The manual's code runs, its links lead somewhere, and the API reference builds."""
 
 import importlib
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.ai.provider import Provider, call, calls
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -48,6 +51,17 @@ def test_the_links_on_a_page_lead_somewhere(page):
             if anchor not in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]:
                 broken.append(f"{path}#{anchor}")
     assert broken == []
+
+
+def test_the_readmes_agent_runs_against_a_model_server(tmp_path):
+    [code] = [code for code, is_run in blocks_of(ROOT / "README.md") if not is_run]
+    with Provider([calls(call("1", "refund", order=7)), "It is refunded."]) as provider:
+        environment = {**os.environ, "OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "key"}
+        done = subprocess.run(
+            [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+    assert done.stdout == "It is refunded.\n", done.stderr
+    assert provider.requests[-1]["messages"][-1]["content"] == '"Refunded 7"'
 
 
 def test_the_readme_lists_every_page():

@@ -225,6 +225,7 @@ class ToolRetryInterceptor(ToolInterceptor):
         max_retries: How many more times to run it.
         tool_names: The tools to run again. By default all are.
         retry_on: The exceptions to try again: a class, a tuple of classes, or a function of the exception.
+            The default leaves out an MCP call that may have run.
         on_failure: After the last attempt, `RETURN_MESSAGE` tells the model, and `RAISE` raises `AgentException`.
         error_formatter: Makes that message of the last exception.
         initial_delay: The first wait, in milliseconds or as a timedelta.
@@ -281,6 +282,8 @@ class ToolRetryInterceptor(ToolInterceptor):
         names, wanted = self._tool_names, self._retry_on
         if isinstance(error, ToolCallException) or (names is not None and request.tool_name not in names):
             return False
+        if wanted is Exception and getattr(error, "may_have_run", False):
+            return False  # An MCP call that was sent and not answered.
         return isinstance(error, wanted) if isinstance(wanted, (type, tuple)) else bool(wanted(error))
 
     def _give_up(self, request: ToolCallRequest, error: Exception, attempts: int) -> ToolCallResponse:

@@ -78,6 +78,8 @@ class _Chunks:
         self._state, self._node_id = execution.state, execution.step.id
         self._output, self._namespace = execution.run.output, execution.run.place.namespace
         self._run, self._agent = execution.run, execution.run.agent_name()
+        self._label, self._is_read = execution.state.node_id, self._output.queue is not None
+        self._shows_messages = self._is_read and execution.run.program.behaviour.streams_messages
         self._items: list[Any] = []
         self._final_update: Mapping[str, Any] | None = None
         self._shown_data = execution.state.contents
@@ -147,21 +149,19 @@ class _Chunks:
 
     def _take(self, item: Any) -> NodeOutput | None:
         """Keeps an item, and returns the output that shows it, if anyone is watching."""
-        state = self._state
-        if self._shown_data is not state.contents:
-            self._shown_data, self._shown = state.contents, state_over(state.contents, state.rules)
+        if self._shown_data is not (data := self._state.contents):
+            self._shown_data, self._shown = data, state_over(data, self._state.rules)
         if type(item) is not str:
             if isinstance(item, NodeOutput):
                 return self._relayed(item)
             if isinstance(item, GraphResponse):
                 return self._take_response(item)
+            if self._shows_messages and hasattr(item, "get_result"):
+                self._items.append(item)
+                output = StreamingOutput(item.message, item, self._label, self._agent, self._shown)
+                return placed(output, self._namespace, True)
         self._items.append(item)
-        if self._output.queue is None:
-            return None
-        if type(item) is not str and self._run.program.behaviour.streams_messages and hasattr(item, "get_result"):
-            output = StreamingOutput(item.message, item, state.node_id, self._agent, self._shown)
-            return placed(output, self._namespace, True)
-        return chunk_output(item, state.node_id, self._shown, self._namespace, self._agent)
+        return chunk_output(item, self._label, self._shown, self._namespace, self._agent) if self._is_read else None
 
     def _take_response(self, response: GraphResponse[Any]) -> NodeOutput | None:
         if not response.is_done():

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from saa_graph import GraphStateException
+from saa_graph.agent import ReactAgent, ToolRetryInterceptor
 from saa_graph.ai import (
     ChatClient,
     McpException,
@@ -233,3 +234,12 @@ def test_bad_settings_are_refused(http):
 def test_without_the_extra_the_error_names_it():
     script = "import sys; sys.modules['mcp'] = None; import saa_graph.ai as ai; ai.McpToolCallbackProvider(command='x')"
     assert "saa-graph[mcp]" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+
+
+def test_an_agent_uses_the_tools_and_retries_no_call_that_may_have_run(tmp_path):
+    model = ScriptedChatModel([[ToolCall("1", "crash", {}), ToolCall("2", "add", {"a": 1, "b": 2})], "Done."])
+    with McpToolCallbackProvider(**stdio(tmp_path / "log"), tool_names=NAMES) as provider:
+        agent = ReactAgent("a", model, [provider], interceptors=[ToolRetryInterceptor(initial_delay=1)])
+        crashed, added = agent.invoke("Go").get()["messages"][2].responses
+    assert "may have run" in crashed.response_data and added.response_data == "3"
+    assert (tmp_path / "log").read_text().split() == ["crash"]
