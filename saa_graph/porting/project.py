@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,9 +33,9 @@ _FRAMES_PER_LEVEL = 20
 
 def translate_paths(paths: Sequence[Path], encoding: str, java_version: str | None) -> Report:
     findings: list[Finding] = []
-    files = _parsed(paths, encoding, findings)
-    report = Report(*choose_api(files, java_version), findings=findings)
-    with _deep_recursion():
+    with _large_trees():
+        files = _parsed(paths, encoding, findings)
+        report = Report(*choose_api(files, java_version), findings=findings)
         symbols = SymbolTable(Api(report.api))
         declare_sources(symbols, files)
         mark_json_classes(symbols, files)
@@ -122,10 +123,14 @@ def _as_finding(path: Path, findings: list[Finding]) -> Iterator[None]:
 
 
 @contextmanager
-def _deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
+def _large_trees() -> Iterator[None]:
+    """The trees are deep, and live to the end, so collecting garbage among them would cost a third of the time."""
+    limit, collects = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(limit + MAX_DEPTH * _FRAMES_PER_LEVEL)
+    gc.disable()
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
+        if collects:
+            gc.enable()

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from saa_graph import MaxIterationsException, RunnableConfig
+from saa_graph.agent import JumpTo
 from saa_graph.ai import ChatClient, ToolCallbacks
 from saa_graph.testing import ScriptedChatModel
 
@@ -97,6 +98,11 @@ def test_a_stream_has_its_operators(port):
     assert ported["watch"].Watch.nodes(config) == ["step0", "step1", "halve", "finish", "__END__"]
 
 
+def test_our_lower_case_enum_constants_are_found(port):
+    source = "import com.alibaba.cloud.ai.graph.agent.hook.JumpTo; class A { static Object f() { return JumpTo.end; } }"
+    assert port(A=source)["a"].A.f() is JumpTo.end
+
+
 def test_a_model_sees_the_names_that_it_saw_in_java(port):
     ported = port(Weather="""
         import com.fasterxml.jackson.annotation.*;
@@ -126,7 +132,8 @@ def test_a_model_sees_the_names_that_it_saw_in_java(port):
     assert all(word in definition.input_schema() for word in ('"cityName"', '"date"', "A city"))
 
 
-def test_junit_tests_become_pytest_tests(port):
+def test_junit_tests_become_pytest_tests(port, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     ported = port(CounterTest="""
         import org.junit.jupiter.api.*;
         import static org.junit.jupiter.api.Assertions.*;

@@ -98,7 +98,7 @@ def plus(tree: ast.expr, amount: int) -> ast.expr:
 
 
 def show(tree: ast.AST) -> str:
-    return ast.unparse(tree)
+    return tree.id if isinstance(tree, ast.Name) else ast.unparse(tree)
 
 
 def is_simple(tree: ast.expr) -> bool:

@@ -201,7 +201,7 @@ class ApiClass(Class):
 
     def own_field(self, name: str) -> Field | None:
         kind = self._kind
-        if self.own_class(name):
+        if name[0].isupper() and self.own_class(name):
             return None
         for python in (name,) if name.isupper() else (snake_case(name), name):
             member = vars(kind).get(python)
@@ -211,7 +211,7 @@ class ApiClass(Class):
             if python in (annotations := inspect.get_annotations(kind)):
                 found = self._api.type_of(annotations[python], kind.__module__)
                 return Field(name, found, self, name.isupper(), python)
-            if python in vars(kind) and name.isupper():
+            if python in vars(kind) and (name.isupper() or isinstance(getattr(kind, name, None), Enum)):
                 return Field(name, self._api.type_of(type(getattr(kind, name)), kind.__module__), self, True, name)
             if inspect.ismemberdescriptor(member):
                 return Field(name, UNKNOWN, self, python=python)

@@ -32,6 +32,11 @@ def _parsed(template: str) -> tuple[ast.Module, list[tuple[str, bool]]]:
     return tree, list(_uses(tree, is_late=False))
 
 
+@cache
+def _own_variables(template: ast.AST) -> list[str]:
+    return list(dict.fromkeys(each for node in ast.walk(template) for each in trees.bound_names(node)))
+
+
 def _uses(tree: ast.AST, *, is_late: bool) -> Iterator[tuple[str, bool]]:
     """The names in the order of their evaluation, each with whether that may happen late, often or never."""
     if isinstance(tree, ast.Name):
@@ -124,6 +129,8 @@ class Filling:
     def _variables(self, tree: ast.AST, keys: Mapping[str, list[str]], early: Mapping[str, object]) -> dict[str, str]:
         """Names for the template's own variables. One that is passed to a lambda takes that parameter's name."""
         wishes: dict[str, str] = {}
+        if not _own_variables(tree):
+            return wishes
         for node in ast.walk(tree):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in keys:
                 function = self._given[keys[node.func.id][0]].tree
@@ -131,7 +138,7 @@ class Filling:
                     for arg, param in zip(node.args, trees.bound_names(function), strict=False):
                         wishes.setdefault(trees.show(arg), param)
         chosen: dict[str, str] = {}
-        for name in dict.fromkeys(each for node in ast.walk(tree) for each in trees.bound_names(node)):
+        for name in _own_variables(tree):
             wish = wishes.get(name) or _VARIABLES.get(name, name)
             chosen[name] = self._fresh(wish, {*early, *chosen.values()})
         return chosen
