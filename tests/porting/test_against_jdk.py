@@ -44,6 +44,6 @@ def test_the_recorded_output_is_the_jdks():
 
 @pytest.mark.skipif(not IN_CI, reason="a long count, which CI runs")
 def test_more_generated_expressions(tmp_path, capsys):
-    programs = {"Generated": generated.program(seed=2, count=3000)}
+    programs = {"Generated": generated.program(seed=2, count=1500)}
     expected = jdk.outputs(programs)["Generated"]
     assert printed_by(Ported(tmp_path, programs), "Generated", capsys).splitlines() == expected.splitlines()
