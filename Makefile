@@ -10,7 +10,9 @@ demo: $(VENV)/has-ai
 inspect: $(VENV)/has-ai $(VENV)/has-service
 	$(BIN)/saa-graph serve examples.demo:build_graph --open $(ARGS)
 
+# Many tests start Python, which may be set to write no bytecode.
 test: $(VENV)/has-test
+	$(BIN)/python -m compileall -q saa_graph
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(VENV)/has-test $(VENV)/has-lint

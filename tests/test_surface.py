@@ -12,9 +12,13 @@ from pathlib import Path
 import pytest
 
 import saa_graph
+from saa_graph.ai import ToolCall, ToolResponse
 
-with (Path(__file__).parent / "data" / "java-api.tsv").open(encoding="utf-8") as table:
-    MEMBERS = list(csv.DictReader(table, delimiter="\t"))
+MEMBERS = [
+    {"package": "saa_graph", **row}
+    for table in sorted((Path(__file__).parent / "data").glob("java-api*.tsv"))
+    for row in csv.DictReader(table.read_text("utf-8").splitlines(), delimiter="\t")
+]
 
 ENGINE_PACKAGES = [
     import_module(f"saa_graph.{name}")
@@ -27,6 +31,9 @@ SUB_PACKAGES = [
     for each in pkgutil.iter_modules(saa_graph.__path__)
     if each.ispkg and each.name not in ("testing", "cli", "concurrency", "reflection", "server", "porting")
 ]
+
+# Their fields are texts that can also be called, which only an instance shows.
+RECORDS = {type(each): each for each in (ToolCall("1", "f"), ToolResponse("1", "f", "done"))}
 
 JAVA_CAPITALS = {"to_end": "toEND", "is_start": "isSTART", "is_end": "isEND", "top_kkey": "topKKey"}
 
@@ -67,16 +74,16 @@ def public_methods(kind):
     }
 
 
-def test_the_table_is_whole():
-    assert len(MEMBERS) == 318
+def test_the_tables_are_whole():
+    assert len(MEMBERS) == 318 + 1119
 
 
 @pytest.mark.parametrize("row", MEMBERS, ids=lambda row: f"{row['class']}.{row['member']}")
 def test_a_java_member_is_one_thing_under_both_spellings(row):
-    owner = reduce(getattr, row["class"].split("."), saa_graph)
+    owner = reduce(getattr, row["class"].split("."), import_module(row["package"]))
     java, snake = row["member"], snake_case(row["member"])
     assert inspect.getattr_static(owner, java) is inspect.getattr_static(owner, snake)
-    assert callable(getattr(owner, java)) or row["kind"] in ("constant", "field")
+    assert callable(getattr(RECORDS.get(owner, owner), java)) or row["kind"] in ("constant", "field")
 
 
 @pytest.mark.parametrize("kind", exported_classes(), ids=lambda kind: kind.__qualname__)

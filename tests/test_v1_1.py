@@ -39,7 +39,7 @@ from saa_graph import (
 )
 from saa_graph.reactor import Flux
 from saa_graph.state.messages import Usage
-from saa_graph.state.store import Store
+from saa_graph.store import MemoryStore
 
 THREAD = RunnableConfig.builder().thread_id("t").build()
 ToolFeedback = InterruptionMetadata.ToolFeedback
@@ -384,11 +384,8 @@ def test_a_node_may_return_graph_responses(java):
         chain(java, a=node(GraphResponse.error(OSError()))).invoke()
 
 
-Shelf = type("Shelf", (Store,), dict.fromkeys(Store.__abstractmethods__))
-
-
 def test_stores_context_and_metadata_reach_nodes(java):
-    compiled, passed = Shelf(), Shelf()
+    compiled, passed = MemoryStore(), MemoryStore()
     config = RunnableConfig.builder().store(passed).addMetadata("once", 1).build()
 
     def node(state, config):

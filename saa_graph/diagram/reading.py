@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from saa_graph.checkpoint.log.namespaces import Segment
 from saa_graph.constants import END, START, parallel_node_id
 from saa_graph.diagram.picture import Kind, Picture, Shape, Tone
 from saa_graph.model.actions import InterruptableAction
 from saa_graph.model.nodes import ActionNode, CommandNode, Node, SubCompiledGraphNode, SubStateGraphNode
 from saa_graph.model.plan import Names, Plan, Step
+from saa_graph.runnable_config import Namespace
 from saa_graph.runtime.human_node import HumanNode
 
 if TYPE_CHECKING:
@@ -23,6 +25,21 @@ class Places:
 
     shapes: dict[str, Shape]
     subgraphs: dict[str, Places] = attrs.Factory(dict)
+
+    def locate(self, namespace: Namespace, step_id: str) -> tuple[Shape | None, bool]:
+        """A step's shape, and True. For a step of a graph that a node invokes, which is not drawn, that node's."""
+        places = self
+        for node_id in (each.node_id for each in map(Segment.parse, namespace) if not each.is_branch):
+            if node_id not in places.shapes:
+                # The namespace of a node's second PER_THREAD graph also holds that graph's name.
+                node_id = node_id.rpartition(":")[0]
+            if node_id not in places.subgraphs:
+                return places.shapes.get(node_id), False
+            places = places.subgraphs[node_id]
+        return places.shapes.get(step_id), True
+
+    def shape_at(self, namespace: Namespace, step_id: str) -> Shape | None:
+        return self.locate(namespace, step_id)[0]
 
 
 def add_builder(picture: Picture, graph: Shape, builder: StateGraph) -> None:

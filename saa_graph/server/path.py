@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
 
@@ -11,7 +10,7 @@ from saa_graph.checkpoint.log.namespaces import Segment
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.constants import END, INTERRUPTED, PARALLEL_PREFIX, START
 from saa_graph.diagram.picture import Shape
-from saa_graph.outputs.node_output import StateSnapshot
+from saa_graph.diagram.position import innermost
 from saa_graph.runnable_config import Namespace
 from saa_graph.server.journal import Link, ThreadJournal, config_of
 from saa_graph.server.shapes import Path, Place
@@ -40,7 +39,7 @@ def path_to(graph: CompiledGraph, structure: Structure, thread_id: str, checkpoi
         inner = [link for link in journal.links(namespace, MAX_STEPS) if links[-1].seq < link.seq <= until]
         trace.follow(namespace, [link for link in inner if not any(link.seq in each for each in abandoned)])
 
-    upcoming = [(run.namespace(), run.next() or END) for run in _innermost(snapshot)]
+    upcoming = [(run.namespace(), run.next() or END) for run in innermost(snapshot)]
     for namespace, _ in upcoming:
         trace.enter(namespace)
     # A pause may name itself other than after its node, as an `InterruptableAction` can.
@@ -107,13 +106,6 @@ class _Trace:
 def _ran_its_node(link: Link, older: Link | None) -> bool:
     """False for an edit, and for a checkpoint that only followed an edge."""
     return not link.is_edit and (older is None or link.node in (START, older.next) or link.node != older.node)
-
-
-def _innermost(snapshot: StateSnapshot) -> Iterator[StateSnapshot]:
-    if not snapshot.subgraphs():
-        yield snapshot
-    for child in snapshot.subgraphs():
-        yield from _innermost(child)
 
 
 def _present(ids: list[str | None]) -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 
-from saa_graph.checkpoint.log.namespaces import Segment
 from saa_graph.diagram.picture import Arrow, Kind, Picture, Shape
 from saa_graph.diagram.reading import add_plan
 from saa_graph.model.plan import Plan
@@ -39,16 +38,7 @@ class Structure:
         return node
 
     def locate(self, namespace: Namespace, step_id: str) -> tuple[Shape | None, bool]:
-        """A step's shape, and True. For a step of a graph that a node invokes, which is not drawn, that node's."""
-        places = self._places
-        for node_id in (each.node_id for each in map(Segment.parse, namespace) if not each.is_branch):
-            if node_id not in places.shapes:
-                # The namespace of a node's second PER_THREAD graph also holds that graph's name.
-                node_id = node_id.rpartition(":")[0]
-            if node_id not in places.subgraphs:
-                return places.shapes.get(node_id), False
-            places = places.subgraphs[node_id]
-        return places.shapes.get(step_id), True
+        return self._places.locate(namespace, step_id)
 
     def id_of(self, namespace: Namespace, step_id: str) -> str | None:
         shape, _ = self.locate(namespace, step_id)

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Self
 
 import attrs
 
-from saa_graph.builders import builder_method
 from saa_graph.naming import JavaNamed
 from saa_graph.state.messages.content import (
     RESPONSES_TEXT_TYPES,
@@ -66,13 +65,6 @@ class Message(JavaNamed):
     name: str | None = attrs.field(default=None, kw_only=True, converter=optional_text, repr=False)
     metadata: dict[str, Any] = attrs.field(factory=dict, kw_only=True, repr=False)
     extra: dict[str, Any] = attrs.field(factory=dict, kw_only=True, repr=False)
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        # attrs makes a slotted class twice, and its builder must build the second.
-        if "Builder" in vars(cls) and getattr(vars(cls).get("builder"), "__module__", "") == builder_method.__module__:
-            declared: Any = builder_method(vars(cls)["Builder"])
-            declared.__set_name__(cls, "builder")
 
     @staticmethod
     def from_dict(data: Mapping[str, Any]) -> Message:

@@ -41,7 +41,7 @@ def _base64(data: bytes) -> str:
 
 
 # With slots, attrs would make the class anew, and the builder would build the old one.
-@attrs.frozen(slots=False)
+@attrs.frozen
 class Media(JavaNamed):
     """An image, sound, video or file that goes with a message.
 
