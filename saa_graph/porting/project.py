@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,8 @@ from saa_graph.porting.translation.modules import TranslatedFile, main_guard, tr
 from saa_graph.porting.version import choose_api
 
 _GRAPH = "com.alibaba.cloud.ai.graph."
+# These helpers may find at run time that they cannot translate their argument.
+_MAY_REFUSE = re.compile(r"java\.(to_json|JsonObject|format|pattern|replace_all|split)\b")
 _FRAMES_PER_LEVEL = 20
 
 
@@ -82,8 +85,9 @@ def _parsed(paths: Sequence[Path], encoding: str, findings: list[Finding]) -> li
 def _printed(
     translated: dict[SourceFile, TranslatedFile], findings: list[Finding]
 ) -> dict[SourceFile, tuple[Path, str]]:
-    has_marks = any(each.context.untranslated for each in translated.values())
-    logs = any("logging.getLogger" in render(each.body) for each in translated.values())
+    code = "".join(render(each.body) for each in translated.values())
+    has_marks = any(each.context.untranslated for each in translated.values()) or bool(_MAY_REFUSE.search(code))
+    logs = "logging.getLogger" in code
 
     def module_of(each: TranslatedFile, *, is_in_circle: bool) -> Module:
         guard = main_guard(each.main, is_in_circle=is_in_circle, logs=logs) if each.main else []

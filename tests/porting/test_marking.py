@@ -132,3 +132,9 @@ def test_strings_and_comments_stay_text(port):
         plain, joined, block = getattr(ported["a"].A, f"f{n}")(1)
         assert (plain, joined, block) == (text, f"{text}1{text}", f"{text.lstrip(' ' + chr(12))}.{text}\n|")
         assert ast.literal_eval(code.triple_quoted(text)) == text
+
+
+def test_a_catch_does_not_swallow_what_a_helper_cannot_translate(port):
+    body = 'try { return "b".matches("[a-z&&[^a]]"); } catch (RuntimeException e) { return false; }'
+    with pytest.raises(NotImplementedError, match="nested character classes"):
+        port(A=f"class A {{ static boolean f() {{ {body} }} }}")["a"].A.f()
