@@ -32,8 +32,8 @@ SUB_PACKAGES = [
     if each.ispkg and each.name not in ("testing", "cli", "concurrency", "reflection", "server", "porting")
 ]
 
-# Their fields are texts that can also be called, which only an instance shows.
-RECORDS = {type(each): each for each in (ToolCall("1", "f"), ToolResponse("1", "f", "done"))}
+# The accessors of these Java records are attributes.
+RECORDS = (ToolCall, ToolResponse)
 
 JAVA_CAPITALS = {"to_end": "toEND", "is_start": "isSTART", "is_end": "isEND", "top_kkey": "topKKey"}
 
@@ -83,7 +83,7 @@ def test_a_java_member_is_one_thing_under_both_spellings(row):
     owner = reduce(getattr, row["class"].split("."), import_module(row["package"]))
     java, snake = row["member"], snake_case(row["member"])
     assert inspect.getattr_static(owner, java) is inspect.getattr_static(owner, snake)
-    assert callable(getattr(RECORDS.get(owner, owner), java)) or row["kind"] in ("constant", "field")
+    assert callable(getattr(owner, java)) or row["kind"] in ("constant", "field") or owner in RECORDS
 
 
 @pytest.mark.parametrize("kind", exported_classes(), ids=lambda kind: kind.__qualname__)
