@@ -89,7 +89,9 @@ async def advance(run: Run) -> None:
             if watchers is None:
                 await _run_step(execution)
             else:
-                await traced("node", step.id, run, watch_node(watchers, execution, _run_step))
+                has_listeners = watchers.own or watchers.outer
+                work = watch_node(watchers, execution, _run_step) if has_listeners else _run_step(execution)
+                await traced("node", step.id, run, work)
         except ParentJump:
             if shows_steps and step.source is None:
                 await run.emit(step_output(run, step, []))
