@@ -154,7 +154,9 @@ def test_an_edit_is_newer_than_what_a_paused_child_wrote(saver, place, strategy,
     assert graph.invoke(Command(resume=1), THREAD).get().get("v") == expected
 
 
-@pytest.mark.parametrize("strategy", [AppendStrategy(), MergeStrategy(), lambda old, new: new], ids=repr)
+@pytest.mark.parametrize(
+    "strategy", [AppendStrategy(), MergeStrategy(), lambda old, new: new], ids=["append", "merge", "own"]
+)
 def test_the_mark_for_removal_deletes_a_key(saver, place, strategy):
     remove = dict.fromkeys(["v", "plain"], OverAllState.MARK_FOR_REMOVAL)
     graph = place({"v": strategy}, lambda state: remove, ask).compile().with_saver(saver)
