@@ -37,6 +37,7 @@ from saa_graph import (
     interrupt,
     v1_1,
 )
+from saa_graph.ai import ChatGenerationMetadata
 from saa_graph.reactor import Flux
 from saa_graph.state.messages import Usage
 from saa_graph.store import MemoryStore
@@ -179,6 +180,11 @@ def test_a_cloned_state_has_the_graphs_strategies_and_shares_nothing():
     state = graph.cloneState(data)
     assert state.data() == data and state["messages"][0] is not data["messages"][0]
     assert state.keyStrategies().keys() == graph.getKeyStrategyMap().keys()
+
+
+def test_a_generation_may_have_null_metadata():
+    generation = v1_1.Generation(AssistantMessage("Hello"), ChatGenerationMetadata.NULL)
+    assert generation.getMetadata().getFinishReason() is None
 
 
 def test_merging_unwraps_optionals():

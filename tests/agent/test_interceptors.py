@@ -16,6 +16,7 @@ from saa_graph.agent import (
     ModelRetryInterceptor,
     ReactAgent,
     TodoListInterceptor,
+    ToolCallRequest,
     ToolCallResponse,
     ToolErrorInterceptor,
     ToolInterceptor,
@@ -267,3 +268,11 @@ def test_the_todo_list_reaches_the_state_and_the_handler():
     )
     assert model.prompts[0].messages[0].text.startswith("Be brief.\n\nFor work")
     assert offered(model.prompts[0]) == ["write_todos", "add"]
+
+
+def test_a_tool_calls_maps_are_its_own_and_never_none():
+    context = {"user": "a"}
+    request = ToolCallRequest("find", "{}", "1", context)
+    context.clear()
+    assert (request.getContext(), ToolCallRequest("find", "{}", "1", None).getContext()) == ({"user": "a"}, {})
+    assert ToolCallResponse.builder().content("").metadata(None).build().getMetadata() == {}

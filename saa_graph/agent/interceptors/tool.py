@@ -17,6 +17,10 @@ from saa_graph.state.messages import ToolCall, ToolResponse
 from saa_graph.state.over_all_state import OverAllState
 
 
+def _own_dict(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    return dict(given or {})
+
+
 class ToolCallExecutionContext(JavaNamed):
     """The run that a tool call belongs to.
 
@@ -58,7 +62,7 @@ class ToolCallRequest(JavaNamed):
     tool_name: str
     arguments: str = "{}"
     tool_call_id: str = ""
-    context: dict[str, Any] = attrs.field(factory=dict, repr=False)
+    context: dict[str, Any] = attrs.field(default=None, converter=_own_dict, repr=False)
     execution_context: ToolCallExecutionContext | None = attrs.field(default=None, repr=False)
 
     class Builder(BuilderOf["ToolCallRequest"]):
@@ -128,7 +132,7 @@ class ToolCallResponse(JavaNamed):
     tool_name: str = ""
     tool_call_id: str = ""
     status: str | None = None
-    metadata: Mapping[str, Any] = attrs.field(factory=dict)
+    metadata: Mapping[str, Any] = attrs.field(default=None, converter=_own_dict)
 
     class Builder(BuilderOf["ToolCallResponse"]):
         """Builds a `ToolCallResponse`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 
@@ -139,6 +139,9 @@ class ChatGenerationMetadata(JavaNamed, dict[str, Any]):
     """The dict of what the server said about one `Generation`, with Java's accessor."""
 
     __slots__ = ()
+
+    NULL: ClassVar[None] = None
+    """What Java passes to a `Generation` that has no metadata."""
 
     class Builder(BuilderOf["ChatGenerationMetadata"]):
         """Builds a `ChatGenerationMetadata`."""
