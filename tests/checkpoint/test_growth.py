@@ -221,3 +221,37 @@ def test_the_held_threads_are_bounded(monkeypatch):
     assert list(saver._recent._threads) == ["d", "f"]
     saver.delete_thread("f")
     assert list(saver._recent._threads) == ["d"]
+
+
+class Quoting(JacksonStateSerializer):
+    """Overriding `write` makes it a user's serializer, whose segments cannot be joined."""
+
+    def write(self, state):
+        return super().write(state)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_list_that_is_changed_anywhere_reads_back_at_every_step(new_saver, seed):
+    chance, expected = random.Random(seed), []
+
+    def change(state):
+        items = copy.deepcopy(state.get("items", []))
+        place, new = max(0, len(items) - chance.choice([1, 1, 2, 5, 99])), {"text": "x" * chance.randrange(900)}
+        match chance.randrange(6):
+            case 0:
+                items[place : place + 1] = [new]
+            case 1:
+                del items[max(place, len(items) - 3) :]
+            case _:
+                items += [new] * chance.randrange(3)
+        expected.append(copy.deepcopy(items))
+        return {"items": items}
+
+    saver = new_saver()
+    graph = single(change, None, *([Quoting()] if seed % 2 else [])).compile().with_saver(saver)
+    for turn in range(150):
+        if turn % 7 == 0:
+            saver._recent.take("t")
+        graph.invoke({}, THREAD)
+        assert graph.get_state(THREAD).state()["items"] == expected[-1]
+    assert [each.state()["items"] for each in graph.get_state_history(THREAD) if each.node() == "n"] == expected[::-1]

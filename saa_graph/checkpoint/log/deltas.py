@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 from saa_graph.checkpoint.log.codecs import Codec
 from saa_graph.checkpoint.log.stored_values import PatchedValue, StoredList
 
-SET, PATCH, LIST, APPEND, REMOVE = "set", "patch", "list", "append", "remove"
+SET, PATCH, LIST, APPEND, KEEP, REMOVE = "set", "patch", "list", "append", "keep", "remove"
 
 Change: TypeAlias = tuple[str, str, int, Any]
-"""A key, one of the five operations, the number of list items stored, and the stored form."""
+"""A key, an operation, the number of list items stored, and the stored form."""
 
 _RECORD_COST = 200
 """What one more record costs a reader, counted in bytes."""
@@ -81,9 +82,12 @@ class Chain:
             elif operation == APPEND:
                 slots[key].append(stored, count)
             elif operation == LIST:
-                slots[key], self.has_lists = StoredList([stored], count), True
+                slots[key], self.has_lists = StoredList([stored], [count]), True
             elif operation == PATCH:
                 self._patchable(key).add(stored)
+            elif operation == KEEP:
+                slots[key] = slots[key].first(count)
+                continue
             else:
                 del slots[key]
                 continue
@@ -112,9 +116,9 @@ class Chain:
             elif (joined := codec.joined(slot.segments)) is not None:
                 changes.append((key, LIST, slot.count, joined))
             else:
-                # Counts matter only in their sum.
-                changes.append((key, LIST, slot.count, slot.segments[0]))
-                changes.extend((key, APPEND, 0, segment) for segment in slot.segments[1:])
+                changes.append((key, LIST, slot.ends[0], slot.segments[0]))
+                later = zip(slot.segments[1:], pairwise(slot.ends), strict=True)
+                changes.extend((key, APPEND, end - start, segment) for segment, (start, end) in later)
         return changes
 
     def restart(self, codec: Codec) -> list[Change]:
@@ -163,7 +167,7 @@ class Chain:
                 items = value if is_trusted else value.copy()
                 count = len(items)
                 if type(slot) is not StoredList or not slot.is_start_of(items, key, is_trusted, codec):
-                    changes.append((key, LIST, count, codec.dump(key, items[:count])))
+                    changes += _rewritten(key, slot, items[:count], codec)
                 elif count > slot.count:
                     tail = items[slot.count : count]
                     changes.append((key, APPEND, len(tail), codec.dump(key, tail, slot.count)))
@@ -184,6 +188,14 @@ class Chain:
             return (key, SET, 0, new)
         self._patchable(key).expect(patch, new)
         return (key, PATCH, 0, patch)
+
+
+def _rewritten(key: str, slot: Any, items: list[Any], codec: Codec) -> list[Change]:
+    """A list that changed near its end, as when a hook redacts the last message, keeps its stored start."""
+    kept = slot.shared_start(items, key, codec) if type(slot) is StoredList else 0
+    if not kept:
+        return [(key, LIST, len(items), codec.dump(key, items))]
+    return [(key, KEEP, kept, None), (key, APPEND, len(items) - kept, codec.dump(key, items[kept:], kept))]
 
 
 def _size(slot: Any, codec: Codec) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable
 from operator import is_
 from typing import Any
@@ -11,11 +12,13 @@ from saa_graph.checkpoint.log.copying import ATOMS, clone, same
 
 
 class StoredList:
-    __slots__ = ("segments", "count", "live", "_copies", "_copied_segments")
+    __slots__ = ("segments", "ends", "count", "live", "_copies", "_copied_segments")
 
-    def __init__(self, segments: list[Any], count: int) -> None:
+    def __init__(self, segments: list[Any], ends: list[int]) -> None:
         self.segments = segments
-        self.count = count
+        self.ends = ends
+        """For each segment, the number of items up to its end."""
+        self.count = ends[-1]
         self.live: list[Any] | None = None
         """The run's objects that were stored, if known. Finding them in place is quicker than comparing them."""
         self._copies: list[Any] = []
@@ -23,7 +26,7 @@ class StoredList:
         self._copied_segments = 0
 
     def copy(self, keeps_objects: bool) -> StoredList:
-        copy: StoredList = StoredList(self.segments.copy(), self.count)
+        copy: StoredList = StoredList(self.segments.copy(), self.ends.copy())
         if keeps_objects:
             copy._copies, copy._copied_segments = self._copies, self._copied_segments
         return copy
@@ -31,6 +34,24 @@ class StoredList:
     def append(self, segment: Any, count: int) -> None:
         self.segments.append(segment)
         self.count += count
+        self.ends.append(self.count)
+
+    def first(self, count: int) -> StoredList:
+        """A new list of the segments that hold the first `count` items."""
+        length = bisect_right(self.ends, count)
+        kept: StoredList = StoredList(self.segments[:length], self.ends[:length])
+        if self._copied_segments:
+            kept._copies, kept._copied_segments = self._copies[:count], min(length, self._copied_segments)
+        return kept
+
+    def shared_start(self, items: list[Any], key: str, codec: Codec) -> int:
+        """For a list that has changed: how many of its first items the segments still hold, in whole segments."""
+        start = 0
+        for segment, end in zip(self.segments[:-1], self.ends, strict=False):
+            if end > len(items) or not codec.holds_items(key, [segment], items[start:end]):
+                break
+            start = end
+        return start
 
     def remember(self, items: list[Any]) -> None:
         known = self.live or []

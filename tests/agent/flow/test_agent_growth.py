@@ -1,9 +1,23 @@
 """An agent's storage grows with its turns, wherever the agent runs."""
 
+from itertools import pairwise
+from statistics import median
+
 import pytest
 
 from saa_graph import END, START, AppendStrategy, MemorySaver
-from saa_graph.agent import AgentTool, LlmRoutingAgent, LoopAgent, LoopMode, ParallelAgent, ReactAgent, SequentialAgent
+from saa_graph.agent import (
+    AgentTool,
+    LlmRoutingAgent,
+    LoopAgent,
+    LoopMode,
+    ModelHook,
+    ParallelAgent,
+    PIIDetectionHook,
+    PIIType,
+    ReactAgent,
+    SequentialAgent,
+)
 from saa_graph.ai import ToolCall, ToolResponseMessage, UserMessage
 from saa_graph.testing import ScriptedChatModel
 from saa_graph.v1_1 import StateGraph
@@ -20,6 +34,11 @@ def worker(call=("add", {"a": 1, "b": 2}), tool=add, **settings):
     return ReactAgent(
         "a", ScriptedChatModel(reply), [tool], instruction="Answer {input}", output_key="reply", **settings
     )
+
+
+class Noting(ModelHook):
+    def before_model(self, state, config):
+        return {}
 
 
 def as_node(agent):
@@ -59,3 +78,14 @@ def test_ten_times_the_turns_store_at_most_twelve_times_the_bytes(new_saver, sha
         return stored_bytes(saver)
 
     assert stored(30) / stored(3) <= 12
+
+
+@pytest.mark.parametrize("hook", [PIIDetectionHook(PIIType.CUSTOM, detector="^0"), Noting()], ids=["redacts", "waits"])
+def test_rewriting_each_new_message_does_not_store_the_history_again(new_saver, hook):  # noqa: F811
+    saver, sizes = new_saver(), []
+    graph = worker(hooks=[hook]).get_and_compile_graph().with_saver(saver)
+    for turn in range(40):
+        graph.invoke({"messages": [UserMessage(f"{turn:0200}")], "input": f"{turn:020}"}, thread())
+        sizes.append(stored_bytes(saver))
+    # The median leaves out the rare turn that starts a new chain.
+    assert median(later - earlier for earlier, later in pairwise(sizes[30:])) < 1.2 * sizes[0]

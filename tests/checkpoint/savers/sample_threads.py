@@ -1,10 +1,10 @@
-"""Threads that use what format 2 added: patches, bases, the calls of a node and the results of its tools."""
+"""Threads that use what format 2 added: patches, bases, kept lists, a node's calls and its tools' results."""
 
 from saa_graph import END, START, AppendStrategy, Command, ReplaceStrategy, StateGraph, interrupt
 from saa_graph.agent import ReactAgent
 from saa_graph.ai import ToolCall
 from saa_graph.testing import ScriptedChatModel
-from saa_graph.testing.support import config_for, saving_to
+from saa_graph.testing.support import config_for, line, saving_to
 
 NAME = "added.sqlite"
 PARAGRAPH = "一段 text. " * 40
@@ -39,5 +39,7 @@ def support(saver, replies, ran):
 def write_threads(saver):
     essay(saver).invoke({"orders": ["a", "b"]}, config_for("essay"))
     essay(saver).invoke(Command(resume="yes to a"), config_for("essay"))
+    for log in (["a"], ["a", "b"], ["a", "c"]):
+        line(note=lambda state: None).compile(saving_to(saver).build()).invoke({"note": log}, config_for("rewritten"))
     calls = [ToolCall("1", "look_up", {"order": 7}), ToolCall("2", "refund", {"order": 7})]
     support(saver, [calls], []).invoke("Refund order 7", config_for("support"))

@@ -64,3 +64,7 @@ def test_a_finished_tool_does_not_run_again(later_saver):
     messages = agent.invoke(Command(resume="granted"), config_for("support")).get()["messages"]
     assert [response.response_data for response in messages[-2].get_responses()] == ['"order 7 is late"', '"granted"']
     assert (messages[-1].text, ran) == ("Refunded.", [])
+
+
+def test_a_list_that_kept_its_start_is_whole(later_saver):
+    assert later_saver.get(config_for("rewritten")).get().get_state()["note"] == ["a", "c"]
