@@ -12,6 +12,7 @@ import attrs
 from saa_graph.ai.errors import ModelException
 from saa_graph.state.chat_response import ChatResponse, ReplyCollector
 from saa_graph.state.messages import AssistantMessage, ToolCall
+from saa_graph.state.messages.chunks import reasoning_metadata
 
 _ORDINARY_ENDS = frozenset({"", "stop", "end_turn", "eos", "stop_sequence"})
 
@@ -36,6 +37,7 @@ def whole_reply(collector: ReplyCollector) -> ChatResponse:
     reply = collector.reply()
     if reply is None:
         raise ModelException("The model sent no reply at all. Check its server's log.", is_transient=True)
+    reply.message.metadata.update(reasoning_metadata(reply.message.extra))
     return reply
 
 

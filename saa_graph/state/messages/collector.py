@@ -84,8 +84,9 @@ class ReplyCollector:
         message = self._rest.copy()
         message.text, message.tool_calls = "".join(self._texts), self._calls.calls()
         message.extra = merged_fields(self._fields)
-        if REASONING_KEY in message.metadata:
-            message.metadata.update(reasoning_metadata(message.extra))
+        if reasoning_metadata(message.extra):
+            # It holds only the last chunk's piece. The whole text is in `extra`.
+            message.metadata.pop(REASONING_KEY, None)
         return ChatResponse(message, self._metadata)
 
 

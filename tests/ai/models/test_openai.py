@@ -42,6 +42,11 @@ from saa_graph.ai import (
 from tests.ai.provider import KEY, Raw, call, calls, chunk
 
 
+def test_a_whole_reply_has_its_reasoning_where_java_reads_it(provider):
+    provider.replies = [{"content": "Hello", "reasoning_content": "Hm."}]
+    assert provider.model().call("Hi").message.getMetadata()["reasoningContent"] == "Hm."
+
+
 def test_a_reply_has_its_text_reasoning_usage_and_finish_reason(provider, ask):
     provider.replies = [{"content": "Hello there", "reasoning_content": "Hm."}]
     reply = ask(provider.model(), [SystemMessage("Be brief."), UserMessage("Hi")])

@@ -187,7 +187,6 @@ def test_dashscopes_reasoning_and_tool_calls_add_up():
         choice("", "tool_calls", tool_calls=[second]),
     ]
     expected = AssistantMessage(tool_calls=[ToolCall("x", "f", A)], extra={"reasoning_content": "hm"})
-    expected.metadata["reasoningContent"] = "hm"
     assert collected(dashscope_stream(GenerationResponse, outputs)).message == expected
 
 
