@@ -22,7 +22,8 @@ class BranchStart(NamedTuple):
     send_data: Mapping[str, Any] | None
 
 
-class Route(NamedTuple):
+@attrs.frozen
+class Route:
     """Where a run goes after a step."""
 
     next: str
@@ -32,7 +33,8 @@ class Route(NamedTuple):
     """A flattened subgraph that the route left, and that `interrupt_after` names."""
 
 
-class StaticInterrupts(NamedTuple):
+@attrs.frozen
+class StaticInterrupts:
     before: frozenset[str] = frozenset()
     after: frozenset[str] = frozenset()
     before_edge: frozenset[str] = frozenset()

@@ -63,7 +63,7 @@ async def _call(execution: StepExecution, work: Work, is_router: bool) -> Any:
             update, choice = _update_and_choice(result, execution, is_router)
         if update is not None and not execution.jumps:
             streams: Streams = []
-            defer = run.place.fork is not None and choice is None and _can_defer_strategies(execution, update)
+            defer = run.state.write_log is not None and choice is None and _can_defer_strategies(execution, update)
             state.apply_update(update, streams, defer)
             if streams:
                 from saa_graph.runtime.streaming.node_streams import drain
@@ -145,7 +145,9 @@ async def _ask_hook(execution: StepExecution, hook: Callable[..., Any], *args: o
 def _can_defer_strategies(execution: StepExecution, update: Mapping[str, Any]) -> bool:
     """True if a branch ends with this update and nobody watches, so that its strategies need only run in the merge."""
     run = execution.run
-    if execution.step.target not in run.position.stops or run.output.shows_steps or run.watchers is not None:
+    if run.place.fork is None or execution.step.target not in run.position.stops:
+        return False
+    if run.output.shows_steps or run.watchers is not None:
         return False
     return not any(map(may_stream, update.values()))
 

@@ -19,7 +19,7 @@ async def route(execution: StepExecution, goto: Command[Any] | str | None) -> Ro
     """Routes on from a step, through any junctions. A `goto` that is a string is a flat id already."""
     run, step = execution.run, execution.step
     plan, pauses_after = run.program.plan, None
-    target = _destination(execution, step.names, goto) if isinstance(goto, Command) else goto
+    target = goto if goto is None or isinstance(goto, str) else _destination(execution, step.names, goto)
     while True:
         if target is None:
             target = step.target

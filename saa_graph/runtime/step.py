@@ -70,19 +70,12 @@ class StepExecution:
     is_open = True
     is_abandoned = False
     """Whether the run has gone on without this execution, though its blocking code may still be running."""
-    is_paused = False
     is_on_executor = False
     has_had_children = False
     is_retry_with_children = False
     """Whether an earlier attempt invoked graphs, whose checkpoints are then in the saver."""
-    pause_after: InterruptionMetadata | None = None
-    """What the action's `interrupt_after` returned."""
-    jumps: tuple[Command[Any], ...] = ()
-    children: TaskGroup | None = None
-    """The graphs invoked inside the node."""
     finished_children: dict[object, SavedState] | None = None
     """Results by call, which a later attempt gets again."""
-    has_calls = False
     _matcher: Matcher | None = None
     _earlier_calls: StepCalls | None = None
     """Those of the attempts before this one."""
@@ -94,6 +87,13 @@ class StepExecution:
         self.step: Final = step
         self.state = state
         self.driver = driver
+        # Every step reads these, and Python finds an instance's attributes sooner than its class's.
+        self.is_paused = self.has_calls = False
+        self.jumps: tuple[Command[Any], ...] = ()
+        self.children: TaskGroup | None = None
+        """The graphs invoked inside the node."""
+        self.pause_after: InterruptionMetadata | None = None
+        """What the action's `interrupt_after` returned."""
 
     def key(self) -> str:
         return self.run.place.step_key(self.run.position.step_id, self.step.id)

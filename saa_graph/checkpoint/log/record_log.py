@@ -130,7 +130,8 @@ class RecordLog(NamespaceLog):
                 chain.remember(values, changes)
             if chain.cost > chain.cost_limit and chain.is_wasteful(codec):
                 base, changes = None, chain.restart(codec)
-            self._delta = Delta(chain.depth, node, next, notes, codec.name, changes, time_ns() // 1_000_000, base)
+            fields = (chain.depth, node, next, notes, codec.name, changes, time_ns() // 1_000_000, base)
+            self._delta = tuple.__new__(Delta, fields)
             self._last = self._records.append(self._name, self._delta, record_id)
         except BaseException:
             self._chain, self._last = Chain(), None

@@ -13,6 +13,8 @@ from saa_graph.checkpoint.log.store import CheckpointStore, Head, Record
 from saa_graph.errors import CheckpointStoreException
 
 _TAKEOVER = Delta(0, None, None, {}, "json", [])
+# Every step makes these, and a named tuple's own constructor is a Python call.
+_new = tuple.__new__
 
 
 class Records(Journal):
@@ -34,7 +36,7 @@ class Records(Journal):
 
     def record(self, seq: int, record_id: str, namespace: str, delta: Delta) -> Record:
         body = to_bytes(seq, record_id, namespace, delta) if self.codecs.is_durable else delta
-        return Record(seq, record_id, namespace, body)
+        return _new(Record, (seq, record_id, namespace, body))
 
     def delta(self, record: Record) -> Delta:
         if not self.codecs.is_durable:
@@ -58,7 +60,7 @@ class Records(Journal):
             record = self.record(seq, self.new_id(seq) if record_id is None else record_id, namespace, delta)
             if self.is_closed or not self.store.append(self.thread_id, self.head, record):
                 raise self.conflict()
-            self.head, self.seq = Head(seq, record.id), seq
+            self.head, self.seq = _new(Head, (seq, record.id)), seq
             return record
 
     def replace(self, records: list[Record]) -> None:

@@ -96,7 +96,7 @@ class BranchRun(Run):
             state=RunState(self._inherited, parent.state.rules, parent.state.flags.copy(), self._write_log),
             position=Position(parent.program.plan.interrupts, stops, parent.position.may_have_children),
         )
-        self.position.follow(Route(head), may_pause=True)
+        self.position.follow(parent.program.plan.plain_routes.get(head) or Route(head), may_pause=True)
         if parent.checkpointer is not None:
             self.save_to(self.thread.log(log_name(place.namespace), place.lineage), fork.notes)
 

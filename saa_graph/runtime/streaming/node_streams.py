@@ -123,13 +123,17 @@ class _Chunks:
             _close(source)
 
     def _outputs(self, source: Any, scope: CancelScope) -> Generator[NodeOutput, None, Any]:
-        take = self._take
+        state, keep = self._state, self._items.append
         while not scope.is_cancelled:
             try:
                 item = next(source)
             except StopIteration as end:
                 return end.value
-            if (output := take(item)) is not None:
+            # What `_take` would do with a plain text, which most chunks are.
+            if type(item) is str and self._is_read and self._shown_data is state.contents:
+                keep(item)
+                yield chunk_output(item, self._label, self._shown, self._namespace, self._agent)
+            elif (output := self._take(item)) is not None:
                 yield output
         raise Stopped
 
