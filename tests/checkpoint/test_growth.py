@@ -253,5 +253,9 @@ def test_a_list_that_is_changed_anywhere_reads_back_at_every_step(new_saver, see
         if turn % 7 == 0:
             saver._recent.take("t")
         graph.invoke({}, THREAD)
+        if turn % 20 == 19:
+            saver.prune("t", keep_last=30)
         assert graph.get_state(THREAD).state()["items"] == expected[-1]
-    assert [each.state()["items"] for each in graph.get_state_history(THREAD) if each.node() == "n"] == expected[::-1]
+        if turn % 10 == 9:
+            history = [each.state()["items"] for each in graph.get_state_history(THREAD) if each.node() == "n"]
+            assert len(history) >= 10 and history == expected[::-1][: len(history)]

@@ -107,13 +107,13 @@ class Chain:
         self.cost_limit = _MAX_WASTE * sum(_size(slot, codec) for slot in self._stored.values()) + _FREE_COST
         return self.cost > self.cost_limit
 
-    def whole(self, codec: Codec) -> list[Change]:
-        """The state as changes to nothing."""
+    def whole(self, codec: Codec, *, joins_segments: bool) -> list[Change]:
+        """The state as changes to nothing. Segments must stay apart if later records exist, as a KEEP names an end."""
         changes: list[Change] = []
         for key, slot in self._stored.items():
             if type(slot) is not StoredList:
                 changes.append((key, SET, 0, slot.current(codec) if type(slot) is PatchedValue else slot))
-            elif (joined := codec.joined(slot.segments)) is not None:
+            elif joins_segments and (joined := codec.joined(slot.segments)) is not None:
                 changes.append((key, LIST, slot.count, joined))
             else:
                 changes.append((key, LIST, slot.ends[0], slot.segments[0]))
@@ -123,7 +123,7 @@ class Chain:
 
     def restart(self, codec: Codec) -> list[Change]:
         """Starts a new chain with the same state, and returns its first delta's changes."""
-        changes, before = self.whole(codec), self._stored
+        changes, before = self.whole(codec, joins_segments=True), self._stored
         self._stored, self.depth, self.cost = {}, -1, 0
         self.apply(changes, codec)
         for key, slot in before.items():

@@ -102,6 +102,6 @@ def _rechained(journal: RecordJournal, records: _Records, kept: Collection[int])
             continue
         depth = depth + 1 if delta.depth else 0
         if (delta.depth and not depth) or (delta.base is not None and delta.base.seq not in kept):
-            delta = delta._replace(changes=chain.whole(codecs[delta.codec]), base=None)
+            delta = delta._replace(changes=chain.whole(codecs[delta.codec], joins_segments=False), base=None)
         rewritten.append(journal.record(*record[:3], delta._replace(depth=depth)))
     return rewritten

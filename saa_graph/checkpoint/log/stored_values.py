@@ -39,6 +39,7 @@ class StoredList:
     def first(self, count: int) -> StoredList:
         """A new list of the segments that hold the first `count` items."""
         length = bisect_right(self.ends, count)
+        assert self.ends[length - 1] == count
         kept: StoredList = StoredList(self.segments[:length], self.ends[:length])
         if self._copied_segments:
             kept._copies, kept._copied_segments = self._copies[:count], min(length, self._copied_segments)
