@@ -23,6 +23,15 @@ _WAL_BYTES = 2**20  # SQLite's default lets the log grow to 4 MB, and a sync cos
 _RETRY_SECONDS = 0.001
 
 
+def _size_of(log_path: str) -> int:
+    """After a `stat`, Linux stamps the file's next write, which slows its sync. SQLite holds no lock on its log."""
+    descriptor = os.open(log_path, os.O_RDONLY)
+    try:
+        return os.lseek(descriptor, 0, os.SEEK_END)
+    finally:
+        os.close(descriptor)
+
+
 class SqliteDatabase:
     def __init__(self, path: str | os.PathLike[str], tables: Tables, timeout: float) -> None:
         self._path = None if path == ":memory:" else checked_path(tables.owner, path)
@@ -49,7 +58,7 @@ class SqliteDatabase:
         result = work(connection, *arguments)
         try:
             # The first commit after a checkpoint cuts the log's file back to this size.
-            if self._real_path and os.stat(f"{self._real_path}-wal").st_size > _WAL_BYTES:
+            if self._real_path and _size_of(f"{self._real_path}-wal") > _WAL_BYTES:
                 self._checkpoint(connection)
         except (sqlite3.Error, OSError):
             pass  # The change is committed, and the next writer tries again.
