@@ -10,7 +10,7 @@ from saa_graph import (
     RunnableConfig,
     SqliteSaver,
 )
-from saa_graph.agent import HumanInTheLoopHook, ReactAgent, ToolConfig
+from saa_graph.agent import HookPosition, HookPositions, HumanInTheLoopHook, JumpTo, ModelHook, ReactAgent, ToolConfig
 from saa_graph.ai import AssistantMessage, ToolCall
 from tests.agent.agents import WAYS, add, fault, results, roles, run, scripted, thread
 from tests.ai.provider import Provider, call, calls
@@ -155,3 +155,33 @@ def test_a_new_turn_in_place_of_an_answer_closes_the_calls(settings, refunds):
 def test_a_name_that_is_no_tool_is_refused_when_the_agent_is_built():
     with pytest.raises(GraphStateException, match="Did you mean 'add'"):
         scripted([], tools=[add], hooks=[HumanInTheLoopHook(["Add"])])
+
+
+@HookPositions(HookPosition.AFTER_MODEL)
+class Hurry(ModelHook):
+    def __init__(self, order):
+        self.order = order
+
+    def get_name(self):
+        return "hurry"
+
+    def get_order(self):
+        return self.order
+
+    def can_jump_to(self):
+        return [JumpTo.tool]
+
+    def after_model(self, state, config):
+        return {"jump_to": JumpTo.tool} if state["messages"][-1].text != "Done." else {}
+
+
+@pytest.mark.parametrize("order", [-1000, 1000])
+@pytest.mark.parametrize(("answer", "refunded"), [("approve", [1]), ("reject", [])])
+def test_a_jump_to_the_tools_does_not_skip_approval(order, answer, refunded, settings, refunds):
+    settings["hooks"].append(Hurry(order))
+    with Provider([calls(call("1", "refund", {"order": 1})), "Done."]) as provider:
+        agent = ReactAgent(name="a", model=provider.model(), **settings)
+        pause = agent.invoke_and_get_output("Refund", thread()).get()
+        assert refunds == [] and isinstance(pause, InterruptionMetadata)
+        assert agent.call(Command(resume=answer), thread()).text == "Done."
+    assert refunds == refunded

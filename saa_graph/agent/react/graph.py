@@ -10,6 +10,7 @@ import attrs
 
 from saa_graph import v1_1
 from saa_graph.agent.history import MESSAGES, History
+from saa_graph.agent.hooks.approval import HumanInTheLoopHook
 from saa_graph.agent.hooks.base import JUMP_TO, Hook, HookPosition, JumpTo
 from saa_graph.agent.hooks.nodes import HookNode, hook_nodes
 from saa_graph.agent.hooks.pii import PIIDetectionHook
@@ -68,14 +69,19 @@ class Layout:
                 node.id, Redacting(node.action, redactors, self.model.fixed_parts) if needs_rules else node.action
             )
         graph.add_edge(START, before[0].id)
-        _connect(graph, [*before, *reasoning], jumps)
+        # A jump to the tools goes by way of the approval hook, unless that has just run.
+        chain = [*before, *reasoning]
+        approval = next((place for place, node in enumerate(chain) if _asks_approval(node)), 0)
+        unapproved = jumps | {JumpTo.tool: chain[approval].id} if approval and acting else jumps
+        _connect(graph, chain[: approval + 1], unapproved)
+        _connect(graph, chain[approval:], jumps)
         self._leave_model(graph, reasoning[-1], jumps)
         if acting:
             _connect(graph, acting, jumps)
             targets = [jumps[JumpTo.model], jumps[JumpTo.end]]
             graph.add_conditional_edges(acting[-1].id, AfterTools(*targets), targets)
         # The after-agent hooks are where other jumps to the end lead.
-        _connect(graph, [*after, _Node(END, None)], jumps | {JumpTo.end: END})
+        _connect(graph, [*after, _Node(END, None)], unapproved | {JumpTo.end: END})
         return graph
 
     def _hooks_at(self, position: HookPosition) -> list[_Node]:
@@ -110,6 +116,10 @@ class Layout:
             )
         strategies[MESSAGES] = History()
         return strategies
+
+
+def _asks_approval(node: _Node) -> bool:
+    return isinstance(node.action, HookNode) and isinstance(node.action.hook, HumanInTheLoopHook)
 
 
 def _connect(graph: StateGraph, nodes: Sequence[_Node], targets: Mapping[JumpTo, str]) -> None:
