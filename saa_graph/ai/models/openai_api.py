@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from json import JSONDecodeError
 from threading import Lock
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
@@ -113,7 +113,7 @@ class OpenAiApi(JavaNamed):
         """A job that sends JSON and returns the JSON object in reply. Raises ModelException if that fails."""
         client = await self._client_for(driver)
         with self._errors_translated():
-            reply = await driver.call(partial(client.post, path, body=body, cast_to=object), True)
+            reply = await driver.call(self._request(client, path, body), True)
         if not isinstance(reply, dict):
             raise ModelException(f"{self._address(path)} did not reply with a JSON object. Check base_url.")
         if reply.get("error"):
@@ -125,14 +125,17 @@ class OpenAiApi(JavaNamed):
         client, openai = await self._client_for(driver), require_package("openai", type(self).__name__)
         kind = openai.AsyncStream[object] if driver.is_async else openai.Stream[object]
         with self._errors_translated():
-            request = partial(client.post, path, body=body, cast_to=object, stream=True, stream_cls=kind)
-            stream = await driver.call(request, True)
+            stream = await driver.call(partial(self._request(client, path, body), stream=True, stream_cls=kind), True)
             try:
                 async with aclosing(iterate(driver, stream)) as events:
                     async for event in events:
                         yield event
             finally:
                 await driver.call(stream.close, True)
+
+    def _request(self, client: Any, path: str, body: Mapping[str, Any]) -> Callable[..., Any]:
+        """The package takes longer to join two parts of a URL, and to write a long history, than to send them."""
+        return partial(client.post, self._settings()["base_url"] + path, content=_json_writer()(body), cast_to=object)
 
     async def _client_for(self, driver: Driver) -> Any:
         if self._lacks_key:
@@ -209,6 +212,22 @@ class OpenAiApi(JavaNamed):
         """Builds an `OpenAiApi`."""
 
     builder = builder_method(Builder)
+
+
+@cache
+def _json_writer() -> Callable[[object], bytes]:
+    """Writes as the `openai` package would. That package depends on pydantic, which is imported only now."""
+    from pydantic import TypeAdapter
+
+    adapter = TypeAdapter[Any](Any, config={"ser_json_inf_nan": "constants"})
+
+    def write(body: object) -> bytes:
+        try:
+            return adapter.dump_json(body, by_alias=True, exclude_unset=True)
+        except ValueError as error:
+            raise ModelException(f"The request cannot be sent as JSON. {error}") from None
+
+    return write
 
 
 async def _closing_at_shutdown(client: Any) -> AsyncGenerator[None, None]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
-from json import JSONDecoder
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 import attrs
@@ -24,8 +25,7 @@ _Options = TypeVar("_Options", covariant=True)
 
 EchoReasoning: TypeAlias = Literal["tool_calls", "all", "none"]
 
-_DECODER = JSONDecoder()
-_JSON_SPACE = " \t\n\r"
+_SHORT = 256
 
 # These go into the request under their own names.
 _PLAIN_SETTINGS = (
@@ -200,15 +200,19 @@ def _wire_messages(messages: list[Message], echo: EchoReasoning) -> list[dict[st
     for message in wire:
         for call in message.get("tool_calls") or ():
             # Many servers parse the arguments of earlier calls, and would refuse the history for good.
-            if (function := call.get("function")) and not _is_object(function["arguments"]):
-                function["arguments"] = "{}"
+            if function := call.get("function"):
+                arguments = function["arguments"]
+                if not (_is_short_object if len(arguments) <= _SHORT else _is_object)(arguments):
+                    function["arguments"] = "{}"
     return wire
 
 
 def _is_object(arguments: str) -> bool:
-    """Every request asks this of every earlier call, and `json.loads` takes twice as long."""
-    text = arguments.strip(_JSON_SPACE)
     try:
-        return text.startswith("{") and _DECODER.raw_decode(text)[1] == len(text)
+        return isinstance(json.loads(arguments), dict)
     except (ValueError, RecursionError):
         return False
+
+
+_is_short_object = lru_cache(maxsize=4096)(_is_object)
+"""Every request asks about every earlier call."""

@@ -86,6 +86,13 @@ def test_a_prompts_options_override_the_models_field_by_field(provider):
     assert provider.headers[0]["X-Team"] == "a"
 
 
+def test_an_extra_body_that_is_no_json_is_refused_before_any_request(provider):
+    model = OpenAiChatModel(OpenAiApi(api_key=KEY, base_url=provider.url), OpenAiChatOptions(model="m"))
+    with pytest.raises(ModelException, match="cannot be sent as JSON"):
+        model.call(Prompt("Hi", OpenAiChatOptions(extra_body={"a": object()})))
+    assert provider.requests == []
+
+
 def test_an_image_is_sent_as_a_part(provider):
     provider.replies = ["A cat"]
     request = ChatClient(provider.model()).prompt().user(lambda user: user.text("What?").media("image/png", b"png"))
