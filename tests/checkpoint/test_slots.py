@@ -9,6 +9,7 @@ import pytest
 
 from saa_graph.checkpoint.log import copying
 from saa_graph.checkpoint.log.copying import clone, same
+from saa_graph.checkpoint.log.private_items import NO_ITEMS
 from saa_graph.state.messages import AssistantMessage, ToolCall, ToolResponse, ToolResponseMessage, Usage, UserMessage
 
 
@@ -59,7 +60,7 @@ def test_messages_are_copied_without_deepcopy(monkeypatch):
     assert calls == []
 
 
-@pytest.mark.parametrize(
+changes = pytest.mark.parametrize(
     "change",
     [
         lambda items: setattr(items[0], "text", "Ho"),
@@ -71,8 +72,32 @@ def test_messages_are_copied_without_deepcopy(monkeypatch):
         lambda items: items[2].responses.pop(),
         lambda items: items[3].value.__setitem__(0, -0.0),
         lambda items: delattr(items[0], "name"),
+        lambda items: items[1].extra.update(a=1),
+        lambda items: items[2].metadata.update(a=1),
+        lambda items: items.__setitem__(0, AssistantMessage("Hi", {"tags": ["a"]})),
     ],
 )
+
+
+@changes
+def test_a_change_to_a_runs_copy_is_seen_and_does_not_reach_the_private_items(change):
+    private = NO_ITEMS.plus(history())
+    items = private.clones()
+    assert items == history()
+    assert [type(item) for item in items] == [type(item) for item in history()]
+    assert private.are_start_of([*items, "more"])
+    change(items)
+    assert not private.are_start_of(items)
+    assert private.clones() == history()
+
+
+def test_a_copied_message_still_converts_what_is_assigned_to_it():
+    [copied] = NO_ITEMS.plus([AssistantMessage("Hi")]).clones()
+    copied.tool_calls = (ToolCall("1", "add", "{}"),)
+    assert type(copied.tool_calls) is list
+
+
+@changes
 def test_a_change_is_seen_and_does_not_reach_the_copy(change):
     items = history()
     copied = clone(items)

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from saa_graph.checkpoint.log.slots import ATOMS as ATOMS
-from saa_graph.checkpoint.log.slots import SlotFunctions, slot_functions
+from saa_graph.checkpoint.log.slots import Content, SlotFunctions, content_of, plain_slots, slot_functions
 from saa_graph.reflection.fields import declared_fields
 from saa_graph.reflection.kinds import is_pydantic_model, is_record
 
@@ -57,7 +57,23 @@ def _clone(value: Any, seen: dict[int, Any]) -> Any:
 
 @lru_cache(maxsize=1024)
 def _slot_functions(kind: Any) -> SlotFunctions | None:
-    return slot_functions(kind, _clone, _same)
+    slots = plain_slots(kind)
+    return _functions_for_contents(kind, (Content.ANYTHING,) * len(slots)) if slots else None
+
+
+@lru_cache(maxsize=1024)
+def _functions_for_contents(kind: Any, contents: tuple[Content, ...]) -> SlotFunctions:
+    return slot_functions(kind, contents, _GENERAL)
+
+
+def functions_for(value: Any) -> SlotFunctions:
+    """The quickest way to copy, and to compare with, a value that never changes."""
+    kind: Any = type(value)
+    try:
+        contents = tuple([content_of(getattr(value, name)) for name in plain_slots(kind)])
+    except AttributeError:
+        return _GENERAL  # A slot is unset.
+    return _functions_for_contents(kind, contents) if contents else _GENERAL
 
 
 def _clone_around_uncopyable(value: Any, seen: dict[int, Any]) -> Any:
@@ -109,7 +125,7 @@ def _same(copy: Any, value: Any, seen: dict[tuple[int, int], object]) -> bool:
     if kind in ATOMS:
         # Equality would take -0.0 for 0.0, and no NaN for another.
         return repr(copy) == repr(value) if kind in (float, complex) else bool(copy == value)
-    if (slots := _slot_functions(kind)) is not None:  # type: ignore[arg-type]
+    if kind is not list and (slots := _slot_functions(kind)) is not None:  # type: ignore[arg-type]
         try:
             return slots.same(copy, value, seen)
         except AttributeError:
@@ -137,3 +153,6 @@ def _contents(value: Any) -> list[Any]:
     """What `deepcopy` would rebuild an object from. Its own `==` may ignore fields or compare identities."""
     parts = value.__reduce_ex__(4)
     return [*parts[:3], *(None if items is None else list(items) for items in parts[3:5])]
+
+
+_GENERAL = SlotFunctions(_clone, _same)

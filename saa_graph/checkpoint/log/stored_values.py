@@ -8,7 +8,8 @@ from operator import is_
 from typing import Any
 
 from saa_graph.checkpoint.log.codecs import Codec
-from saa_graph.checkpoint.log.copying import ATOMS, clone, same
+from saa_graph.checkpoint.log.copying import ATOMS
+from saa_graph.checkpoint.log.private_items import NO_ITEMS
 
 
 class StoredList:
@@ -21,7 +22,7 @@ class StoredList:
         self.count = ends[-1]
         self.live: list[Any] | None = None
         """The run's objects that were stored, if known. Finding them in place is quicker than comparing them."""
-        self._copies: list[Any] = []
+        self._copies = NO_ITEMS
         """The items of the first segments, decoded and never handed out. Copying is quicker than decoding again."""
         self._copied_segments = 0
 
@@ -42,7 +43,7 @@ class StoredList:
         assert self.ends[length - 1] == count
         kept: StoredList = StoredList(self.segments[:length], self.ends[:length])
         if self._copied_segments:
-            kept._copies, kept._copied_segments = self._copies[:count], min(length, self._copied_segments)
+            kept._copies, kept._copied_segments = self._copies.first(count), min(length, self._copied_segments)
         return kept
 
     def shared_start(self, items: list[Any], key: str, codec: Codec) -> int:
@@ -62,7 +63,7 @@ class StoredList:
     def forget_objects(self, copies_too: bool) -> None:
         self.live = None
         if copies_too:
-            self._copies, self._copied_segments = [], 0
+            self._copies, self._copied_segments = NO_ITEMS, 0
 
     def decoder(self, key: str, codec: Codec, keeps_copies: bool) -> Callable[[], list[Any]]:
         segments, length = self.segments, len(self.segments)
@@ -71,9 +72,9 @@ class StoredList:
 
         def from_copies() -> list[Any]:
             if self._copied_segments < length:
-                self._copies = self._copies + codec.private_items(key, segments[self._copied_segments : length])
+                self._copies = self._copies.plus(codec.private_items(key, segments[self._copied_segments : length]))
                 self._copied_segments = length
-            return clone(self._copies)  # type: ignore[no-any-return]
+            return self._copies.clones()
 
         return from_copies
 
@@ -94,7 +95,7 @@ class StoredList:
         if known is not None and ATOMS.issuperset(map(type, known)) and all(map(is_, known, items)):
             return True
         first, copied = self._copied_segments, len(self._copies)
-        if not same(self._copies, items[:copied]):
+        if not self._copies.are_start_of(items):
             first = copied = 0
         self.live = None
         if first < len(self.segments) and not codec.holds_items(key, self.segments[first:], items[copied : self.count]):
