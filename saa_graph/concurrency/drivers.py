@@ -30,7 +30,7 @@ GRACE_SECONDS = 1.0
 
 _INSISTED_GRACE_SECONDS = 0.25
 
-NEVER_PENDING = frozenset({dict, str, list, type(None)})
+NEVER_PENDING = frozenset({dict, str, list, int, float, bool, type(None)})
 
 
 class Overdue(Exception):

@@ -109,8 +109,12 @@ class StepExecution:
                 is_saved = run.thread.journal is not None
                 calls = run.session.calls.of_step(self.key()) if is_saved else self._earlier_calls or StepCalls()
                 self._matcher = Matcher(calls, run.thread.program.has_run)
-                self.has_calls = True
+                self.note_calls()
             return self._matcher
+
+    def note_calls(self) -> None:
+        """Notes that the `CallLog` holds something of this step, to be let go once the step is saved."""
+        self.has_calls = True
 
     def _match(self, call: Call) -> int:
         from saa_graph.runtime.calls.caller import find_caller

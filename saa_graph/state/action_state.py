@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, reduce
 from itertools import groupby
 from operator import attrgetter, is_
 from types import CoroutineType
@@ -37,9 +37,12 @@ _PAST_THE_STRATEGY = frozenset({ChangeInPlace, Removal})
 _PLAIN_TYPES = frozenset({str, int, float, bool, list, dict, tuple})
 
 
-def _is_stream(kind: type) -> bool:
+def _class_streams(kind: type) -> bool:
     """An open file is an iterator too, but a node that returns one means the file."""
     return issubclass(kind, (Iterator, AsyncIterator, Publisher)) and not hasattr(kind, "seek")
+
+
+_is_stream: Callable[[type], bool] = lru_cache(maxsize=256)(_class_streams)
 
 
 def _lists_streams(items: list[Any]) -> bool:
@@ -258,17 +261,20 @@ class ActionState(OverAllState):
             rules.store(data, key, values[0])
         else:
             if isinstance(old, (list, dict, set)) and type(strategy) is not MergeStrategy:
-                given, values = values, [value for value in values if value is not old]
-                # A node returns the key's own value to say that it has changed it in place.
-                self.rewrote_items |= len(values) < len(given)
+                for value in values:
+                    if value is old:
+                        # A node returns the key's own value to say that it has changed it in place.
+                        values, self.rewrote_items = [each for each in values if each is not old], True
+                        break
             if is_new:
-                values = [strategy.prepare(value) for value in values]
+                values = list(map(strategy.prepare, values))
             if values and not defer:
                 new = self._reduce(strategy, key, old, values, is_new)
                 rules.store(data, key, values[-1] if values[-1] is MARK_FOR_REMOVAL else new)
                 if strategy.appends and type(old) is list and not _only_grew(old, new, values):
                     self.rewrote_items = True
-        self.writes += [(key, value) for value in values]
+        for value in values:
+            self.writes.append((key, value))
 
     def _reduce(self, strategy: KeyStrategy, key: str, value: Any, writes: Sequence[Any], is_new: bool) -> Any:
         try:
@@ -343,6 +349,8 @@ class ChildState(ActionState):
 def _only_grew(old: list[Any], new: Any, writes: Sequence[Any]) -> bool:
     if type(new) is not list or len(new) < len(old):
         return False
+    if len(writes) == 1 and len(new) == len(old) + 1 and new[-1] is writes[0]:
+        return True
     added = [item for write in writes for item in items_of(write)]
     return len(new) == len(old) + len(added) and all(map(is_, new[len(old) :], added))
 

@@ -25,16 +25,18 @@ async def durable_call(driver: Driver, key: str, job: Job[T], *, saves_result: b
     execution = current_step.get()
     if execution is None or not execution.is_open:
         return await job(driver)
-    run, step_key, outer = execution.run, execution.key(), execution.scope_key()
-    calls, key = run.session.calls, f"{outer}/{key}"
+    run = execution.run
+    calls, key = run.session.calls, f"{execution.scope_key()}/{key}"
     is_saved = run.thread.journal is not None
-    if is_saved and key in execution.matcher().calls.results:
-        return calls.result(step_key, key, run.place)  # type: ignore[no-any-return]
+    if is_saved and not calls.is_empty() and key in execution.matcher().calls.results:
+        return calls.result(execution.key(), key, run.place)  # type: ignore[no-any-return]
+    step_key = execution.key() if saves_result else ""
     token = current_scope.set(CallScope(execution, key))
     try:
         result = await job(driver)
     finally:
         current_scope.reset(token)
     if is_saved and saves_result:
+        execution.note_calls()
         await run.thread.call_to_the_end(driver, run.session.save_result, step_key, key, result, run.place)
     return result

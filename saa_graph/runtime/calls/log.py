@@ -34,6 +34,9 @@ class CallLog:
                     step_key, key = entry.notes["finished"]
                     self.of_step(step_key).results[key] = entry.values()[_RESULT]
 
+    def is_empty(self) -> bool:
+        return not self._steps
+
     def of_step(self, step_key: str) -> StepCalls:
         return self._steps.setdefault(step_key, StepCalls())
 
