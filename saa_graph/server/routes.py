@@ -34,8 +34,16 @@ async def _service(request: Request) -> Service:
     return service
 
 
-async def _thread_id(thread_id: Annotated[str, Path(description="Percent-encoded, slashes too.")]) -> str:
-    return unquote(thread_id)
+async def _thread_id(
+    thread_id: Annotated[str, Path(description="Percent-encoded, slashes too.")],
+    in_query: Annotated[
+        str | None,
+        Query(
+            alias="id", min_length=1, description="The thread id, if the path has `-`. No path can hold `.` or `..`."
+        ),
+    ] = None,
+) -> str:
+    return in_query if thread_id == "-" and in_query is not None else unquote(thread_id)
 
 
 Served = Annotated[Service, Depends(_service)]

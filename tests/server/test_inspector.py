@@ -3,6 +3,8 @@
 import re
 from decimal import Decimal
 
+import pytest
+
 from saa_graph import END, START, CompileConfig, SqliteSaver, StateGraph, interrupt
 from saa_graph.server import create_app
 from tests.server import graphs
@@ -58,6 +60,25 @@ def test_a_run_is_watched_through_a_reload_stopped_fails_and_is_resumed_to_its_e
         "text": "正在处理 done",
         "log": ["prepare", "好的", "send"],
     }
+
+
+@pytest.mark.parametrize("thread", [".", ".."])
+def test_a_thread_whose_id_is_dots_is_started_answered_and_deleted(page, serve, thread):
+    graph = chain(StateGraph(), ask=lambda state: {"ok": interrupt("Send?")}).compile()
+    graph.invoke({}, on("-"))
+    visit(page, serve(graph))
+    page.get_by_label("Thread id").fill(thread)
+    button(page, "Start run").click()
+    expect(page.locator(".shape.paused text")).to_have_text("ask")
+    page.reload()
+    button(page, "Yes").click()
+    expect(steps(page)).to_have_text(["ask", "Start"])
+    assert graph.get_state(on(thread)).state()["ok"] is True
+
+    button(page, "Delete").click()
+    button(page, "Delete thread").click()
+    expect(page.locator(".threads .name")).to_have_text(["-"])
+    assert graph.get_state(on("-")).next() == "ask"
 
 
 def test_a_reviewer_works_through_what_another_process_left_waiting(page, serve, tmp_path):

@@ -18,10 +18,14 @@ export const setToken = (token) => remember("token", token);
 export function withQuery(path, query) {
   const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
   const text = new URLSearchParams(pairs.filter(([, value]) => value)).toString();
-  return text ? `${path}?${text}` : path;
+  return text ? `${path}${path.includes("?") ? "&" : "?"}${text}` : path;
 }
 
-export const threadPath = (...parts) => ["threads", ...parts.map(encodeURIComponent)].join("/");
+/** A browser resolves the segments `.` and `..` however they are encoded, so those ids go in the query. */
+export function threadPath(id, ...parts) {
+  if (id === "." || id === "..") return withQuery(threadPath("-", ...parts), { id });
+  return ["threads", ...[id, ...parts].map(encodeURIComponent)].join("/");
+}
 
 /** An object's JSON from its members' JSON. Parsing what a person typed would turn 1.0 into 1, and round large integers. */
 export const objectText = (members) => `{${members.map(([key, text]) => `${JSON.stringify(key)}:${text}`).join(",")}}`;
@@ -42,7 +46,8 @@ export const read = async (path) => (await request(path)).json();
 export const send = (method, path, body) => request(path, { method, body });
 
 /** Starts a run that goes on when the page is closed or reloaded. */
-export const run = (threadId, action, body) => send("POST", `${threadPath(threadId, action)}?detach=true`, body);
+export const run = (threadId, action, body) =>
+  send("POST", withQuery(threadPath(threadId, action), { detach: true }), body);
 
 /** Yields server-sent events. `EventSource` cannot send a token. */
 export async function* events(path, signal) {
