@@ -25,8 +25,7 @@ bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: $(VENV)/has-docs
-	$(BIN)/pdoc --output-directory site --docformat google --no-show-source saa_graph \
-		$(addprefix saa_graph.,v1_1 ai agent node reactor store scheduling server porting testing)
+	$(BIN)/python docs/reference.py site
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

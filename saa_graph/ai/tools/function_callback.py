@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterable, Callable, Iterator, Mapping
 from contextlib import aclosing
 from types import NoneType
-from typing import Any, Self, final
+from typing import TYPE_CHECKING, Any, Self, final
 
 from saa_graph.ai.errors import ToolArgumentsException, require_package
 from saa_graph.ai.functions import is_async
@@ -15,6 +15,9 @@ from saa_graph.builders import BuilderOf, Setter, builder_method
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.jobs import iterate
 from saa_graph.errors import GraphStateException
+
+if TYPE_CHECKING:
+    from saa_graph.ai.tools.signatures import Signature
 
 
 @final
@@ -57,7 +60,7 @@ class FunctionToolCallback(ToolCallback):
         if name is None:
             name = mark.name or _name_of(function, declaration)
         owner = f"The tool {name!r}"
-        self._signature: signatures.Signature = (
+        self._signature: Signature = (
             signatures.parameters_of(target, owner)
             if input_type is None
             else signatures.OneInput(target, input_type, input_schema is not None, owner)
