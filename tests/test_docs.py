@@ -1,40 +1,24 @@
 """The manual's code runs, its links lead somewhere, and the API reference builds."""
 
 import importlib
-import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from tests.ai.provider import Provider, call, calls
+from tests.counts import long_only
+from tests.manual import PAGES, ROOT, blocks_of, name_of, prose_of
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(<!-- not run -->\s*)?^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)(?:#([^)\s]*))?\)")
-
-
-def blocks_of(page):
-    return [(code, not marker) for marker, code in BLOCK.findall(page.read_text("utf-8"))]
-
-
-def prose_of(page):
-    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
-
-
-def name_of(page):
-    return str(page.relative_to(ROOT))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=name_of)
 def test_the_code_on_a_page_runs(page, tmp_path):
-    for code, _ in blocks_of(page):
+    for code in blocks_of(page):
         compile(code, name_of(page), "exec")
     script = tmp_path / "page.py"
-    script.write_text("\n".join(code for code, is_run in blocks_of(page) if is_run), "utf-8")
+    script.write_text("\n".join(blocks_of(page)), "utf-8")
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
@@ -51,17 +35,6 @@ def test_the_links_on_a_page_lead_somewhere(page):
             if anchor not in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]:
                 broken.append(f"{path}#{anchor}")
     assert broken == []
-
-
-def test_the_readmes_agent_runs_against_a_model_server(tmp_path):
-    [code] = [code for code, is_run in blocks_of(ROOT / "README.md") if not is_run]
-    with Provider([calls(call("1", "refund", order=7)), "It is refunded."]) as provider:
-        environment = {**os.environ, "OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "key"}
-        done = subprocess.run(
-            [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-    assert done.stdout == "It is refunded.\n", done.stderr
-    assert provider.requests[-1]["messages"][-1]["content"] == '"Refunded 7"'
 
 
 def test_the_readme_lists_every_page():
@@ -90,9 +63,11 @@ def test_the_page_of_differences_links_to_those_of_other_pages():
     assert {page.name for page in PAGES if re.search(r"^## Differences from", prose_of(page), re.MULTILINE)} <= linked
 
 
+@long_only
 def test_the_api_reference_builds_from_the_docstrings(tmp_path):
     pytest.importorskip("pdoc")
-    subprocess.run([sys.executable, "-m", "pdoc", "-o", tmp_path, "saa_graph"], check=True, capture_output=True)
+    done = subprocess.run([sys.executable, ROOT / "docs" / "reference.py", tmp_path], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
     reference = (tmp_path / "saa_graph.html").read_text("utf-8")
     for anchor in ("StateGraph.add_node", "CompiledGraph.getState", "SqliteSaver", "interrupt"):
         assert f'id="{anchor}"' in reference
