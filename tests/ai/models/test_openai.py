@@ -87,7 +87,7 @@ def test_a_prompts_options_override_the_models_field_by_field(provider):
 
 
 def test_an_extra_body_that_is_no_json_is_refused_before_any_request(provider):
-    model = OpenAiChatModel(OpenAiApi(api_key=KEY, base_url=provider.url), OpenAiChatOptions(model="m"))
+    model = OpenAiChatModel("m", api_key=KEY, base_url=provider.url)
     with pytest.raises(ModelException, match="cannot be sent as JSON"):
         model.call(Prompt("Hi", OpenAiChatOptions(extra_body={"a": object()})))
     assert provider.requests == []
