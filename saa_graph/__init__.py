@@ -55,6 +55,7 @@ from saa_graph.runtime.program import SubgraphMemory
 from saa_graph.runtime.step import interrupt
 from saa_graph.runtime.streaming.generator import AsyncNodeGenerator
 from saa_graph.serializer.base import PlainTextStateSerializer, Serializer, StateSerializer
+from saa_graph.serializer.registration import storable
 from saa_graph.state.key_strategy_factory import KeyStrategyFactory, KeyStrategyFactoryBuilder
 from saa_graph.state.over_all_state import HumanFeedback, OverAllState, OverAllStateBuilder, OverAllStateFactory
 from saa_graph.state.strategies import (
@@ -289,6 +290,7 @@ __all__ = [
     "node_async",
     "saver_from_url",
     "set_max_threads",
+    "storable",
     "to_openai_messages",
 ]
 

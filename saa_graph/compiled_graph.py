@@ -93,6 +93,22 @@ class CompiledGraph(JavaNamed):
         copy = self._state_graph.get_state_serializer().clone_object(OverAllState(data))
         return OverAllState(copy.data(), self.get_key_strategy_map())
 
+    def get_initial_state(self, inputs: Mapping[str, Any], config: RunnableConfig | None = None) -> dict[str, Any]:
+        """The thread's values after the inputs have gone through their strategies. Nothing runs or is saved.
+
+        Args:
+            inputs: What `invoke` would get.
+            config: Names the thread. Without a thread id or a checkpoint, there are no values before the inputs.
+
+        Returns:
+            A new dict.
+        """
+        has_thread = self.runner.saver is not None and config is not None and config.thread_id().is_present()
+        saved = self.state_of(config) if has_thread else Optional[StateSnapshot].empty()
+        state = OverAllState(saved.map(lambda snapshot: dict(snapshot.state())).or_else({}))
+        state.update_state_with_key_strategies(inputs, self.get_key_strategy_map())
+        return dict(state)
+
     def with_lifecycle_listener(self, listener: GraphLifecycleListener) -> CompiledGraph:
         """A copy of this graph, on the same saver, whose runs also tell this listener."""
         graph: CompiledGraph = copy(self)
@@ -422,6 +438,7 @@ class CompiledGraph(JavaNamed):
     getMaxIterations = get_max_iterations
     getKeyStrategyMap = get_key_strategy_map
     cloneState = clone_state
+    getInitialState = get_initial_state
     withLifecycleListener = with_lifecycle_listener
     withSaver = with_saver
     ainvokeAndGetOutput = ainvoke_and_get_output

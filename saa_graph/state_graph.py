@@ -288,7 +288,7 @@ class StateGraph(JavaNamed):
         return _FunctionStateFactory(factory) if isinstance(factory(), OverAllState) else None
 
     def get_state_serializer(self) -> PlainTextStateSerializer:
-        """The serializer that the graph was given, or else its own `JacksonStateSerializer`."""
+        """The serializer that the graph was given, or else its own `SpringAIJacksonStateSerializer`."""
         return self.declaration.serializer()
 
     def get_state_factory(self) -> Callable[[dict[str, Any]], OverAllState]:

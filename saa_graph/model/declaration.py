@@ -38,9 +38,9 @@ class StateDeclaration:
 
     def serializer(self) -> PlainTextStateSerializer:
         if self._serializer is None:
-            from saa_graph.serializer.jackson import JacksonStateSerializer
+            from saa_graph.serializer.spring_ai import SpringAIJacksonStateSerializer
 
-            self._serializer = JacksonStateSerializer().including(self.define().types)
+            self._serializer = SpringAIJacksonStateSerializer().including(self.define().types)
         return self._serializer
 
 

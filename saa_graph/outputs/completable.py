@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from contextlib import suppress
 from contextvars import copy_context
+from copy import deepcopy
 from functools import partial
 from threading import Lock
 from types import CoroutineType
@@ -262,6 +263,11 @@ class CompletableFuture(JavaNamed, Generic[T]):
                 if (task := asyncio.current_task()) is None or task.cancelling() or not self.is_cancelled():
                     raise
         return self.get()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> CompletableFuture[T]:
+        """A copy of one that has its value. Any other is shared, since a copy would never finish."""
+        has_value = self.is_done() and _outcome(self._future)[1] is None
+        return self.completed_future(deepcopy(self._future.result(), memo)) if has_value else self
 
     def __del__(self) -> None:
         future = self._future

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from saa_graph.exports import lazy_exports
+from saa_graph.serializer.registration import storable
 
 if TYPE_CHECKING:
     from saa_graph.serializer.base import PlainTextStateSerializer, Serializer, StateSerializer
@@ -24,4 +25,5 @@ __all__ = [
     "Serializer",
     "SpringAIJacksonStateSerializer",
     "StateSerializer",
+    "storable",
 ]

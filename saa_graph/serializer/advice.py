@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from enum import Enum
 from itertools import islice
@@ -13,20 +12,11 @@ from saa_graph.reflection.kinds import is_record
 from saa_graph.serializer.errors import EncodingError
 from saa_graph.serializer.layouts import layout_of
 from saa_graph.serializer.library_types import library_type_of
+from saa_graph.serializer.registration import default_name, full_name
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS
 
-_ENCLOSING_FUNCTIONS = re.compile(r"[\w.<>]*<locals>\.")
 _JSON_TYPES = (list, bool, type(None))
 _OBJECTS_SEARCHED = 1000
-
-
-def default_name(cls: type) -> str:
-    """The name of a class without its module, so that the class can move."""
-    return _ENCLOSING_FUNCTIONS.sub("", cls.__qualname__)
-
-
-def full_name(cls: type) -> str:
-    return f"{cls.__module__}.{default_name(cls)}"
 
 
 def describes_itself(cls: type) -> bool:

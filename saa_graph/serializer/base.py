@@ -207,8 +207,9 @@ class PlainTextStateSerializer(StateSerializer[OverAllState]):
         return "plain/text"
 
     def get_state_type(self) -> type[OverAllState]:
-        """The class of the states that `read` returns."""
-        return OverAllState
+        """The class of the states that `read` returns: the state factory if that is a class, or `OverAllState`."""
+        factory = self.state_factory()
+        return factory if isinstance(factory, type) else OverAllState
 
     def bytes_to_object(self, data: bytes, /) -> OverAllState:
         """Read a state from UTF-8 text.

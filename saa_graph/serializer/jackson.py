@@ -41,13 +41,13 @@ class JacksonStateSerializer(PlainTextStateSerializer):
         serializer = JacksonStateSerializer(types=[Order])
         state = serializer.read(serializer.write({"order": order}))
 
-    Your own classes must be in `types`, registered, or reachable from the state schema.
+    Your own classes must be in `types`, registered, marked `@storable`, or reachable from the state schema.
 
     Args:
         state_factory: Makes a state from a dict. Defaults to `OverAllState`.
-        types: Classes to `register`.
         converter: A cattrs converter whose hooks and hook factories decide how your classes are stored. The serializer
             does not change it.
+        types: Classes to `register`.
 
     Raises:
         GraphStateException: An argument is of the wrong type, or two classes in `types` have the same name.
@@ -56,9 +56,9 @@ class JacksonStateSerializer(PlainTextStateSerializer):
     def __init__(
         self,
         state_factory: Callable[[dict[str, Any]], OverAllState] | None = None,
+        converter: BaseConverter | None = None,
         *,
         types: Iterable[type] = (),
-        converter: BaseConverter | None = None,
     ) -> None:
         super().__init__(state_factory)
         if converter is not None and not hasattr(converter, "get_structure_hook"):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Final, NamedTuple
 
-from saa_graph.serializer import numpy_values
+from saa_graph.serializer import futures, numpy_values
 from saa_graph.serializer.errors import EncodingError
 
 
@@ -100,7 +100,14 @@ _ROWS: Final = (
     _ARRAY,
     _SCALAR,
 )
-LIBRARY_BY_TAG: Final = {row.tag: row for row in _ROWS}
+_OWN_ROWS: Final = {
+    path: _row(path, dict, to_payload, build)._replace(tag=f"saa:{path.rpartition('.')[2]}")
+    for path, to_payload, build in (
+        ("saa_graph.outputs.completable.CompletableFuture", futures.future_payload, futures.future_of),
+        ("saa_graph.outputs.graph_response.GraphResponse", futures.response_payload, futures.response_of),
+    )
+}
+LIBRARY_BY_TAG: Final = {row.tag: row for row in (*_ROWS, *_OWN_ROWS.values())}
 
 _PUBLIC_MODULES: Final = {
     **{module: module for module in (row.tag.removeprefix("py:").rpartition(".")[0] for row in _ROWS)},
@@ -115,7 +122,7 @@ def library_type_of(cls: type) -> LibraryType | None:
     """The stored form of exactly this class, if it has one. A subclass may hold more, so it has none."""
     module = _PUBLIC_MODULES.get(cls.__module__)
     if module is None:
-        return None
+        return _OWN_ROWS.get(f"{cls.__module__}.{cls.__qualname__}")
     if module == "numpy" and cls.__name__ != "record" and issubclass(cls, _imported("numpy").generic):
         return _SCALAR
     return LIBRARY_BY_TAG.get(f"py:{module}.{cls.__qualname__}")

@@ -11,19 +11,19 @@ from typing import Any
 from saa_graph.errors import GraphStateException
 from saa_graph.optional import Optional
 from saa_graph.reflection.reachable import reachable_classes
-from saa_graph.serializer.advice import default_name, describes_itself, full_name, hook_lines, name_clash, unregistered
+from saa_graph.serializer.advice import describes_itself, hook_lines, name_clash, unregistered
 from saa_graph.serializer.errors import EncodingError, quoted
 from saa_graph.serializer.hooks import Hooks, UserConverter
 from saa_graph.serializer.layouts import Layout, Parts, layout_of
 from saa_graph.serializer.library_types import LibraryType, library_type_of
 from saa_graph.serializer.message_layout import MessageLayout
+from saa_graph.serializer.registration import RESERVED_PREFIXES, STORABLE, checked_name, default_name, full_name
 from saa_graph.serializer.standard_types import STANDARD_BY_CLASS
 from saa_graph.state.document import Document
 from saa_graph.state.messages import STORED_TYPES, ChatResponse, Generation, Message
 from saa_graph.state.over_all_state import HumanFeedback
 from saa_graph.state.strategies import RemoveByHash, ReplaceAllWith
 
-_RESERVED_PREFIXES = ("py:", "saa:")
 _REGISTERING = threading.Lock()
 
 
@@ -117,7 +117,7 @@ class StoredClass:
 
 
 def _unknown(name: str) -> EncodingError:
-    if name.startswith(_RESERVED_PREFIXES):
+    if name.startswith(RESERVED_PREFIXES):
         return EncodingError(f"this release has no tag {quoted(name)}. Upgrade saa-graph, if a newer one wrote it.")
     reason = f"no class is registered as {quoted(name)}. Call serializer.register(TheClass, {quoted(name)})."
     return EncodingError(reason)
@@ -140,17 +140,9 @@ class Registrations:
         self.reached: tuple[type, ...] = ()
 
     def add(self, cls: type, name: str | None) -> None:
-        if not isinstance(cls, type):
-            raise GraphStateException(f"Only a class can be registered, not a {type(cls).__name__}. Pass the class.")
-        if name is None:
-            if cls in STANDARD_BY_CLASS or cls in _library_classes():
-                return
-            name = default_name(cls)
-        if type(name) is not str or not name or not name.isprintable() or name.startswith(_RESERVED_PREFIXES):
-            raise GraphStateException(
-                f"{full_name(cls)} cannot be registered as {quoted(name)}. "
-                "Pass printable text that starts with neither 'py:' nor 'saa:'."
-            )
+        is_named, name = name is not None, checked_name(cls, name)
+        if not is_named and (cls in STANDARD_BY_CLASS or cls in _library_classes()):
+            return
         reached = reachable_classes([cls])
         with _REGISTERING:
             holder = self.names.get(name, cls)
@@ -180,6 +172,8 @@ class Registry:
             return library_type
         if stored is not None and stored.is_writable():
             return stored
+        if (name := STORABLE.name_of(cls)) is not None:
+            return tables.storable(cls, name)
         if cls in tables.clashes:
             raise EncodingError(tables.clashes[cls])
         raise unregistered(value, [each.cls for each in tables.stored.values() if each.is_writable()])
@@ -189,6 +183,8 @@ class Registry:
         tables = self._current_tables()
         if (stored := tables.stored.get(name)) is not None:
             return stored
+        if classes := STORABLE.named(name):
+            return tables.storable(classes[-1], name)
         raise EncodingError(tables.clashes[name]) if name in tables.clashes else _unknown(name)
 
     def _current_tables(self) -> _Tables:
@@ -205,6 +201,7 @@ class _Tables:
         """Each class is here under itself and under its names."""
         self.clashes: dict[type | str, str] = {}
         """Messages for classes that share a name. They are raised on saving or loading, which may never happen."""
+        self._storable: dict[tuple[type, str], StoredClass] = {}
         for name, cls in self.names.items():
             if cls not in self.stored:
                 self.stored[cls] = StoredClass(cls, name, self._converter)
@@ -213,11 +210,24 @@ class _Tables:
         reached = reachable_classes((*annotations, *registrations.reached))
         unnamed = [cls for cls in reached if cls not in self.stored and cls not in STANDARD_BY_CLASS]
         self._add([cls for cls in unnamed if describes_itself(cls)], hooks_only=False)
-        self._add([cls for cls in unnamed if not describes_itself(cls)], hooks_only=True)
+        plain = [cls for cls in unnamed if not describes_itself(cls) and STORABLE.name_of(cls) is None]
+        self._add(plain, hooks_only=True)
         self._add_own_names()
         # Stores hold these under their default names too, from serializers that had to register them.
         for cls in (ChatResponse, Generation):
             self.stored.setdefault(cls.__name__, self.stored[cls])
+
+    def storable(self, cls: type, name: str) -> StoredClass:
+        """A class marked `@storable`. It comes last, so importing one never changes what a name means here."""
+        if name in self.clashes:
+            raise EncodingError(self.clashes[name])
+        holder = self.stored.get(name)
+        for rival in [holder.cls] if holder else STORABLE.named(name):
+            if rival is not cls:
+                raise EncodingError(name_clash(name, rival, cls))
+        if (cls, name) not in self._storable:
+            self._storable[cls, name] = StoredClass(cls, name, self._converter)
+        return self._storable[cls, name]
 
     def _add(self, classes: list[type], *, hooks_only: bool) -> None:
         for name, claimants in _by_default_name(classes).items():

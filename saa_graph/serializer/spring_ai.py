@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from saa_graph.serializer.jackson import JacksonStateSerializer
-from saa_graph.state.over_all_state import OverAllState
 
 if TYPE_CHECKING:
     from cattrs import BaseConverter
 
 
 class SpringAIJacksonStateSerializer(JacksonStateSerializer):
-    """A `JacksonStateSerializer` with Java's constructors. Both store messages, and each reads the other's text.
+    """A `JacksonStateSerializer` with Java's `objectMapper`. Both store messages, and each reads the other's text.
 
         SpringAIJacksonStateSerializer(OverAllState)
         SpringAIJacksonStateSerializer(OverAllState, cattrs.Converter(), types=[Order])
@@ -26,15 +24,6 @@ class SpringAIJacksonStateSerializer(JacksonStateSerializer):
     Raises:
         GraphStateException: An argument is of the wrong type, or two classes in `types` have the same name.
     """
-
-    def __init__(
-        self,
-        state_factory: Callable[[dict[str, Any]], OverAllState] | None = None,
-        converter: BaseConverter | None = None,
-        *,
-        types: Iterable[type] = (),
-    ) -> None:
-        super().__init__(state_factory, types=types, converter=converter)
 
     def object_mapper(self) -> BaseConverter:
         """The `converter`, which does the work of Java's `ObjectMapper`."""
