@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from operator import is_
 from typing import Any, Final
 
 from saa_graph.agent.agent_graph import ObservedCall, Owner, run_config
 from saa_graph.agent.history import MESSAGES, History, ParentHistory
 from saa_graph.ai.prompt import as_messages
+from saa_graph.checkpoint.log.originals import Originals
 from saa_graph.compiled_graph import CompiledGraph
 from saa_graph.errors import log_problem
 from saa_graph.model.nodes import SubCompiledGraphNode
@@ -46,8 +48,9 @@ class _ChildAgent:
         if given:
             catches_up = self._remembers and isinstance(self.program.definition.rules.reducer(MESSAGES), History)
             inputs[MESSAGES] = ParentHistory(given) if catches_up else given
+        completed, originals = self._agent.complete_inputs(inputs), self._originals(parent, given)
         call = ChildCall(
-            parent, self.program, self._agent.complete_inputs(inputs), config, is_node=True, remembers=self._remembers
+            parent, self.program, completed, config, is_node=True, remembers=self._remembers, originals=originals
         )
         registry = self._graph.compile_config.observation_registry()
         result = await ObservedCall(call, self._agent, config, registry).invoke(parent.driver)
@@ -57,6 +60,12 @@ class _ChildAgent:
             # For a parent that has no strategy for its messages.
             values[MESSAGES] = [*as_messages(state.get(MESSAGES) or []), *new]
         return SavedState(values, self.program.definition.rules, None, writes)
+
+    def _originals(self, parent: StepExecution, given: list[Message]) -> Originals | None:
+        items = parent.state.get(MESSAGES)
+        if parent.run.thread.journal is None or self._remembers or type(items) is not list:
+            return None
+        return None if all(map(is_, items, given)) else Originals(MESSAGES, items)
 
     def _new_messages(self, history: list[Message], given: list[Message]) -> list[Message]:
         if not self._remembers and history[: len(given)] == given:

@@ -23,10 +23,12 @@ from saa_graph import (
     SqliteSaver,
     StateGraph,
     SubgraphMemory,
+    UserMessage,
     add_messages,
     interrupt,
 )
 from saa_graph.checkpoint.log import recent
+from saa_graph.checkpoint.log.originals import Originals
 from saa_graph.checkpoint.log.patches import object_patch, patched_object, patched_text, text_patch
 
 THREAD = RunnableConfig.builder().thread_id("t").build()
@@ -259,3 +261,26 @@ def test_a_list_that_is_changed_anywhere_reads_back_at_every_step(new_saver, see
         if turn % 10 == 9:
             history = [each.state()["items"] for each in graph.get_state_history(THREAD) if each.node() == "n"]
             assert len(history) >= 10 and history == expected[::-1][: len(history)]
+
+
+@pytest.mark.parametrize("has_originals", [True, False])
+def test_a_list_that_is_stored_as_its_originals_reads_back_whatever_a_later_write_touches(new_saver, has_originals):
+    saver, raw = new_saver(), ["one", {"role": "user", "content": "2"}]
+
+    def serializer(notes):
+        return JacksonStateSerializer()
+
+    def child_log(originals):
+        journal = saver._journal("t")
+        log = journal.log("/child", serializer)
+        entry = log.newest()
+        log.store_originals(journal.log("", serializer), originals)
+        return log, entry and entry.values()
+
+    messages = [UserMessage("one"), UserMessage("2")]
+    child_log(Originals("m", raw))[0].write("a", "b", {}, {"m": [*messages, "mine"]})
+    log, values = child_log(Originals("m", raw) if has_originals else None)
+    assert values == {"m": [*messages, "mine"]}
+    values["m"][1].text = "changed"
+    log.write("b", "c", {}, values, touched=[])
+    assert child_log(None)[1] == {"m": [messages[0], UserMessage("changed"), "mine"]}

@@ -13,6 +13,7 @@ from saa_graph.constants import ENGINE_KEY
 from saa_graph.errors import ConcurrentRunException, MissingCheckpointException
 
 if TYPE_CHECKING:
+    from saa_graph.checkpoint.log.originals import Originals
     from saa_graph.serializer.base import PlainTextStateSerializer
 
 T = TypeVar("T")
@@ -127,6 +128,9 @@ class NamespaceLog(ABC):
 
     def start_from(self, parent: NamespaceLog, shares_serializer: bool) -> None:  # noqa: B027
         """Lets a child's first entry refer to the values that its parent has stored already."""
+
+    def store_originals(self, parent: NamespaceLog, originals: Originals | None) -> None:  # noqa: B027
+        """Lets a child's entries share a list that it holds as messages. None stands for the parent's originals."""
 
     @abstractmethod
     def find(self, checkpoint_id: str) -> Entry | None: ...

@@ -11,13 +11,17 @@ from saa_graph.checkpoint.log.codecs import COPIES, Codec, TextCodec
 from saa_graph.checkpoint.log.copying import clone
 from saa_graph.checkpoint.log.deltas import Base, Chain, Delta
 from saa_graph.checkpoint.log.journal import ROOT, Entry, NamespaceLog, Rewinds, SerializerSource, newest_kept
+from saa_graph.checkpoint.log.originals import CONVERTED, Originals, converted
 from saa_graph.checkpoint.log.recent import Held
 from saa_graph.checkpoint.log.records import Records
 from saa_graph.checkpoint.log.store import Record
 
 
 class RecordLog(NamespaceLog):
-    __slots__ = ("_records", "_name", "_serializer", "_chain", "_codec", "_last", "_delta", "_is_newest", "_parent")
+    __slots__ = (
+        "_records", "_name", "_serializer", "_chain", "_codec", "_last", "_delta", "_is_newest", "_parent",
+        "originals",
+    )  # fmt: skip
 
     def __init__(self, records: Records, name: str, serializer: SerializerSource) -> None:
         self._records, self._name, self._serializer = records, name, serializer
@@ -28,6 +32,7 @@ class RecordLog(NamespaceLog):
         self._is_newest = True
         """Whether that record is the namespace's newest, so that the next can simply follow it."""
         self._parent: tuple[RecordLog, bool] | None = None
+        self.originals: Originals | None = None
 
     def newest(self, rewinds: Rewinds = ()) -> Entry | None:
         records, seen = self._records, list[Record]()
@@ -90,6 +95,9 @@ class RecordLog(NamespaceLog):
             self._codec = self.codec_for(delta.notes)
         self._chain, self._last = (chain, record) if codec.name == self._codec.name else (Chain(), None)
         self._delta, self._is_newest = delta, is_newest
+        if CONVERTED in delta.notes and self.originals is None:
+            # The next write must store that list again, unless it is given the same originals.
+            self.originals = Originals(delta.notes[CONVERTED][0], ())
         decode = chain.decoder(codec, keeps_copies)
 
         def values() -> dict[str, Any]:
@@ -108,6 +116,13 @@ class RecordLog(NamespaceLog):
         if isinstance(parent, RecordLog):
             self._parent = (parent, shares_serializer)
 
+    def store_originals(self, parent: NamespaceLog, originals: Originals | None) -> None:
+        if isinstance(parent, RecordLog):
+            self.originals = originals or parent.originals or self.originals
+
+    def _is_converted_as_before(self, note: list[Any] | None) -> bool:
+        return self._last is not None and self._delta.notes.get(CONVERTED) == note
+
     def write(
         self,
         node: str | None,
@@ -121,6 +136,10 @@ class RecordLog(NamespaceLog):
         codec = self._codec
         if codec is None:
             codec = self._codec = self.codec_for(notes)
+        if self.originals is not None:
+            values, note = self.originals.put_back(values)
+            touched = touched if self._is_converted_as_before(note) else None
+            notes = notes if note is None else {**notes, CONVERTED: note}
         base = None if self._is_newest and self._parent is None else self._start_chain(values, codec)
         chain = self._chain
         changes = chain.changes(values, touched, appends, codec)
@@ -170,8 +189,14 @@ class RecordLog(NamespaceLog):
     def differs(self, values: Mapping[str, Any]) -> bool:
         if self._last is None or not self._is_newest:
             return True
+        values, note = (values, None) if self.originals is None else self.originals.put_back(values)
+        if not self._is_converted_as_before(note):
+            return True
         return bool(self._chain.changes(values, None, None, self._codec or self.codec_for({})))
 
 
 def _as_entry(record: Record, delta: Delta, values: Callable[[], dict[str, Any]]) -> Entry:
-    return Entry(record.id, record.seq, delta.node, delta.next, delta.notes, values, delta.created_at)
+    if CONVERTED in (notes := delta.notes):
+        notes = dict(notes)
+        values = partial(converted, values, *notes.pop(CONVERTED))
+    return Entry(record.id, record.seq, delta.node, delta.next, notes, values, delta.created_at)

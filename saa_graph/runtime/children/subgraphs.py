@@ -12,6 +12,7 @@ import attrs
 from saa_graph.checkpoint.log.copying import ATOMS, same
 from saa_graph.checkpoint.log.journal import Entry
 from saa_graph.checkpoint.log.namespaces import call_segment, log_name
+from saa_graph.checkpoint.log.originals import Originals
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.constants import END, INTERRUPTED, MAX_NESTING, START
@@ -50,6 +51,7 @@ class ChildCall:
         config: RunnableConfig | None,
         is_node: bool = False,
         remembers: bool = False,
+        originals: Originals | None = None,
     ) -> None:
         if inputs is not None and not isinstance(inputs, Mapping):
             raise GraphRunnerException(
@@ -59,6 +61,7 @@ class ChildCall:
         self._caller, self._parent, self._program, self._is_node = caller, caller.run, program, is_node
         self._config = _merged_config(caller, config)
         self._inputs: Mapping[str, Any] = {} if inputs is None else inputs
+        self._originals = originals
         self._is_per_thread = remembers or program.settings.memory is SubgraphMemory.PER_THREAD
         self._may_be_saved = caller.run.position.may_have_children or caller.is_retry_with_children
         _require_room_to_nest(caller)
@@ -175,9 +178,12 @@ class ChildCall:
             entry = thread.newest(log) if self._may_be_saved else None
         run = self._new_run(place, driver, output)
         checkpointer = run.save_to(log, self._notes(place))
+        parents_log, shares_serializer = self._parent.log_with_values(), not self._program.has_own_serializer()
+        if parents_log is not None and shares_serializer and not self._is_per_thread:
+            log.store_originals(parents_log, self._originals)
         if entry is None:
-            if (parents_log := self._parent.log_with_values()) is not None:
-                log.start_from(parents_log, shares_serializer=not self._program.has_own_serializer())
+            if parents_log is not None:
+                log.start_from(parents_log, shares_serializer)
             return run, False
         if self._is_of_another_graph(entry):
             checkpointer.mark_unsaved()

@@ -5,7 +5,7 @@ from statistics import median
 
 import pytest
 
-from saa_graph import END, START, AppendStrategy, MemorySaver
+from saa_graph import END, START, AppendStrategy, Command, MemorySaver, interrupt
 from saa_graph.agent import (
     AgentTool,
     LlmRoutingAgent,
@@ -18,10 +18,10 @@ from saa_graph.agent import (
     ReactAgent,
     SequentialAgent,
 )
-from saa_graph.ai import ToolCall, ToolResponseMessage, UserMessage
+from saa_graph.ai import AssistantMessage, ToolCall, ToolResponseMessage, UserMessage
 from saa_graph.testing import ScriptedChatModel
 from saa_graph.v1_1 import StateGraph
-from tests.agent.agents import add, thread
+from tests.agent.agents import add, roles, texts, thread
 from tests.agent.flow.flows import choice, loop, parallel, router, saying, sequence
 from tests.checkpoint.test_growth import new_saver, stored_bytes  # noqa: F401
 
@@ -78,6 +78,44 @@ def test_ten_times_the_turns_store_at_most_twelve_times_the_bytes(new_saver, sha
         return stored_bytes(saver)
 
     assert stored(30) / stored(3) <= 12
+
+
+@pytest.mark.parametrize("question", [str, lambda text: {"role": "user", "content": text}], ids=["str", "dict"])
+@pytest.mark.parametrize("shape", ["alone", "in a sequence", "in parallel", "nested"])
+def test_a_node_shares_the_strings_and_dicts_of_its_parents_history(new_saver, shape, question):  # noqa: F811
+    def stored(turns):
+        graph = as_node(SHAPES[shape]()).with_saver(saver := new_saver())
+        for turn in range(turns):
+            graph.invoke({"messages": [question(f"{turn:0200}")], "input": f"{turn:020}"}, thread())
+        return stored_bytes(saver)
+
+    assert stored(30) / stored(3) <= 12
+
+
+class Asking(ModelHook):
+    """Changes the second message in place, and pauses twice."""
+
+    def before_model(self, state, config):
+        interrupt("first")
+        state["messages"][1].text = "changed"
+        interrupt("second")
+        return {}
+
+
+def test_a_paused_node_reads_its_parents_strings_and_dicts_back_as_messages(new_saver):  # noqa: F811
+    saver, long = new_saver(), "x" * 300
+    model = ScriptedChatModel(lambda prompt: f"{roles(prompt.messages)}: {texts(prompt.messages)[1:]}")
+
+    def graph():
+        return as_node(ReactAgent("a", model, hooks=[Asking()])).with_saver(saver)
+
+    graph().invoke({"messages": [long, {"role": "assistant", "content": "Hi"}, ("user", "Ho")]}, thread())
+    [child] = graph().get_state(thread()).subgraphs()
+    assert child.state()["messages"] == [UserMessage(long), AssistantMessage("Hi"), UserMessage("Ho")]
+    graph().invoke(Command(resume=1), thread())
+    state = graph().invoke(Command(resume=2), thread()).get()
+    assert state["messages"][0] == long
+    assert state["messages"][-1].text == "user assistant user: ['changed', 'Ho']"
 
 
 @pytest.mark.parametrize("hook", [PIIDetectionHook(PIIType.CUSTOM, detector="^0"), Noting()], ids=["redacts", "waits"])
