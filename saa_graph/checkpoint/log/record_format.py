@@ -15,16 +15,14 @@ RECORD_VERSION = 2
 _quoted = json.encoder.encode_basestring_ascii
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 _PREFIX = b"v%d " % RECORD_VERSION
-_PREFIXES = frozenset(b"v%d " % version for version in range(1, RECORD_VERSION + 1))
 _BASE = ',"base":'
 _HEADER_START = len(_PREFIX) + 9
-_HEADER = re.compile(rb'\{"depth":(\d{1,18}),(?:"at":(\d{1,18}),)?(.*)')
+_HEADER = re.compile(rb'v[1-%d] ([0-9a-f]{8}) (?:\{"depth":(\d{1,18}),(?:"at":(\d{1,18}),)?(.*)\n?)?' % RECORD_VERSION)
 
 
-def _checksum(seq: int, record_id: str, namespace: str, content: bytes) -> bytes:
+def _checksum(seq: int, record_id: str, namespace: str, content: bytes) -> int:
     """Covers the record's place too, so that a body in the wrong row counts as damage."""
-    place = f"{seq} {record_id} {namespace} ".encode(errors="surrogatepass")
-    return b"%08x " % crc32(content, crc32(place))
+    return crc32(content, crc32(f"{seq} {record_id} {namespace} ".encode("utf-8", "surrogatepass")))
 
 
 def to_bytes(seq: int, record_id: str, namespace: str, delta: Delta) -> bytes:
@@ -37,23 +35,25 @@ def to_bytes(seq: int, record_id: str, namespace: str, delta: Delta) -> bytes:
         f'"codec":"{codec}","changes":[{keys}]{"" if base is None else _BASE + _compact(base)}}}'
     )
     content = "\n".join([header, *[change[3] or "" for change in changes]]).encode()
-    return _PREFIX + _checksum(seq, record_id, namespace, content) + content
+    return b"%s%08x %s" % (_PREFIX, _checksum(seq, record_id, namespace, content), content)
 
 
 def from_bytes(thread_id: str, record: Record) -> Delta:
     seq, record_id, namespace, body = record
     if type(body) is not bytes:
         body = bytes(body) if isinstance(body, (bytes, bytearray, memoryview)) else b""
-    if body[:3] not in _PREFIXES or body[3:_HEADER_START] != _checksum(seq, record_id, namespace, body[_HEADER_START:]):
+    if (header := _HEADER.match(body)) is None:
+        raise _unreadable(thread_id, seq, body)
+    checksum, depth, created_at, rest = header.groups(b"0")
+    if int(checksum, 16) != _checksum(seq, record_id, namespace, body[_HEADER_START:]):
         raise _unreadable(thread_id, seq, body)
     try:
-        header, _, lines = body.partition(b"\n")
-        depth, created_at, rest = _HEADER.match(header, _HEADER_START).groups(b"0")  # type: ignore[union-attr]
         node, next, notes, codec, described, base = _read_header(rest)
+        lines = body[header.end() :].decode()
         if len(described) == 1:
-            changes = [(*described[0], lines.decode() or None)]
+            changes = [(*described[0], lines or None)]
         else:
-            pairs = zip(described, lines.decode().split("\n") if described else (), strict=True)
+            pairs = zip(described, lines.split("\n") if described else (), strict=True)
             changes = [(*change, line or None) for change, line in pairs]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise damaged(thread_id, f"record {seq} is not laid out as a record") from None
