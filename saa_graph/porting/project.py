@@ -21,6 +21,7 @@ from saa_graph.porting.symbols.json_classes import mark_json_classes
 from saa_graph.porting.symbols.model import Class
 from saa_graph.porting.symbols.naming import name_members
 from saa_graph.porting.symbols.sources import declare_sources
+from saa_graph.porting.symbols.stored_classes import mark_stored_classes
 from saa_graph.porting.symbols.table import SymbolTable
 from saa_graph.porting.syntax import CLASS_KINDS, SourceFile
 from saa_graph.porting.translation import spring
@@ -28,7 +29,6 @@ from saa_graph.porting.translation.context import is_counted
 from saa_graph.porting.translation.modules import TranslatedFile, main_guard, translate_file
 from saa_graph.porting.version import choose_api
 
-_GRAPH = "com.alibaba.cloud.ai.graph."
 # These helpers may find at run time that they cannot translate their argument.
 _MAY_REFUSE = re.compile(r"java\.(to_json|JsonObject|format|pattern|replace_all|split)\b")
 _FRAMES_PER_LEVEL = 20
@@ -50,6 +50,7 @@ def translate_paths(paths: Sequence[Path], encoding: str, java_version: str | No
             spring.set_keywords(cls)
         for file in files:
             name_classes(declared[file], names[file])
+        mark_stored_classes(symbols, files)
         translated: dict[SourceFile, TranslatedFile] = {}
         for file in files:
             with _as_finding(file.path, findings):
@@ -58,12 +59,8 @@ def translate_paths(paths: Sequence[Path], encoding: str, java_version: str | No
     for file, (output, text) in code.items():
         context = translated[file].context
         total = sum(map(is_counted, file.root.walk()))
-        uses_graph = f"{file.package}.".startswith(_GRAPH) or any(
-            f"{each[0]}.".startswith(_GRAPH) for each in file.imports
-        )
-        report.files.append(
-            FileResult(file.path, output, text, total, total - sum(map(is_counted, context.untranslated)), uses_graph)
-        )
+        count = total - sum(map(is_counted, context.untranslated))
+        report.files.append(FileResult(file.path, output, text, total, count, file.uses_graph))
         findings += context.findings
     return report
 

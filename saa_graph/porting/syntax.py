@@ -124,6 +124,11 @@ class SourceFile:
         return dotted(found.children[-1]) if found else ""
 
     @cached_property
+    def uses_graph(self) -> bool:
+        packages = (self.package, *(qualifier for qualifier, _, _ in self.imports))
+        return any(f"{each}.".startswith("com.alibaba.cloud.ai.graph.") for each in packages)
+
+    @cached_property
     def imports(self) -> list[tuple[str, str, bool]]:
         """Each import's qualifier, its last name or "*", and whether it is static."""
         found = []

@@ -12,6 +12,7 @@ from saa_graph.porting.translation import calls
 from saa_graph.porting.translation.globals import BUILTINS
 
 PLACEHOLDERS = {"it", "cls", "args", *"abcde", "text", "index", "present", "printed", "characters", "key"}
+PLACEHOLDERS.add("natural")
 CLASSES = set(tables().classes.values())
 TEMPLATES = {
     template

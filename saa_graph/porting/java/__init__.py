@@ -9,15 +9,21 @@
 Each helper's docstring names the Java that it stands for.
 """
 
-from saa_graph.porting.java.containers import (
-    COLLECTIONS,
+from saa_graph.porting.java.collection_classes import (
+    ConcurrentHashMap,
+    CopyOnWriteArrayList,
     Entries,
     Entry,
-    Iterator,
+    Keys,
     LinkedHashSet,
     PriorityQueue,
     TreeMap,
     TreeSet,
+    Values,
+)
+from saa_graph.porting.java.containers import (
+    COLLECTIONS,
+    Iterator,
     add,
     average,
     compute,
@@ -28,6 +34,7 @@ from saa_graph.porting.java.containers import (
     copy_of,
     distinct,
     fill,
+    find_first,
     first,
     get,
     group,
@@ -38,6 +45,7 @@ from saa_graph.porting.java.containers import (
     iterate,
     last_index_of,
     merge,
+    not_empty,
     peek,
     put,
     put_if_absent,
@@ -51,6 +59,7 @@ from saa_graph.porting.java.containers import (
     take,
     to_map,
 )
+from saa_graph.porting.java.databases import DataSource, database
 from saa_graph.porting.java.errors import (
     BAD_ARGUMENT,
     BAD_STATE,
@@ -167,7 +176,10 @@ __all__ = [
     "COLLECTIONS",
     "CheckedException",
     "CompletionException",
+    "ConcurrentHashMap",
+    "CopyOnWriteArrayList",
     "CountDownLatch",
+    "DataSource",
     "Entries",
     "Entry",
     "Enum",
@@ -181,6 +193,7 @@ __all__ = [
     "Iterator",
     "JsonObject",
     "JsonProcessingException",
+    "Keys",
     "LinkedHashSet",
     "Matcher",
     "NULL_POINTER",
@@ -199,6 +212,7 @@ __all__ = [
     "UncheckedIOException",
     "UnsupportedOperationException",
     "Untranslated",
+    "Values",
     "WHITESPACE",
     "add",
     "and_then",
@@ -222,6 +236,7 @@ __all__ = [
     "contains",
     "copy_into",
     "copy_of",
+    "database",
     "decode",
     "describe",
     "distinct",
@@ -234,6 +249,7 @@ __all__ = [
     "extreme",
     "fill",
     "find",
+    "find_first",
     "first",
     "format",
     "from_json",
@@ -262,6 +278,7 @@ __all__ = [
     "message",
     "method",
     "negate",
+    "not_empty",
     "nulls",
     "objects_equal",
     "ordinal",

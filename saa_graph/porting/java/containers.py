@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left, insort
 from collections import abc
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
-from functools import cmp_to_key
+from collections.abc import Callable, Iterable, MutableMapping
 from functools import reduce as fold
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from saa_graph.optional import NoSuchElementException, Optional
-from saa_graph.porting.java.errors import IllegalStateException, IndexOutOfBoundsException
+from saa_graph.porting.java.collection_classes import Entry, Values
+from saa_graph.porting.java.errors import IllegalStateException, IndexOutOfBoundsException, require
 from saa_graph.porting.java.formatting import text
-from saa_graph.porting.java.objects import Comparator, compare, objects_equal
+from saa_graph.porting.java.objects import objects_equal
 from saa_graph.porting.java.threads import synchronized
 
 _T = TypeVar("_T")
@@ -109,6 +108,8 @@ def remove(items: Any, item: object) -> bool:
     position = index_of(items, item)
     if position >= 0 and isinstance(items, list):
         del items[position]
+    elif position >= 0 and isinstance(items, Values):
+        items.remove_key(items.keys()[position])
     elif position >= 0:
         items.remove(item)
     return position >= 0
@@ -120,8 +121,10 @@ def remove_if(items: Any, test: Callable[[Any], bool]) -> bool:
     if isinstance(items, list):
         items[:] = [each for each in items if not test(each)]
     else:
-        for each in [each for each in items if test(each)]:
-            items.remove(each)
+        iterator = Iterator(items)
+        while iterator.has_next():
+            if test(iterator.next()):
+                iterator.remove()
     return len(items) < size
 
 
@@ -160,29 +163,7 @@ def compute_if_present(mapping: MutableMapping[_K, _T], key: _K, function: Calla
 
 def merge(mapping: MutableMapping[_K, _T], key: _K, value: _T, function: Callable[[_T, _T], _T]) -> _T | None:
     """`Map.merge`."""
-    return compute(mapping, key, lambda key, old: value if old is None else function(old, value))
-
-
-class Entry(NamedTuple):
-    """`Map.Entry`."""
-
-    key: Any
-    value: Any
-
-    def __str__(self) -> str:
-        return f"{text(self.key)}={text(self.value)}"
-
-
-class Entries(abc.ItemsView[Any, Any]):
-    """`Map.entrySet`: a view whose items are `Entry`s, and whose removals reach the map."""
-
-    _mapping: MutableMapping[Any, Any]
-
-    def __iter__(self) -> abc.Iterator[Entry]:
-        return map(Entry._make, self._mapping.items())
-
-    def remove(self, entry: Entry) -> None:
-        del self._mapping[entry.key]
+    return compute(mapping, key, lambda key, old: require(value) if old is None else function(old, require(value)))
 
 
 class Iterator(Generic[_T]):
@@ -191,6 +172,7 @@ class Iterator(Generic[_T]):
     def __init__(self, items: Iterable[_T]) -> None:
         self._items: Any = items
         self._rest = iter(list(items) if isinstance(items, abc.Collection) else items)
+        self._keys = items.keys() if isinstance(items, Values) else []
         self._ahead: list[_T] = []
         self._position = -1
 
@@ -210,6 +192,8 @@ class Iterator(Generic[_T]):
         if isinstance(self._items, list):
             del self._items[self._position]
             self._position -= 1
+        elif isinstance(self._items, Values):
+            self._items.remove_key(self._keys[self._position])
         else:
             self._items.remove(self._last)
 
@@ -220,82 +204,20 @@ def iterate(iterator: Any) -> abc.Iterator[Any]:
         yield iterator.next()
 
 
-class LinkedHashSet(abc.MutableSet[_T]):
-    """A set that keeps the order of insertion."""
-
-    def __init__(self, items: Iterable[_T] = ()) -> None:
-        self._items = dict.fromkeys(items)
-
-    def __contains__(self, item: object) -> bool:
-        return item in self._items
-
-    def __iter__(self) -> abc.Iterator[_T]:
-        return iter(self._items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def add(self, value: _T) -> None:
-        self._items[value] = None
-
-    def discard(self, value: _T) -> None:
-        self._items.pop(value, None)
-
-
-class TreeMap(MutableMapping[_K, _T]):
-    """A map that is sorted by its keys. Keys that `order` finds equal are one key."""
-
-    def __init__(self, items: Mapping[_K, _T] | None = None, order: Comparator = compare) -> None:
-        self._order, self._entries = order, list[Entry]()
-        self.update(items or {})
-
-    def _find(self, key: _K) -> tuple[int, bool]:
-        wrap = cmp_to_key(self._order)
-        position = bisect_left(self._entries, wrap(key), key=lambda entry: wrap(entry.key))
-        return position, position < len(self) and self._order(self._entries[position].key, key) == 0
-
-    def __getitem__(self, key: _K) -> _T:
-        position, is_there = self._find(key)
-        if not is_there:
-            raise KeyError(key)
-        return self._entries[position].value  # type: ignore[no-any-return]
-
-    def __setitem__(self, key: _K, value: _T) -> None:
-        position, is_there = self._find(key)
-        self._entries[position : position + is_there] = [Entry(self._entries[position].key if is_there else key, value)]
-
-    def __delitem__(self, key: _K) -> None:
-        position, is_there = self._find(key)
-        del self._entries[position : position + is_there]
-
-    def __iter__(self) -> abc.Iterator[_K]:
-        return (entry.key for entry in self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-
-class TreeSet(LinkedHashSet[_T]):
-    """A sorted set."""
-
-    def __init__(self, items: Iterable[_T] = (), order: Comparator = compare) -> None:
-        self._items = TreeMap(dict.fromkeys(items), order)  # type: ignore[assignment]
-
-
-class PriorityQueue(list[_T]):
-    """A list that `append` keeps sorted."""
-
-    def __init__(self, items: Iterable[_T] = (), order: Comparator = compare) -> None:
-        self._key = cmp_to_key(order)
-        super().__init__(sorted(items, key=self._key))
-
-    def append(self, item: _T) -> None:
-        insort(self, item, key=self._key)
-
-
 def first(items: Iterable[_T]) -> _T:
     """The first item, which must exist."""
     return Iterator(iter(items)).next()
+
+
+def find_first(items: Iterable[_T]) -> Optional[_T]:
+    """`Stream.findFirst`, which refuses to find a null."""
+    return next((Optional.of(require(item)) for item in items), Optional.empty())
+
+
+def not_empty(items: abc.Collection[_T]) -> abc.Collection[_T]:
+    """The argument of `Collections.max` or `min`."""
+    first(items)
+    return items
 
 
 def distinct(items: Iterable[_T]) -> abc.Iterator[_T]:
@@ -350,7 +272,7 @@ def group(
     """`Collectors.groupingBy`. `finish` is the collector for each group."""
     groups = {} if into is None else into
     for item in items:
-        groups.setdefault(key(item), []).append(item)
+        groups.setdefault(require(key(item), "element cannot be mapped to a null key"), []).append(item)
     groups.update({name: finish(members) for name, members in groups.items()})
     return groups
 

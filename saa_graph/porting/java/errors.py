@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeVar
 
-from saa_graph.errors import GraphRunnerException, GraphStateException
+from saa_graph.errors import GraphRunnerException, GraphStateException, MissingCheckpointException
 
 _T = TypeVar("_T")
 
@@ -73,6 +73,9 @@ def message(error: BaseException) -> str | None:
     """`getMessage()`: None if the exception has none."""
     if hasattr(error, "get_message"):
         return error.get_message()  # type: ignore[no-any-return]
+    if isinstance(error, MissingCheckpointException):
+        # Java has no class for this case, so programs tell it by this text.
+        return "Missing Checkpoint!"
     return own_message(error)
 
 

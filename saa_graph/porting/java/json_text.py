@@ -9,6 +9,7 @@ from typing import Any
 
 from saa_graph.porting.java.containers import COLLECTIONS
 from saa_graph.porting.java.errors import JsonProcessingException, require
+from saa_graph.serializer.registration import storable
 
 
 def to_json(value: object, *, with_nulls: bool = True) -> str:
@@ -43,6 +44,7 @@ def from_json(source: str, kind: type = object) -> Any:
     return value
 
 
+@storable(name="com.alibaba.fastjson.JSONObject")
 class JsonObject(dict[str, Any]):
     """fastjson's `JSONObject`: a dict that prints as JSON."""
 

@@ -29,12 +29,13 @@ LIBRARIES = {
             "collections.abc": "Callable Collection Iterable Mapping Set",
             "concurrent.futures": "Executor Future ThreadPoolExecutor",
             "contextlib": "closing",
+            "copy": "deepcopy",
             "datetime": "UTC datetime timedelta",
             "enum": "auto",
             "functools": "cmp_to_key partial reduce",
             "pathlib": "Path",
             "typing": "TYPE_CHECKING Annotated Any ClassVar",
-            "saa_graph": "NoSuchElementException Optional",
+            "saa_graph": "NoSuchElementException Optional storable",
         }.items()
         for name in names.split()
     },

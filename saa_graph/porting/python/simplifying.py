@@ -78,18 +78,9 @@ def _call(call: ast.Call) -> ast.expr:
         return only
     if called == "cmp_to_key" and isinstance(only, ast.Call) and trees.is_call(only, "java.comparing"):
         return only.args[0] if len(only.args) == 1 else call
-    if called == "java.remove_if" and isinstance(view := call.args[0], ast.Call) and not view.args:
-        return _removal_from_view(call, view)
+    if call.keywords and call.keywords[0].arg == "key" and trees.show(call.keywords[0].value) == "None":
+        return ast.Call(call.func, call.args, call.keywords[1:])
     return call
-
-
-def _removal_from_view(call: ast.Call, view: ast.Call) -> ast.expr:
-    """A dict's own views cannot remove, so removal from its keys or values goes through its entries."""
-    if not isinstance(view.func, ast.Attribute) or view.func.attr not in ("keys", "values"):
-        return call
-    entry = "entry_" if "entry" in trees.free_names(call) else "entry"
-    test = simplified(trees.call(call.args[1], trees.name(f"{entry}.{view.func.attr[:-1]}")))
-    return trees.call(call.func, trees.call("java.Entries", view.func.value), trees.function([entry], test))
 
 
 def _fused(outer: Any) -> Any:

@@ -35,10 +35,11 @@ _JAVA_PACKAGES = (
     "java.util.concurrent.CompletableFuture.",
 )
 # Java classes that one of ours stands for under another name.
-_RENAMED = dict.fromkeys(
-    ("SpringAIJacksonStateSerializer", "SpringAIStateSerializer", "ObjectStreamStateSerializer"),
-    "JacksonStateSerializer",
-)
+_RENAMED = {
+    **dict.fromkeys(("SpringAIStateSerializer", "ObjectStreamStateSerializer"), "JacksonStateSerializer"),
+    # Despite their names, Java's keep their items in a map in memory.
+    **dict.fromkeys(("RedisStore", "MongoStore"), "MemoryStore"),
+}
 _PRIMITIVES = {int: model.INT, float: model.DOUBLE, bool: model.BOOLEAN, NoneType: model.VOID, None: model.VOID}
 _JDK = (
     (Optional, "Optional"),

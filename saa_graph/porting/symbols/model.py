@@ -161,6 +161,8 @@ class Class:
     """Whether it is defined inside a function, whose variables it may use."""
     is_json: bool = False
     """Whether it is converted to or from JSON, so that its fields must keep their names."""
+    stored_as: str = ""
+    """Its name in a saved state, if it may be a value there."""
     needs_outer: bool = False
     """Whether it is an inner class that uses its enclosing instance."""
 

@@ -37,6 +37,8 @@ def translate_class(cx: Context, cls: Class) -> Translated:
         bases = _bases(cx, cls, node)
         statics = Statics(cx, cls)
         members = _members(cx, cls)
+    if cls.stored_as:
+        above.append("@storable" if cls.stored_as == cls.python else f"@storable(name={cls.stored_as!r})")
     if data_classes.is_data_class(cls):
         above.append(data_classes.decorator(cx, cls))
     header = f"class {cls.python}({', '.join(bases)})" if bases else f"class {cls.python}"

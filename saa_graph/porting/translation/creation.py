@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 
 from attrs import evolve
@@ -20,6 +21,7 @@ from saa_graph.porting.translation.overloads import choose
 from saa_graph.porting.translation.references import enclosing_classes, no_member
 from saa_graph.porting.translation.values import Value, as_index, default_of
 
+_INHERITED = re.compile(r"(cls|list|dict)\((\*args|a|)\)")
 _TYPE_TOKENS = ("ParameterizedTypeReference", "TypeReference")
 
 
@@ -35,7 +37,7 @@ def construct(
     method, owner, given = chosen
     if function is not None and cls.origin is Origin.SOURCE and method.python != "__init__":
         function = trees.attribute(function.value if isinstance(function, ast.Attribute) else function, method.python)
-    if function is not None and cls.origin is Origin.TABLE and method.template not in ("cls(*args)", "cls(a)"):
+    if function is not None and cls.origin is Origin.TABLE and not _INHERITED.fullmatch(method.template):
         raise Untranslatable(Cause.CONSTRUCT, f"this constructor of {cls.simple_name}, for a subclass")
     value = complete(cx, Call(method, owner, kind, None, given, node, expected), function)
     made = kind if kind.args else cls.type(*value.type.args)

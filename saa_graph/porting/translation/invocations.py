@@ -79,6 +79,8 @@ def arguments(cx: Context, call: Call) -> tuple[list[Value], Type]:
             )
         if method.owner.origin is Origin.API and value.type.name == "ObjectMapper":
             value = _default_mapper(value)
+        if method.owner.origin is Origin.API and value.type.as_a("DataSource"):
+            value = Value(trees.call("java.database", value.tree))
         infer(param, value.type, bindings, fixed)
         values[position] = value
     result = call.named if method.result == SELF else method.result.substituted(hints | bindings)
@@ -108,7 +110,10 @@ def written(cx: Context, call: Call, function: ast.expr | None = None) -> Value:
         tree = filling.expression(method.template) if method.template else None
         statements = filling.statements(method.statement) if method.statement else None
         return Value(tree, result, is_present, statements=statements)
-    given = [each.tree for each in args]
+    if method.name == "objectMapper" and method.owner.origin is Origin.API:
+        cx.note(call.node, Cause.MEANING, "a serializer's ObjectMapper reads and writes plain JSON, without @class")
+    # What a collection's constructor takes and its template leaves out is a capacity.
+    given = [] if method.template.endswith("()") else [each.tree for each in args]
     count = len(given) - len(method.keywords)
     tree = trees.call(
         function or _function(cx, call), *given[:count], **dict(zip(method.keywords, given[count:], strict=True))

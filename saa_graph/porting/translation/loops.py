@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 
 from saa_graph.porting.python import trees
@@ -17,6 +18,7 @@ from saa_graph.porting.translation.scopes import Jump
 from saa_graph.porting.translation.values import Value, converted
 
 _CLOSURES = ("lambda_expression", "method_reference", "class_body", "switch_expression")
+_MAP_WRITES = re.compile("setValue|put.*|merge|compute.*|replace.*")
 _READS = ("get", "size", "length", "charAt", "isEmpty", "contains", "substring")
 
 
@@ -129,6 +131,14 @@ def _leaves_collections_alone(cx: Context, call: Node) -> bool:
     return subject is not None and (is_output or name in _READS or name.startswith(("get", "is")))
 
 
+def _needs_entry(node: Node, source: Node) -> bool:
+    """Whether this part of a loop over a map may keep the entry, or change the value that it shows."""
+    if node.kind != "method_invocation" or not _MAP_WRITES.fullmatch(node["name"].text):
+        return node.kind in _CLOSURES
+    subject = node.get("object")
+    return node["name"].text == "setValue" or (subject is not None and f"{subject.text}." in source.text)
+
+
 def _for_each(cx: Context, node: Node) -> list[Statement]:
     source = cx.condition(node["value"])
     items = source.type.as_a("Array") or source.type.as_a("Iterable") or UNKNOWN
@@ -145,7 +155,8 @@ def _for_each(cx: Context, node: Node) -> list[Statement]:
         return [Block(f"for {', '.join(pair)} in {trees.show(entries)}", _body(cx, node))]
 
     def translate() -> list[Statement]:
-        if trees.is_call(source.tree, "java.Entries") and not any(each.kind in _CLOSURES for each in node.walk()):
+        is_over_map = trees.is_call(source.tree, "java.Entries")
+        if is_over_map and not any(_needs_entry(each, node["value"]) for each in node.walk()):
             return over_items()
         variable = cx.frame.declare(name, kind)
         widened = converted(Value(trees.name(variable.python), items.arg(0)), kind).tree

@@ -29,6 +29,7 @@ from saa_graph.porting.translation.values import (
     string,
 )
 
+_REMOVALS = re.compile("remove|clear|retainAll|iterator")
 _WRITES = re.compile("add|remove|set|clear|sort|retainAll|replaceAll|reverse|shuffle|swap")
 
 
@@ -53,6 +54,8 @@ def _equals(cx: Context, call: Call) -> Value:
     receiver, [other] = call.instance, arguments(cx, call)[0]
     if receiver.type.name == "String" or (receiver.type.cls and receiver.type.cls.kind == "enum"):
         return Value(ast.Compare(as_present(receiver), [ast.Eq()], [other.tree]), BOOLEAN)
+    if receiver.type.name == "Array":
+        return Value(ast.Compare(as_present(receiver), [ast.Is()], [other.tree]), BOOLEAN)
     return Value(trees.call("java.equals", receiver.tree, other.tree), BOOLEAN)
 
 
@@ -137,17 +140,33 @@ def _enum_class(cx: Context, call: Call) -> Value:
     return Value(trees.call("java.value_of", cls, args[0].tree), call.named, is_present=True)
 
 
+def _is_written_through(view: Node, writes: re.Pattern[str]) -> bool:
+    """Whether the code around calls such a method on this view of a collection, or on the variable that it is in."""
+    parent = view.parent
+    name = parent["name"].text if parent and parent.kind == "variable_declarator" else view.text
+    scope = next((each for each in view.ancestors() if each.kind == "block"), parent or view)
+    for each in (node for node in scope.walk() if node.kind == "method_invocation"):
+        if writes.match(each["name"].text):
+            subject = each.get("object")
+            written_to = each["arguments"].children[:1] if subject and subject.text == "Collections" else [subject]
+            if any(node and node.text == name for node in written_to):
+                return True
+    return False
+
+
 def _sub_list(cx: Context, call: Call) -> Value:
     """Java's is a view and ours a copy, so the code must not write through it."""
-    parent = call.node.parent
-    name = parent["name"].text if parent and parent.kind == "variable_declarator" else call.node.text
-    scope = next((each for each in call.node.ancestors() if each.kind == "block"), call.node)
-    for each in (node for node in scope.walk() if node.kind == "method_invocation"):
-        subject = each.get("object")
-        written_to = each["arguments"].children[:1] if subject and subject.text == "Collections" else [subject]
-        if _WRITES.match(each["name"].text) and any(node and node.text == name for node in written_to):
-            raise Untranslatable(Cause.CONSTRUCT, "a change to a list through its subList")
+    if _is_written_through(call.node, _WRITES):
+        raise Untranslatable(Cause.CONSTRUCT, "a change to a list through its subList")
     return with_template(cx, call, "java.sub_list(it, a, b)")
+
+
+def _view(cx: Context, call: Call) -> Value:
+    """`keySet()` and `values()`. A dict's own views cannot remove."""
+    name = "keys" if call.method.name == "keySet" else "values"
+    is_read_at_once = call.node.is_in("enhanced_for_statement", "argument_list")
+    removes = not is_read_at_once and _is_written_through(call.node, _REMOVALS)
+    return with_template(cx, call, f"java.{name.title()}(it)" if removes else f"it.{name}()")
 
 
 def _to_array(cx: Context, call: Call) -> Value:
@@ -194,6 +213,7 @@ SPECIALS: dict[str, Special] = {
     "for_each": _for_each,
     "is_instance": _is_instance,
     "enum_class": _enum_class,
+    "view": _view,
     "sub_list": _sub_list,
     "to_array": _to_array,
     "fill": _fill,

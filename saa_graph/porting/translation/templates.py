@@ -21,6 +21,7 @@ _CONVERSIONS: dict[str, Callable[[Value], ast.expr]] = {
     "present": as_present,
     "printed": lambda value: value.tree if prints_as_in_java(value) else as_text(value),
     "characters": lambda value: value.tree if value.type.name == "String" else trees.call("str", value.tree),
+    "natural": lambda value: trees.name("java.units") if value.type.arg(0).name == "String" else trees.constant(None),
     "key": lambda value: value.tree if value.type == NULL else simplified(trees.call("cmp_to_key", value.tree)),
 }
 _VARIABLES = {"x": "item", "y": "inner", "k": "key", "v": "value"}
@@ -41,6 +42,8 @@ def _uses(tree: ast.AST, *, is_late: bool) -> Iterator[tuple[str, bool]]:
     """The names in the order of their evaluation, each with whether that may happen late, often or never."""
     if isinstance(tree, ast.Name):
         yield tree.id, is_late
+        return
+    if trees.is_call(tree, "natural"):  # It looks only at the type.
         return
     children = list(ast.iter_child_nodes(tree))
     early: Sequence[ast.AST] = children

@@ -1,0 +1,43 @@
+"""JDBC's data sources, for the savers and stores, which take a URL."""
+
+from __future__ import annotations
+
+import atexit
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlencode
+
+import attrs
+
+_H2_IN_MEMORY = "jdbc:h2:mem:"
+
+
+@attrs.define
+class DataSource:
+    """The settings of a `HikariDataSource` and its kin. The saver or the store that gets them opens the connections."""
+
+    url: str | None = None
+    user: str | None = None
+    password: str | None = attrs.field(default=None, repr=False)
+
+
+def database(source: object) -> object:
+    """What a saver or a store takes for a `DataSource`. A URL or a connection that stands for one is left as it is."""
+    if not isinstance(source, DataSource) or source.url is None:
+        return source
+    if source.url.startswith(_H2_IN_MEMORY):
+        return _temporary_database(source.url.partition(";")[0])
+    login = {name: given for name, given in (("user", source.user), ("password", source.password)) if given}
+    if not login or source.url.startswith("jdbc:sqlite:"):
+        return source.url
+    return f"{source.url}{'&' if '?' in source.url else '?'}{urlencode(login)}"
+
+
+@cache
+def _temporary_database(name: str) -> Path:
+    """An SQLite file that, like H2's database in memory, is shared by name and ends with the process."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder, "h2.db")

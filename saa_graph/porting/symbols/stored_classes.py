@@ -1,0 +1,75 @@
+"""Finds the classes that may be values in a graph's state, which a durable saver stores only if they are registered."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from saa_graph.porting.symbols.inference import shape_of
+from saa_graph.porting.symbols.lombok import annotations_of, instance_fields
+from saa_graph.porting.symbols.model import Class, Origin, Type
+from saa_graph.porting.symbols.table import SymbolTable
+from saa_graph.porting.syntax import SourceFile
+
+_BEANS = {"Component", "Service", "Repository", "Configuration", "RestController", "Controller"}
+_BEANS |= {"ConfigurationProperties", "SpringBootApplication"}
+_WIRED = {"Autowired", "Resource", "Inject", "Value"}
+_WITH_BEHAVIOUR = {"Test", "ParameterizedTest", "Tool", "Bean"}
+# The packages of our classes that are data.
+_DATA = ("saa_graph.state.messages.", "saa_graph.state.document.", "saa_graph.outputs.graph_response.")
+
+
+def mark_stored_classes(symbols: SymbolTable, files: Sequence[SourceFile]) -> None:
+    """Names the data classes that the graph's files mention, and those that their fields and subclasses lead to."""
+    mentioned = {
+        node.text for file in files if file.uses_graph for node in file.root.walk() if node.kind.endswith("identifier")
+    }
+    classes = [cls for cls in symbols.declared.values() if not cls.is_local]
+    below: dict[Class, list[Class]] = {}
+    for cls in classes:
+        for base in cls.ancestry()[1:]:
+            below.setdefault(base, []).append(cls)
+    queue = [cls.type() for cls in classes if cls.simple_name in mentioned]
+    found: dict[Class, None] = {}
+    for kind in queue:
+        queue += kind.args
+        if (met := kind.cls) and met.origin is Origin.SOURCE and met not in found and _is_data(met):
+            found[met] = None
+            queue += [*_field_types(met), *(each.type() for each in below.get(met, ()))]
+    # A name is the same whichever classes are stored, so that porting again does not change it.
+    namesakes = Counter(cls.simple_name for cls in classes)
+    for cls in (each for each in found if _has_instances(each) and not each.is_local):
+        cls.stored_as = cls.simple_name if namesakes[cls.simple_name] == 1 else cls.name
+
+
+def _field_types(cls: Class) -> list[Type]:
+    return [field.type for each in cls.ancestry() if each.origin is Origin.SOURCE for field in instance_fields(each)]
+
+
+def _is_data(cls: Class) -> bool:
+    if cls.kind == "enum":
+        return True
+    bases = cls.ancestry()
+    is_active = cls.type().as_a("Throwable") or any(each.origin is Origin.API for each in bases)
+    is_managed = (
+        cls.annotations.keys() & _BEANS
+        or any(annotations_of(field).keys() & _WIRED for field in cls.fields.values())
+        or any(each.node and each.node.annotations.keys() & _WITH_BEHAVIOUR for each in cls.all_methods())
+    )
+    return not (is_active or is_managed or cls.needs_outer) and all(map(_may_be_stored, _field_types(cls)))
+
+
+def _may_be_stored(kind: Type) -> bool:
+    cls = kind.cls
+    if cls and cls.origin is Origin.API:
+        return cls.name.startswith(_DATA)
+    if cls and cls.origin is Origin.TABLE and shape_of(kind):
+        return False
+    return not (cls and cls.annotations.keys() & _BEANS) and all(map(_may_be_stored, kind.args))
+
+
+def _has_instances(cls: Class) -> bool:
+    if cls.kind != "class":
+        return cls.kind in ("enum", "record")
+    is_abstract = cls.node is not None and "abstract" in cls.node.modifiers
+    return not is_abstract and bool(_field_types(cls) or cls.type().as_a("Map") or cls.type().as_a("Collection"))
