@@ -1,6 +1,8 @@
-"""The package's files form no large import circle, type-only and local imports included."""
+"""The package loads little at first, and its files form no large import circle, type-only and local ones included."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -32,3 +34,8 @@ def test_no_import_circle_has_ten_files():
         reachable[name] = seen
     largest = max(({each for each in reachable[name] if name in reachable[each]} for name in FILES), key=len)
     assert len(largest) < 10, sorted(largest)
+
+
+def test_importing_the_package_leaves_the_messages_for_later():
+    program = "import sys, saa_graph; print([name for name in sys.modules if name.startswith('saa_graph.state.mess')])"
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).strip() == "[]"

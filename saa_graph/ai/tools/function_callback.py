@@ -12,7 +12,7 @@ from saa_graph.ai.functions import is_async
 from saa_graph.ai.tools.annotations import Tool, mark_of
 from saa_graph.ai.tools.callback import ToolCallback, ToolContext, ToolDefinition, ToolMetadata, result_text
 from saa_graph.builders import BuilderOf, Setter, builder_method
-from saa_graph.concurrency.drivers import Driver
+from saa_graph.concurrency.drivers import NEVER_PENDING, Driver
 from saa_graph.concurrency.jobs import iterate
 from saa_graph.errors import GraphStateException
 
@@ -82,7 +82,7 @@ class FunctionToolCallback(ToolCallback):
         """`call` as a job."""
         bound = self._signature.bind(self._function, tool_input.strip() or "{}", tool_context, self._bad_arguments)
         result = await driver.call(bound, self._is_async)
-        if isinstance(result, (Iterator, AsyncIterable)):
+        if type(result) not in NEVER_PENDING and isinstance(result, (Iterator, AsyncIterable)):
             async with aclosing(iterate(driver, result)) as items:
                 result = [item async for item in items]
         return result_text("Done" if result is None and self._is_void else result)

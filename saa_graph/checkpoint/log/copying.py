@@ -57,8 +57,13 @@ def _clone(value: Any, seen: dict[int, Any]) -> Any:
 
 @lru_cache(maxsize=1024)
 def _slot_functions(kind: Any) -> SlotFunctions | None:
-    slots = plain_slots(kind)
-    return _functions_for_contents(kind, (Content.ANYTHING,) * len(slots)) if slots else None
+    if not (slots := plain_slots(kind)):
+        return None
+    from saa_graph.state.messages import ToolResponse
+
+    functions = _functions_for_contents(kind, (Content.ANYTHING,) * len(slots))
+    # It is frozen, and holds only text.
+    return functions._replace(clone=lambda value, seen: value) if kind is ToolResponse else functions
 
 
 @lru_cache(maxsize=1024)

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Final
+from typing import Any
 
 from saa_graph.checkpoint.log.copying import clone, same
 from saa_graph.state.messages import Message, as_message
-
-CONVERTED: Final = "converted"
-"""The note `[key, count]`: the first items of that list are to be read as messages."""
 
 
 class Originals:
@@ -21,7 +18,7 @@ class Originals:
         self._pairs = [(copy, None if copy is None else as_message(clone(copy))) for copy in copies]
 
     def put_back(self, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], list[Any] | None]:
-        """The values to store, up to the first changed message with its original, and their `CONVERTED` note."""
+        """The values to store, up to the first changed message with its original, and their `converted` note."""
         if type(items := values.get(self._key)) is not list:
             return values, None
         start = []
@@ -33,6 +30,6 @@ class Originals:
 
 
 def converted(decode: Callable[[], dict[str, Any]], key: str, count: int) -> dict[str, Any]:
-    """The values that were stored with this `CONVERTED` note."""
+    """The values that were stored with this `converted` note."""
     values = decode()
     return values | {key: [*map(as_message, values[key][:count]), *values[key][count:]]}

@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from time import time_ns
-from typing import Any
+from typing import TYPE_CHECKING, Any, Final
 
 from saa_graph.checkpoint.log.codecs import COPIES, Codec, TextCodec
 from saa_graph.checkpoint.log.copying import clone
 from saa_graph.checkpoint.log.deltas import Base, Chain, Delta
 from saa_graph.checkpoint.log.journal import ROOT, Entry, NamespaceLog, Rewinds, SerializerSource, newest_kept
-from saa_graph.checkpoint.log.originals import CONVERTED, Originals, converted
 from saa_graph.checkpoint.log.recent import Held
 from saa_graph.checkpoint.log.records import Records
 from saa_graph.checkpoint.log.store import Record
+
+if TYPE_CHECKING:
+    from saa_graph.checkpoint.log.originals import Originals  # It imports the messages, which many graphs never use.
+
+_CONVERTED: Final = "converted"
+"""The note `[key, count]`: the first items of that list are to be read as messages."""
 
 
 class RecordLog(NamespaceLog):
@@ -95,9 +100,11 @@ class RecordLog(NamespaceLog):
             self._codec = self.codec_for(delta.notes)
         self._chain, self._last = (chain, record) if codec.name == self._codec.name else (Chain(), None)
         self._delta, self._is_newest = delta, is_newest
-        if CONVERTED in delta.notes and self.originals is None:
+        if _CONVERTED in delta.notes and self.originals is None:
+            from saa_graph.checkpoint.log.originals import Originals
+
             # The next write must store that list again, unless it is given the same originals.
-            self.originals = Originals(delta.notes[CONVERTED][0], ())
+            self.originals = Originals(delta.notes[_CONVERTED][0], ())
         decode = chain.decoder(codec, keeps_copies)
 
         def values() -> dict[str, Any]:
@@ -121,7 +128,7 @@ class RecordLog(NamespaceLog):
             self.originals = originals or parent.originals or self.originals
 
     def _is_converted_as_before(self, note: list[Any] | None) -> bool:
-        return self._last is not None and self._delta.notes.get(CONVERTED) == note
+        return self._last is not None and self._delta.notes.get(_CONVERTED) == note
 
     def write(
         self,
@@ -139,7 +146,7 @@ class RecordLog(NamespaceLog):
         if self.originals is not None:
             values, note = self.originals.put_back(values)
             touched = touched if self._is_converted_as_before(note) else None
-            notes = notes if note is None else {**notes, CONVERTED: note}
+            notes = notes if note is None else {**notes, _CONVERTED: note}
         base = None if self._is_newest and self._parent is None else self._start_chain(values, codec)
         chain = self._chain
         changes = chain.changes(values, touched, appends, codec)
@@ -196,7 +203,9 @@ class RecordLog(NamespaceLog):
 
 
 def _as_entry(record: Record, delta: Delta, values: Callable[[], dict[str, Any]]) -> Entry:
-    if CONVERTED in (notes := delta.notes):
+    if _CONVERTED in (notes := delta.notes):
+        from saa_graph.checkpoint.log.originals import converted
+
         notes = dict(notes)
-        values = partial(converted, values, *notes.pop(CONVERTED))
+        values = partial(converted, values, *notes.pop(_CONVERTED))
     return Entry(record.id, record.seq, delta.node, delta.next, notes, values, delta.created_at)

@@ -5,14 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from saa_graph.checkpoint.log.copying import ATOMS, same
 from saa_graph.checkpoint.log.journal import Entry
 from saa_graph.checkpoint.log.namespaces import call_segment, log_name
-from saa_graph.checkpoint.log.originals import Originals
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.constants import END, INTERRUPTED, MAX_NESTING, START
@@ -33,6 +32,9 @@ from saa_graph.runtime.step import ParentJump, StepExecution
 from saa_graph.runtime.streaming.queue import NO_OUTPUT, OutputChannel, OutputQueue
 from saa_graph.runtime.watchers import Watchers
 from saa_graph.state.action_state import ActionState, SavedState, owner_of
+
+if TYPE_CHECKING:
+    from saa_graph.checkpoint.log.originals import Originals
 
 _SURELY_ROOM = 16
 _FRAMES_SPARED = 120
