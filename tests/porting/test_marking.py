@@ -138,3 +138,29 @@ def test_a_catch_does_not_swallow_what_a_helper_cannot_translate(port):
     body = 'try { return "b".matches("[a-z&&[^a]]"); } catch (RuntimeException e) { return false; }'
     with pytest.raises(NotImplementedError, match="nested character classes"):
         port(A=f"class A {{ static boolean f() {{ {body} }} }}")["a"].A.f()
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("Object f() { return new HashSet<List<String>>(); }", "Python refuses a list, a set or a dict as a key"),
+        ("void f(Runnable r) { try { r.run(); } catch (UnsupportedOperationException e) {} }", "List.of and its kin"),
+        ("void f(int... xs) { xs[0] = 1; }", "a change to xs does not reach"),
+        ('boolean f(Exception e) { return e.getMessage().contains("missing Entry"); }', "a test of a message"),
+        ("Object f(CompletableFuture<Object> g) { return g.exceptionally(e -> e.getCause()); }", "exceptionally gets"),
+        ("Object f(SpringAIJacksonStateSerializer s) { return s.objectMapper(); }", "a serializer's ObjectMapper"),
+        ("void f(List<String> l) { var part = l.subList(0, 1); l.set(0, null); }", "a change to a list that its"),
+    ],
+)
+def test_what_may_differ_is_reported(port, code, reason):
+    imports = "import java.util.concurrent.*; import com.alibaba.cloud.ai.graph.serializer.plain_text.jackson.*;"
+    [(_, _, reported)] = port(Risky=f"{imports} class Risky {{ {code} }}").findings
+    assert reported.startswith(reason)
+
+
+def test_a_test_of_a_message_that_the_sources_write_needs_no_review(port):
+    source = """class Own {
+        void fail() { throw new IllegalStateException("out of tea"); }
+        boolean isOut(Exception e) { return e.getMessage().contains("out of"); }
+    }"""
+    assert port(Own=source).findings == []

@@ -9,7 +9,7 @@ from functools import reduce as fold
 from typing import Any, Generic, TypeVar
 
 from saa_graph.optional import NoSuchElementException, Optional
-from saa_graph.porting.java.collection_classes import Entry, Values
+from saa_graph.porting.java.collection_classes import Entry, TreeSet, Values
 from saa_graph.porting.java.errors import IllegalStateException, IndexOutOfBoundsException, require
 from saa_graph.porting.java.formatting import text
 from saa_graph.porting.java.objects import objects_equal
@@ -41,6 +41,20 @@ def read(target: Any, name: str) -> Any:
 def is_empty(target: Any) -> bool:
     """`isEmpty()` on a value that may be a string, a collection or an `Optional`."""
     return bool(target.is_empty()) if hasattr(target, "is_empty") else len(target) == 0
+
+
+def is_iterable(value: object) -> bool:
+    """`instanceof Iterable`, which does not hold for a string, a map or an entry."""
+    return isinstance(value, Iterable) and not isinstance(value, (str, abc.Mapping, Entry))
+
+
+def to_array(items: Iterable[_T], array: list[Any]) -> list[_T]:
+    """`Collection.toArray`, which fills the array if that is long enough, and puts a null after the items."""
+    found = list(items)
+    if len(found) > len(array):
+        return found
+    array[: len(found) + 1] = [*found, None][: len(array)]
+    return array
 
 
 def sub_list(items: list[_T], start: int, end: int) -> list[_T]:
@@ -80,7 +94,7 @@ def copy_into(source: list[_T], start: int, target: list[_T], position: int, cou
 
 def contains(items: Iterable[object], item: object) -> bool:
     """`Collection.contains`, for which 1, 1.0 and True differ."""
-    return index_of(items, item) >= 0
+    return item in items if isinstance(items, TreeSet) else index_of(items, item) >= 0
 
 
 def add(items: Any, *new: object) -> bool:
@@ -105,14 +119,15 @@ def replace(items: list[_T], position: int, item: _T) -> _T:
 
 def remove(items: Any, item: object) -> bool:
     """`Collection.remove`. Returns whether the item was there."""
-    position = index_of(items, item)
-    if position >= 0 and isinstance(items, list):
-        del items[position]
-    elif position >= 0 and isinstance(items, Values):
-        items.remove_key(items.keys()[position])
-    elif position >= 0:
+    if not contains(items, item):
+        return False
+    if isinstance(items, list):
+        del items[index_of(items, item)]
+    elif isinstance(items, Values):
+        items.remove_key(items.keys()[index_of(items, item)])
+    else:
         items.remove(item)
-    return position >= 0
+    return True
 
 
 def remove_if(items: Any, test: Callable[[Any], bool]) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 from saa_graph.optional import Optional
 from saa_graph.porting.java.errors import IllegalArgumentException, describe
 
-_SPECIFIER = re.compile(r"%(?:(\d+)\$)?([-#+ 0,(]*)(\d*)(?:\.(\d+))?(.?)", re.DOTALL)
+_SPECIFIER = re.compile(r"%(?:(\d+)\$)?([-#+ 0,(<]*)(\d*)(?:\.(\d+))?(.?)", re.DOTALL)
 
 
 def text(value: object) -> str:
@@ -70,13 +70,14 @@ def format(template: str, *values: Any) -> str:
         IllegalArgumentException: A value is missing, or does not fit its specifier.
         NotImplementedError: The specifier is a date, a hash code, `%g` or `%a`.
     """
-    positions = iter(range(len(template)))
+    positions, position = iter(range(len(template))), len(values)
 
     def fill(found: re.Match[str]) -> str:
+        nonlocal position
         number, flags, width, precision, kind = found.groups()
         if kind in ("n", "%"):
             return "\n" if kind == "n" else "%"
-        position = int(number) - 1 if number else next(positions)
+        position = position if "<" in flags else int(number) - 1 if number else next(positions)
         if position >= len(values):
             raise IllegalArgumentException(f"Format specifier '{found[0]}'")
         shown = _converted(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import struct
 import sys
 from abc import ABCMeta
 from collections.abc import Callable, Iterator, Mapping, MappingView, Set
@@ -40,11 +41,14 @@ def objects_equal(left: Any, right: Any) -> bool:
 
 
 def hash_code(value: Any) -> int:
-    """`hashCode()`: Java's number for strings, whole numbers, booleans and collections of them."""
+    """`hashCode()`: Java's number for strings, numbers, booleans and collections of them."""
     if value is None or isinstance(value, bool):
         return 0 if value is None else 1231 if value else 1237
     if isinstance(value, int):
         return value if to_int(value) == value else to_int(value ^ value >> 32)
+    if isinstance(value, float):
+        bits = int.from_bytes(struct.pack(">d", value))
+        return to_int(bits ^ bits >> 32)
     if isinstance(value, str):
         return reduce(lambda total, char: to_int(31 * total + ord(char)), units(value), 0)
     if isinstance(value, Mapping):
@@ -64,8 +68,20 @@ def compare(left: Any, right: Any) -> int:
     if hasattr(left, "compare_to"):
         return int(left.compare_to(right))
     if isinstance(left, float):
-        left, right = ((1, 0, 0) if math.isnan(each) else (0, each, math.copysign(1, each)) for each in (left, right))
+        left, right = natural(left), natural(float(right))
     return int(left > right) - int(left < right)
+
+
+def natural(value: Any) -> Any:
+    """The sort key for Java's natural order: strings go by their chars, -0.0 is below 0.0, and NaN comes last."""
+    if isinstance(value, float):
+        return (1, 0, 0) if math.isnan(value) else (0, value, math.copysign(1, value))
+    return units(value) if isinstance(value, str) else value
+
+
+def by(key: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """`Comparator.comparing`, as a sort key."""
+    return lambda item: natural(key(item))
 
 
 def comparing(key: Callable[[Any], Any], order: Comparator = compare) -> Comparator:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import islice
 
-from saa_graph.porting.java.errors import IllegalStateException
+from saa_graph.porting.java.errors import IllegalArgumentException, IllegalStateException
 from saa_graph.porting.java.strings import length
 
 _TOKEN = re.compile(r"\\Q.*?(?:\\E|\Z)|\\[pPx]\{[^}]*\}|\\k<\w+>|\\.|\(\?<(?=[A-Za-z])|&&|.", re.DOTALL)
-_REFERENCE = re.compile(r"\\(.)|\$(\d)|\$\{(\w+)\}", re.DOTALL)
+_REFERENCE = re.compile(r"\\(.)|\$(\d+)|\$\{(\w+)\}|[$\\]", re.DOTALL)
 _LINE_ENDS = r"\n\r\x85\u2028\u2029"
 _CLASSES = {
     r"\p{Alpha}": "a-zA-Z",
@@ -44,7 +45,10 @@ def pattern(regex: str, flags: int = 0) -> re.Pattern[str]:
     outside = dict(_OUTSIDE_CLASSES)
     if not (flags & re.DOTALL or "s" in inline):
         outside["."] = f"[^{_LINE_ENDS}]"
-    outside["$"] = r"(?=\r\n|(?<!\r)\n|\r|\Z)" if flags & re.MULTILINE or "m" in inline else outside[r"\Z"]
+    outside["$"] = outside[r"\Z"]
+    if flags & re.MULTILINE or "m" in inline:
+        outside["^"] = rf"(?:\A|(?<=[{_LINE_ENDS}])(?!(?<=\r)\n))(?!\Z)"
+        outside["$"] = rf"(?!(?<=\r)\n)(?=[{_LINE_ENDS}]|\Z)"
     parts, in_class = [], False
     for token in _TOKEN.findall(regex):
         if in_class and token in ("[", "&&"):
@@ -93,7 +97,17 @@ def replace_all(string: str, regex: str | re.Pattern[str], replacement: str, cou
 
 
 def _expanded(found: re.Match[str], replacement: str) -> str:
-    return _REFERENCE.sub(lambda part: part[1] or found[part[3] or int(part[2])] or "", replacement)
+    def expand(part: re.Match[str]) -> str:
+        escaped, digits, name = part.groups()
+        if digits:
+            # The number has as many digits as still name a group.
+            size = max((n for n in range(2, len(digits) + 1) if int(digits[:n]) <= found.re.groups), default=1)
+            return (found[int(digits[:size])] or "") + digits[size:]
+        if not escaped and not name:
+            raise IllegalArgumentException("Illegal group reference" if part[0] == "$" else "A backslash ends the text")
+        return escaped or found[name] or ""
+
+    return _REFERENCE.sub(expand, replacement)
 
 
 class Matcher:
@@ -125,6 +139,11 @@ class Matcher:
 
     def end(self) -> int:
         return length(self.string[: self._match().end()])
+
+    def replace(self, replacement: str, count: int = 0) -> str:
+        """`replaceAll`, or with a count of 1 `replaceFirst`. A later `find` goes on after what was replaced."""
+        self._matches = islice(self.regex.finditer(self.string), count, None) if count else iter(())
+        return replace_all(self.string, self.regex, replacement, count)
 
     def replaced(self, replacement: str) -> str:
         """What `appendReplacement` appends."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
-from saa_graph.porting.java.errors import ExecutionException, require
+from saa_graph.outputs.completable import CompletableFuture
+from saa_graph.porting.java.errors import CompletionException, ExecutionException, require
 from saa_graph.porting.java.formatting import text
 
 _T = TypeVar("_T")
@@ -93,12 +94,38 @@ class CountDownLatch:
             return self._changed.wait_for(lambda: self._count == 0, seconds)
 
 
-def result(future: Future[_T], seconds: float | None = None) -> _T:
+def result(future: Future[_T] | CompletableFuture[_T], seconds: float | None = None) -> _T:
     """`Future.get`, which wraps the task's exception."""
-    error = future.exception(seconds)
-    if error is not None and not isinstance(error, NotImplementedError):
-        raise ExecutionException(error)
-    return future.result()
+    return _awaited(future, seconds, ExecutionException)
+
+
+def joined(future: CompletableFuture[_T]) -> _T:
+    """`CompletableFuture.join`, which wraps the task's exception."""
+    return _awaited(future, None, CompletionException)
+
+
+def _awaited(future: Future[_T] | CompletableFuture[_T], seconds: float | None, wrapper: Any) -> _T:
+    try:
+        return future.result(seconds)
+    except (NotImplementedError, CancelledError):
+        raise
+    except Exception as error:
+        if not future.done():
+            raise
+        cause = error.__cause__ if isinstance(error, CompletionException) and error.__cause__ else error
+        raise wrapper(cause) from cause
+
+
+def wrapping(handler: Callable[..., _T]) -> Callable[..., _T]:
+    """The handler of a future that depends on a task or on another future. Its failure comes wrapped."""
+
+    def handle(*outcome: Any) -> _T:
+        *value, error = outcome
+        if isinstance(error, NotImplementedError):
+            raise error
+        return handler(*value, error if isinstance(error, CompletionException | None) else CompletionException(error))
+
+    return handle
 
 
 def execute(executor: ThreadPoolExecutor, task: Callable[[], object]) -> None:

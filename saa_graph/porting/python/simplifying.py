@@ -18,6 +18,12 @@ def simplified(tree: Any) -> Any:
         return entry.args[tree.attr == "value"] if is_pair else tree
     if isinstance(tree, ast.BinOp) and isinstance(tree.left, ast.Dict) and isinstance(tree.right, ast.Dict):
         return ast.Dict([*tree.left.keys, *tree.right.keys], [*tree.left.values, *tree.right.values])
+    if isinstance(tree, ast.Compare) and isinstance(tree.ops[0], (ast.Is, ast.IsNot)):
+        left, right = tree.left, tree.comparators[0]
+        if isinstance(left, ast.Constant) and isinstance(right, ast.Constant):  # Python warns of `"" is None`.
+            return trees.constant((left.value is right.value) == isinstance(tree.ops[0], ast.Is))
+    if isinstance(tree, ast.IfExp) and isinstance(tree.test, ast.Constant):
+        return tree.body if tree.test.value else tree.orelse
     if isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not):
         return trees.negated(tree.operand)
     if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Mult) and trees.show(tree.right) == "1":
@@ -77,7 +83,7 @@ def _call(call: ast.Call) -> ast.expr:
     if called == "iter" and isinstance(only, ast.GeneratorExp):
         return only
     if called == "cmp_to_key" and isinstance(only, ast.Call) and trees.is_call(only, "java.comparing"):
-        return only.args[0] if len(only.args) == 1 else call
+        return trees.call("java.by", only.args[0]) if len(only.args) == 1 else call
     if call.keywords and call.keywords[0].arg == "key" and trees.show(call.keywords[0].value) == "None":
         return ast.Call(call.func, call.args, call.keywords[1:])
     return call

@@ -14,9 +14,14 @@ _READS = re.compile(
     r"(get(?!_and_)|is|has|to|of|contains|equals|parse|or_else)(_.*)?|isinstance|len|str|float|int|ord|chr|abs|list|dict|set"
     r"|tuple|text|length|substring|char_at|trim|lower|upper|strip|index|div|rem|value|data|state|node|keys|values|items"
     r"|startswith|endswith|split|require|message|format|objects_equal|class_of|comparing|compare|reverse|cmp_to_key"
+    r"|by"
 )
 _OPPOSITES: dict[type, type[ast.cmpop]] = {ast.Eq: ast.NotEq, ast.Is: ast.IsNot, ast.In: ast.NotIn}
 _OPPOSITES |= {opposite: operator for operator, opposite in _OPPOSITES.items()}
+
+
+class Acting(str):
+    """The name of a method that may change something, whatever that name suggests."""
 
 
 def name(dotted: str) -> ast.expr:
@@ -113,7 +118,7 @@ def contains(tree: ast.AST, *kinds: type) -> bool:
 def has_effects(tree: ast.AST) -> bool:
     if isinstance(tree, ast.Call):
         called = getattr(tree.func, "attr", None) or getattr(tree.func, "id", "")
-        if not _READS.fullmatch(called):
+        if isinstance(called, Acting) or not _READS.fullmatch(called):
             return True
     if isinstance(tree, (ast.NamedExpr, ast.Lambda)):
         return isinstance(tree, ast.NamedExpr)

@@ -169,7 +169,7 @@ class ApiClass(Class):
         if "as_flux" in vars(kind) and not issubclass(kind, self._api.export("Flux")):
             found.append(self._api.class_of(self._api.export("Flux")).type(*self.this_type().args))
         if replacements := tables().classes.get(f"saa_graph.{kind.__name__}"):
-            found.append(replacements.type())
+            found.append(replacements.type(*self.this_type().args))
         if "__iter__" in vars(kind) and not issubclass(kind, abc.Mapping):
             found.append(jdk("Iterable", *self.this_type().args[:1]))
         return [each for each in found if each.cls and each.name != "String"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
+from functools import cached_property
 
 from attrs import Factory, define, field, frozen
 
@@ -20,6 +21,7 @@ BOXES = {
     "boolean": "Boolean",
 }
 _UNBOXED = {box: name for name, box in BOXES.items()} | {name: name for name in BOXES}
+_ACTIONS = ("assignment_expression", "update_expression", "method_invocation")
 WHOLE = ("byte", "short", "char", "int", "long")
 NUMERIC = (*WHOLE, "float", "double")
 
@@ -106,7 +108,7 @@ class Field:
     is_final: bool = False
 
 
-@define(eq=False)
+@define(eq=False, slots=False)
 class Method:
     """A method, or a constructor under the name "new"."""
 
@@ -131,6 +133,11 @@ class Method:
     """The fields that it takes, if it is one of Lombok's constructors."""
     keywords: tuple[str, ...] = ()
     """The names of the last parameters, if Python takes them by keyword alone."""
+
+    @cached_property
+    def may_act(self) -> bool:
+        """Whether it is a method of the sources that assigns or calls, or whose body is unknown."""
+        return self.node is not None and (self.is_abstract or any(each.kind in _ACTIONS for each in self.node.walk()))
 
     def takes(self, count: int) -> bool:
         fixed = len(self.params) - self.is_varargs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from saa_graph.porting.symbols.api import Api
 from saa_graph.porting.symbols.model import UNKNOWN, Class, Field, Method, Origin, Type
@@ -24,6 +25,20 @@ class SymbolTable:
         self.declared[node] = cls
         if cls.outer is None:
             self.sources[cls.name] = cls
+
+    @cached_property
+    def thrown(self) -> list[str]:
+        """The text of the sources' `throw` statements."""
+        nodes = (each for cls in self.sources.values() if cls.node for each in cls.node.walk())
+        return [each.text for each in nodes if each.kind == "throw_statement"]
+
+    @cached_property
+    def source_methods(self) -> dict[str, list[Method]]:
+        """The methods of all the source classes, by name."""
+        found: dict[str, list[Method]] = {}
+        for method in (each for cls in self.declared.values() for each in cls.all_methods()):
+            found.setdefault(method.name, []).append(method)
+        return found
 
     def qualified(self, name: str) -> Class | None:
         """The class of a qualified name."""

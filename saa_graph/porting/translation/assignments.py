@@ -33,12 +33,20 @@ def assigned(target: ast.expr, value: Value, kind: Type) -> Value:
     statement = f"{trees.show(target)} = {trees.show(value.tree)}"
     # Python evaluates the value before the target.
     is_order_free = not _depends(target, value.tree) and not _depends(value.tree, target)
+    if isinstance(target, ast.Subscript) and trees.has_effects(value.tree):
+        is_order_free &= not _reads_an_object(target.slice)
     return Value(
         tree,
         kind,
         not value.may_be_null,
         statements=[statement] if is_order_free or isinstance(target, ast.Name) else None,
     )
+
+
+def _reads_an_object(position: ast.expr) -> bool:
+    """Whether a call could change what this gives. It cannot change a local variable."""
+    inner = position.args[0] if isinstance(position, ast.Call) and trees.is_call(position, "java.index") else position
+    return trees.contains(inner, ast.Call, ast.Attribute, ast.Subscript)
 
 
 def _depends(first: ast.expr, second: ast.expr) -> bool:
@@ -65,6 +73,7 @@ def _modified(cx: Context, node: Node, operator: str, operand: Callable[[], Valu
         write, read = _once(cx, read)
     given = operand()
     new = cast(operate(operator, evolve(old, expression=read), given), old.type)
+    new = _wrapped(new, read)
     result = assigned(write, new, old.type)
     if write is not read:
         return evolve(result, statements=None)
@@ -91,7 +100,21 @@ def _assignment(cx: Context, node: Node, expected: Type) -> Value:
     if operator:
         return _modified(cx, node["left"], operator, lambda: cx.value(node["right"]))
     target = _target(cx, node["left"])
-    return assigned(target.tree, cx.value(node["right"], target.type), target.type)
+    return assigned(target.tree, _wrapped(cx.value(node["right"], target.type), target.tree), target.type)
+
+
+def _wrapped(value: Value, target: ast.expr) -> Value:
+    """A variable that is multiplied into itself, as a hash or a seed is, soon overflows."""
+    if value.type.name not in ("int", "long") or not isinstance(value.tree, ast.BinOp):
+        return value
+    sums = [value.tree]
+    for each in sums:
+        sums += [side for side in (each.left, each.right) if isinstance(side, ast.BinOp)]
+    factors = [side for each in sums if isinstance(each.op, ast.Mult) for side in (each.left, each.right)]
+    factors += [side for each in factors if isinstance(each, ast.BinOp) for side in (each.left, each.right)]
+    if trees.show(target) not in map(trees.show, factors):
+        return value
+    return Value(trees.call("java.to_int", value.tree, *[trees.constant(64)] * (value.type.name == "long")), value.type)
 
 
 def _update(cx: Context, node: Node, expected: Type) -> Value:

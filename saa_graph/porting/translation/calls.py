@@ -16,6 +16,7 @@ from saa_graph.porting.symbols.tables import boxed, jdk, tables
 from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation import formats, junit, lombok_builders, specials
 from saa_graph.porting.translation.context import Context, ExpressionRule
+from saa_graph.porting.translation.failures import FUTURE, future_call, review_message_test
 from saa_graph.porting.translation.globals import missing_class
 from saa_graph.porting.translation.invocations import Call, loose_arguments, written
 from saa_graph.porting.translation.overloads import choose
@@ -28,6 +29,8 @@ SPECIALS = specials.SPECIALS | formats.SPECIALS | junit.SPECIALS | lombok_builde
 def complete(cx: Context, call: Call, function: ast.expr | None = None) -> Value:
     if call.method.template.startswith("@"):
         return SPECIALS[call.method.template[1:]](cx, call)
+    if function is None and call.method.owner.name == FUTURE:
+        return future_call(cx, call)
     return written(cx, call, function)
 
 
@@ -54,7 +57,7 @@ def _on_unknown(
     cx: Context, receiver: Value, name: str, args: Sequence[Node | Value], node: Node, expected: Type
 ) -> Value:
     """A call on a value of unknown type is translated only if no class that it may have would be misread."""
-    own = [each for cls in cx.symbols.declared.values() for each in cls.own_methods(name) if each.takes(len(args))]
+    own = [each for each in cx.symbols.source_methods.get(name, ()) if each.takes(len(args))]
     is_plain = all(each.python == snake(name) and not each.accesses for each in own)
     if is_plain and (chosen := choose(cx, find_methods(jdk("Unknown"), name), args)):
         return complete(cx, Call(chosen[0], chosen[1], jdk("Unknown"), receiver, chosen[2], node, expected))
@@ -135,6 +138,9 @@ def _method_call(cx: Context, node: Node, expected: Type) -> Value:
     if isinstance(target, Class) and target.origin is Origin.MISSING:
         raise missing_class(target)
     value = invoke(cx, target, name, args, node, expected)
+    review_message_test(cx, node)
+    if cx.frame.is_in_loop and value.type.as_a("Stream") and node.role != "object":
+        value = _with_loop_values(cx, value)
     given = node.get("type_arguments")
     if given and len(given.children) == 1:
         # `state.<String>value(key)`: the type argument is what the result leaves open.
@@ -144,6 +150,14 @@ def _method_call(cx: Context, node: Node, expected: Type) -> Value:
         if len(value.type.args) == 1 and not value.type.args[0].is_known:
             return evolve(value, type=evolve(value.type, args=(kind,)))
     return value
+
+
+def _with_loop_values(cx: Context, stream: Value) -> Value:
+    """A generator reads its variables when it runs, which may be after this round of the loop."""
+    names = sorted(trees.free_names(stream.tree) & cx.frame.rebound())
+    if not names or not trees.contains(stream.tree, ast.GeneratorExp):
+        return stream
+    return evolve(stream, expression=trees.call(trees.function(names, stream.tree), *map(trees.name, names)))
 
 
 EXPRESSIONS: dict[str, ExpressionRule] = {"method_invocation": _method_call}

@@ -17,7 +17,7 @@ from saa_graph.porting.translation import spring
 from saa_graph.porting.translation.annotations import decorators
 from saa_graph.porting.translation.context import Context
 from saa_graph.porting.translation.creation import construct
-from saa_graph.porting.translation.methods import member_scope, parameters
+from saa_graph.porting.translation.methods import as_array, member_scope, parameters
 from saa_graph.porting.translation.signatures import definition
 from saa_graph.porting.translation.values import default_of
 
@@ -69,8 +69,12 @@ class Constructors:
             taken = {field: frame.keep(field.python.lstrip("_")) for field in method.sets}
             params += [f"{name}: {cx.names.annotation(field.type)}" for field, name in taken.items()]
             body: list[Statement] = [f"{this}.outer = outer"] if cls.needs_outer and not delegates else []
+            body += as_array(cx, node) if node else []
             start = self._start(explicit, is_anonymous)
-            own = self.initializers(this, node, taken, params) if not delegates else []
+            early = [] if delegates else self._early_fields()
+            body += self.initializers(this, node, taken, params, early)
+            rest = [] if delegates else [each for each in members_of(cls) if each not in early]
+            own = self.initializers(this, node, taken, params, rest)
             if node:
                 own += cx.sequence(
                     statements[explicit is not None :], explicit.end if explicit else node["body"].start, node.end
@@ -127,13 +131,26 @@ class Constructors:
         inherited = trees.attribute(trees.call("super"), "__init__")
         return construct(self._cx, base, args, node, VOID, inherited).as_statements()
 
+    def _early_fields(self) -> list[Node]:
+        """The fields without initializers, if a method may use them before their turn: Java has set them by then."""
+        members = [each for each in members_of(self._cls) if "static" not in each.modifiers]
+        running = [each for each in members if each.kind in ("block", "field_declaration")]
+        running += [each.node for base in self._cls.ancestry()[1:] for each in base.methods.get("new", ()) if each.node]
+        calls = (each for member in running for each in member.walk() if each.kind == "method_invocation")
+        if not any(each.get("object") is None or each["object"].kind == "this" for each in calls):
+            return []
+        fields = [each for each in members if each.kind == "field_declaration"]
+        return [each for each in fields if not any(declarator.get("value") for declarator in each.all("declarator"))]
+
     def initializers(
-        self, this: str, constructor: Node | None, taken: dict[Field, str], params: list[str]
+        self, this: str, constructor: Node | None, taken: dict[Field, str], params: list[str], members: list[Node]
     ) -> list[Statement]:
-        """The instance's field initializers and initializer blocks, in order. Injected fields are added to `params`."""
+        """The field initializers and initializer blocks among `members`. Injected fields are added to `params`."""
         cx, found = self._cx, list[Statement]()
+        if not members:
+            return found
         with cx.frame.hiding(self._cls.node):
-            for member in members_of(self._cls):
+            for member in members:
                 if member.kind == "block":
                     found += [*cx.comments.before(member)[0], *cx.body(member)]
                 fields = [self._cls.fields[each["name"].text] for each in member.all("declarator")]

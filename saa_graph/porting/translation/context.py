@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from saa_graph.porting.python import trees
 from saa_graph.porting.python.code import Block, Statement, comment, render
 from saa_graph.porting.report import Cause, Finding, Untranslatable
-from saa_graph.porting.symbols.model import UNKNOWN, Class, Type
+from saa_graph.porting.symbols.model import BOOLEAN, UNKNOWN, Class, Type
 from saa_graph.porting.symbols.table import SymbolTable
 from saa_graph.porting.syntax import Node, SourceFile
 from saa_graph.porting.translation.comments import Comments
 from saa_graph.porting.translation.globals import Globals
 from saa_graph.porting.translation.scopes import Frame
-from saa_graph.porting.translation.values import Value, converted
+from saa_graph.porting.translation.values import Value, as_present, converted
 
 ExpressionRule = Callable[["Context", Node, Type], Value]
 StatementRule = Callable[["Context", Node], list[Statement]]
@@ -61,7 +61,11 @@ class Context:
         return rule(self, node, expected)
 
     def value(self, node: Node, expected: Type = UNKNOWN) -> Value:
-        return converted(self.raw_value(node, expected), expected)
+        value = self.raw_value(node, expected)
+        if expected == BOOLEAN and value.type.name == "Boolean" and not _is_tested_for_null(node):
+            # Python would take null for false.
+            return Value(as_present(value), BOOLEAN)
+        return converted(value, expected)
 
     def text(self, node: Node, expected: Type = UNKNOWN) -> str:
         return trees.show(self.value(node, expected).tree)
@@ -170,6 +174,11 @@ class Context:
 
     def note(self, node: Node, cause: Cause, reason: str) -> None:
         self.findings.add(Finding(self.file.path, node.line, cause, reason))
+
+
+def _is_tested_for_null(node: Node) -> bool:
+    method = next((each for each in node.ancestors() if each.kind.endswith("_declaration") and each.get("body")), node)
+    return any(f"{node.bare.text} {test} null" in method.text for test in ("==", "!="))
 
 
 def _check_compiles(body: list[Statement]) -> None:

@@ -19,7 +19,7 @@ from saa_graph.porting.translation.context import Context, ExpressionRule
 from saa_graph.porting.translation.invocations import Call
 from saa_graph.porting.translation.overloads import choose
 from saa_graph.porting.translation.references import enclosing_classes, no_member
-from saa_graph.porting.translation.values import Value, as_index, default_of
+from saa_graph.porting.translation.values import Value, as_index, default_of, is_collection
 
 _INHERITED = re.compile(r"(cls|list|dict)\((\*args|a|)\)")
 _TYPE_TOKENS = ("ParameterizedTypeReference", "TypeReference")
@@ -65,7 +65,10 @@ def _object(cx: Context, node: Node, expected: Type) -> Value:
     if kind.cls is None or (body and kind.cls.origin is Origin.MISSING and kind.cls.simple_name not in _TYPE_TOKENS):
         raise no_member(kind.cls or cx.symbols.missing(kind.name), "new")
     if body is None:
-        return construct(cx, kind, args, node, expected)
+        value = construct(cx, kind, args, node, expected)
+        if (value.type.as_a("HashMap") or value.type.as_a("HashSet")) and is_collection(value.type.arg(0)):
+            cx.note(node, Cause.MEANING, "Python refuses a list, a set or a dict as a key. Make the keys tuples")
+        return value
     if kind.cls.simple_name in _TYPE_TOKENS:
         named = kind.arg(0) if kind.args else expected.arg(0)
         return Value(ast.parse(cx.names.annotation(named), mode="eval").body, jdk("Class", named), is_present=True)

@@ -15,7 +15,7 @@ from saa_graph.porting.translation.annotations import annotated
 from saa_graph.porting.translation.constructors import field_notes
 from saa_graph.porting.translation.context import Context
 from saa_graph.porting.translation.methods import member_scope
-from saa_graph.porting.translation.values import Value, concatenated, default_of, string
+from saa_graph.porting.translation.values import Value, concatenated, default_of, is_collection, string
 
 _COMPARED = {"Data", "Value", "EqualsAndHashCode"}
 _PRINTED = {"Data", "Value", "ToString"}
@@ -37,7 +37,7 @@ def decorator(cx: Context, cls: Class) -> str:
     if cls.kind == "record" and (canonical is None or canonical.kind == "compact_constructor_declaration"):
         return "@attrs.frozen" + (f"({options[0]})" if options else "")
     is_compared = cls.kind == "record" or cls.annotations.keys() & _COMPARED
-    has_own_hash = any(each.python == "__hash__" for each in cls.all_methods())
+    has_own_hash = any(each.python == "__hash__" for each in cls.all_methods()) or bool(hasher(cls))
     options += ["eq=False"] if not is_compared else [] if has_own_hash else ["unsafe_hash=True"]
     if not has_generated_init(cls):
         options.append("slots=False")
@@ -94,6 +94,17 @@ def _attribute(cx: Context, cls: Class, field: Field, needs_default: bool) -> li
     if field.is_final:
         default = trees.call("attrs.field", default=default, init=trees.constant(False))
     return [*notice, f"{declared} = {trees.show(default)}" if needs_default or field.is_final else declared]
+
+
+def hasher(cls: Class) -> list[Statement]:
+    """The `hashCode` of a data class that holds a list, a set or a map, which Python cannot hash."""
+    fields = [field for field in lombok.instance_fields(cls) if not is_logger(field)]
+    is_compared = cls.kind == "record" or (cls.kind == "class" and cls.annotations.keys() & _COMPARED)
+    has_own = any(each.python == "__hash__" for each in cls.all_methods())
+    if not is_compared or has_own or not any(is_collection(field.type) for field in fields):
+        return []
+    values = ", ".join(f"self.{field.python}" for field in fields)
+    return [Block("def __hash__(self) -> int", [f"return java.hash_code([{values}])"])]
 
 
 def printer(cls: Class) -> list[Statement]:

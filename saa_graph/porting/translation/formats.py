@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from itertools import count
 
 from attrs import evolve
 
@@ -18,6 +19,7 @@ from saa_graph.porting.translation.values import (
     Value,
     as_text,
     concatenated,
+    is_collection,
     prints_as_in_java,
     string,
 )
@@ -25,6 +27,7 @@ from saa_graph.porting.translation.values import (
 _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
 
 
+_MASKS = {"byte": "0xFF", "short": "0xFFFF", "long": "0xFFFF_FFFF_FFFF_FFFF"}
 _LEVELS = {"trace": "debug", "warn": "warning"}
 
 
@@ -37,8 +40,10 @@ def formatted(template: Value, args: list[Value]) -> Value:
         not isinstance(arg.tree, ast.Starred) and (field == "%s" or (field == "%d" and arg.type.unboxed in WHOLE))
         for field, arg in zip(fields, args, strict=True)
     )
-    if not is_plain:
-        return string(trees.call("java.format", template.tree, *(each.tree for each in args)))
+    # Java turns the arguments into text once it has them all.
+    first_mutable = next((n for n, each in enumerate(args) if is_collection(each.type)), len(args))
+    if not is_plain or any(trees.has_effects(each.tree) for each in args[first_mutable + 1 :]):
+        return string(trees.call("java.format", template.tree, *_unsigned(text or "", args)))
     rest = iter(args)
     literal = {"%n": "\n", "%%": "%"}
     return concatenated(
@@ -46,10 +51,23 @@ def formatted(template: Value, args: list[Value]) -> Value:
     )
 
 
+def _unsigned(template: str, args: list[Value]) -> list[ast.expr]:
+    """The arguments. `%x` and `%o` show a negative number in the bits of its type, which a Python int has lost."""
+    found, in_turn = [each.tree for each in args], count()
+    for number, kind in re.findall(r"%(?:(\d+)\$)?[-#+ 0-9,(.]*(.)", template):
+        position = int(number) - 1 if number else len(args) if kind in "n%<" else next(in_turn)
+        mask = _MASKS.get(args[position].type.unboxed or "") if kind in "xXo" and position < len(args) else None
+        if mask and not isinstance(args[position].tree, ast.Starred):
+            found[position] = ast.BinOp(args[position].tree, ast.BitAnd(), trees.verbatim(mask))
+    return found
+
+
 def _format(cx: Context, call: Call) -> Value:
     args, _ = arguments(cx, call)
     if call.method.name == "formatted":
         return formatted(call.instance, args)
+    if call.method.params[0].name == "Locale":
+        args = args[1:]
     return formatted(args[0], args[1:])
 
 

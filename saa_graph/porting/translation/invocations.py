@@ -140,13 +140,18 @@ def _function(cx: Context, call: Call) -> ast.expr:
         owner: Class = (
             call.named.cls if is_ours and call.named.cls and call.named.cls.origin is Origin.API else method.owner
         )
-        return trees.attribute(trees.name(cx.names.of_class(owner)), method.python)
+        return trees.attribute(trees.name(cx.names.of_class(owner)), _called(method))
     if receiver is None:
         raise Untranslatable(Cause.CONSTRUCT, f"the method {method.name} where there is no instance")
     is_named_by_us = call.named.cls is not None and call.named.cls.origin is Origin.API
     if is_ours and is_named_by_us and method.is_abstract and method.name in ("apply", "create"):
         return trees.call("java.method", receiver.tree, trees.constant(method.python))
-    return trees.attribute(receiver.tree, method.python)
+    return trees.attribute(receiver.tree, _called(method))
+
+
+def _called(method: Method) -> str:
+    """A source method's name may lie: `getNextId` counts."""
+    return trees.Acting(method.python) if method.may_act else method.python
 
 
 def loose_arguments(cx: Context, args: Sequence[Node | Value]) -> list[ast.expr]:

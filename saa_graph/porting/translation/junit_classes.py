@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from saa_graph.porting.python.code import Block, Statement
 from saa_graph.porting.symbols.model import Class, Origin
+from saa_graph.porting.symbols.sources import members_of
 from saa_graph.porting.translation.constructors import Constructors, annotated_methods, superclass
 from saa_graph.porting.translation.context import Context
 from saa_graph.porting.translation.methods import member_scope
@@ -21,7 +22,7 @@ def lifecycle(cx: Context, cls: Class, constructors: Constructors) -> Sequence[S
             [f"self.outer = {cls.outer.python}()", "self.outer.setup_method()"] if is_nested and cls.outer else []
         )
         setup += ["super().setup_method()"] if base and base.cls and is_test_class(base.cls) else []
-        setup += constructors.initializers("self", None, {}, [])
+        setup += constructors.initializers("self", None, {}, [], members_of(cls))
     setup += [f"self.{each.python}()" for each in annotated_methods(cls, "BeforeEach")]
     found: list[Statement] = ["__test__ = True", Block("def setup_method(self) -> None", setup)]
     for annotation, name in (

@@ -30,21 +30,49 @@ def _body(cx: Context, node: Node) -> list[Statement]:
 def _while(cx: Context, node: Node, after: Callable[[], list[Statement]] = list) -> list[Statement]:
     """A loop with the node's condition and body. `after` runs at the end of each round."""
 
-    def translate() -> list[Statement]:
+    def test() -> ast.expr:
         condition = node.get("condition")
-        test = trees.show(cx.condition(condition, BOOLEAN).tree) if condition else "True"
-        body = _body(cx, node)
-        return [Block(f"while {test}", body if ends_flow(body) else [*body, *after()])]
+        return cx.condition(condition, BOOLEAN).tree if condition else trees.constant(True)
+
+    def translate() -> list[Statement]:
+        header, body = f"while {trees.show(test())}", _body(cx, node)
+        return [Block(header, body if ends_flow(body) else [*body, *after()])]
 
     with cx.frame.block():
+        if after() and _continues_from_try(node):
+            return _with_rounds(cx, node, after, lambda: [_leave_unless(test())])
         return within(cx, Jump("loop", labels_of(node), after), translate)
 
 
 def _do(cx: Context, node: Node) -> list[Statement]:
     def check() -> list[Statement]:
-        return [Block(f"if {trees.show(trees.negated(cx.condition(node['condition'], BOOLEAN).tree))}", ["break"])]
+        return [_leave_unless(cx.condition(node["condition"], BOOLEAN).tree)]
 
+    if _continues_from_try(node):
+        return _with_rounds(cx, node, check, list)
     return within(cx, Jump("loop", labels_of(node), check), lambda: [Block("while True", [*_body(cx, node), *check()])])
+
+
+def _leave_unless(test: ast.expr) -> Block:
+    return Block(f"if {trees.show(trees.negated(test))}", ["break"])
+
+
+def _continues_from_try(loop: Node) -> bool:
+    tries = (each for each in loop.walk() if each.kind.startswith("try_"))
+    return any(each.kind == "continue_statement" for statement in tries for each in statement.walk())
+
+
+def _with_rounds(
+    cx: Context, node: Node, after: Callable[[], list[Statement]], before: Callable[[], list[Statement]]
+) -> list[Statement]:
+    """A loop that starts each later round with `after`, since that must not run inside a `try` of the body."""
+
+    def translate() -> list[Statement]:
+        flag = cx.frame.keep("is_repeated")
+        start = [Block(f"if {flag}", after()), f"{flag} = True", *before()]
+        return [f"{flag} = False", Block("while True", [*start, *_body(cx, node)])]
+
+    return within(cx, Jump("loop", labels_of(node)), translate)
 
 
 def _for(cx: Context, node: Node) -> list[Statement]:
@@ -128,6 +156,8 @@ def _is_invariant(cx: Context, bound: Node, body: Node, counter: str) -> bool:
 def _leaves_collections_alone(cx: Context, call: Node) -> bool:
     subject, name = call.get("object"), call["name"].text
     is_output = name in ("println", "print", "printf", "append", "info", "debug", "warn", "format", "equals")
+    if any(each.may_act for each in cx.symbols.source_methods.get(name, ())):
+        return False
     return subject is not None and (is_output or name in _READS or name.startswith(("get", "is")))
 
 

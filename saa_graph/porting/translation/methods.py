@@ -59,6 +59,19 @@ def parameters(cx: Context, method: Method, nodes: Sequence[Node]) -> list[str]:
     return found
 
 
+def as_array(cx: Context, declaration: Node) -> list[Statement]:
+    """Makes a list of the variable arguments, unless the body only counts them or loops over them."""
+    rest = next((each for each in parameters_of(declaration) if each.kind == "spread_parameter"), None)
+    variable = cx.frame.own(name_of(rest)) if rest else None
+    if rest is None or variable is None:
+        return []
+    uses = [each for each in declaration["body"].walk() if each.kind == "identifier" and each.text == name_of(rest)]
+    if any(each.is_in("array_access") and each.parent and each.parent.role == "left" for each in uses):
+        cx.note(rest, Cause.MEANING, f"a change to {name_of(rest)} does not reach an array that the caller passed")
+    is_read = all(each.is_in("enhanced_for_statement", "field_access") and each.role != "field" for each in uses)
+    return [] if is_read else [f"{variable.python} = list({variable.python})"]
+
+
 def method_definition(cx: Context, method: Method, first: Sequence[Statement] = ()) -> list[Statement]:
     """A method with what stands above it. `first` goes before its own statements."""
     node, cls = method.node, method.owner
@@ -69,7 +82,7 @@ def method_definition(cx: Context, method: Method, first: Sequence[Statement] = 
         above += decorators(cx, node)
         params = [*([frame.this] if frame.this else []), *parameters(cx, method, parameters_of(node))]
         block = node.get("body")
-        body = cx.body(block) if block else []
+        body = [*as_array(cx, node), *cx.body(block)] if block else []
     if "synchronized" in node.modifiers:
         body = [Block(f"with java.synchronized({frame.this or cx.names.of_class(cls)})", body)]
     if "native" in node.modifiers:

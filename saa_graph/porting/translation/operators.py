@@ -18,7 +18,7 @@ from saa_graph.porting.translation.values import Value, as_number, cast, concate
 
 _ARITHMETIC = {"+": ast.Add, "-": ast.Sub, "*": ast.Mult, "&": ast.BitAnd, "|": ast.BitOr, "^": ast.BitXor}
 _ORDER = {"<": ast.Lt, "<=": ast.LtE, ">": ast.Gt, ">=": ast.GtE}
-_NUMBER_TESTS = {"Integer": "java.is_int", "Long": "java.is_int", "Number": "java.is_number"}
+_TESTS = {"Iterable": "java.is_iterable", "Integer": "java.is_int", "Long": "java.is_int", "Number": "java.is_number"}
 
 
 def promoted(*kinds: Type) -> Type:
@@ -73,7 +73,7 @@ def _binary(cx: Context, node: Node, expected: Type) -> Value:
     if operator in ("+", "&&", "||"):
         while operands[0].kind == "binary_expression" and operands[0].tokens[0] == operator:
             operands[:1] = [operands[0]["left"], operands[0]["right"]]
-    values = [cx.value(each) for each in operands]
+    values = [cx.value(each, BOOLEAN if operator in ("&&", "||") else UNKNOWN) for each in operands]
     if operator in ("&&", "||"):
         return Value(ast.BoolOp(ast.And() if operator == "&&" else ast.Or(), [each.tree for each in values]), BOOLEAN)
     if operator in ("==", "!="):
@@ -115,7 +115,8 @@ def _same(cx: Context, node: Node, left: Value, right: Value) -> ast.expr:
 
 
 def _unary(cx: Context, node: Node, expected: Type) -> Value:
-    operand, operator = as_number(cx.value(node["operand"])), node.tokens[0]
+    operator = node.tokens[0]
+    operand = as_number(cx.value(node["operand"], BOOLEAN if operator == "!" else UNKNOWN))
     if operator == "!":
         return Value(trees.negated(operand.tree), BOOLEAN)
     tree = (
@@ -161,8 +162,8 @@ def instance_test(cx: Context, subject: ast.expr, kind: Type) -> ast.expr:
     if kind.name == "String" and "ChatResponse" in cx.file.root.text:
         # Our ChatResponse is a str too.
         return trees.call("java.is_string", subject)
-    if kind.name in _NUMBER_TESTS:
-        return trees.call(_NUMBER_TESTS[kind.name], subject)
+    if kind.name in _TESTS:
+        return trees.call(_TESTS[kind.name], subject)
     if kind.name in ("Array", "Character", "Float", "Short", "Byte"):
         raise Untranslatable(Cause.CONSTRUCT, f"instanceof {kind.name}, which Python cannot tell from its kin")
     return trees.call("isinstance", subject, class_tree(cx, kind, for_test=True))

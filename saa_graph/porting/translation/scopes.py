@@ -132,6 +132,9 @@ class Frame:
     def own(self, name: str) -> Variable | None:
         return next((block[name] for block in reversed(self._blocks) if name in block), None)
 
+    def rebound(self) -> set[str]:
+        return {each.python for block in self._blocks for each in block.values() if each.is_rebound}
+
     def patterns(self) -> list[str]:
         return [name for block in self._blocks for name, variable in block.items() if variable.is_pattern]
 

@@ -30,6 +30,8 @@ from saa_graph.porting.translation.values import (
 )
 
 _REMOVALS = re.compile("remove|clear|retainAll|iterator")
+_TYPE_OF_ARRAY = re.compile(r"(?s).*::\s*new|.*->.*|new .*\[(0|.*\.size\(\))\](\[\])*|new .*\{\s*\}")
+_REORDERS = re.compile("set|sort|replaceAll|reverse|shuffle|swap")
 _WRITES = re.compile("add|remove|set|clear|sort|retainAll|replaceAll|reverse|shuffle|swap")
 
 
@@ -146,7 +148,7 @@ def _is_written_through(view: Node, writes: re.Pattern[str]) -> bool:
     name = parent["name"].text if parent and parent.kind == "variable_declarator" else view.text
     scope = next((each for each in view.ancestors() if each.kind == "block"), parent or view)
     for each in (node for node in scope.walk() if node.kind == "method_invocation"):
-        if writes.match(each["name"].text):
+        if each.end >= view.end and writes.match(each["name"].text):
             subject = each.get("object")
             written_to = each["arguments"].children[:1] if subject and subject.text == "Collections" else [subject]
             if any(node and node.text == name for node in written_to):
@@ -158,6 +160,8 @@ def _sub_list(cx: Context, call: Call) -> Value:
     """Java's is a view and ours a copy, so the code must not write through it."""
     if _is_written_through(call.node, _WRITES):
         raise Untranslatable(Cause.CONSTRUCT, "a change to a list through its subList")
+    if call.node.is_in("variable_declarator") and _is_written_through(call.node["object"], _REORDERS):
+        raise Untranslatable(Cause.CONSTRUCT, "a change to a list that its subList would show")
     return with_template(cx, call, "java.sub_list(it, a, b)")
 
 
@@ -170,6 +174,10 @@ def _view(cx: Context, call: Call) -> Value:
 
 
 def _to_array(cx: Context, call: Call) -> Value:
+    """An array that is made for the call, with the right size or none, only names the type."""
+    [given] = call.args
+    if isinstance(given, Value) or not _TYPE_OF_ARRAY.fullmatch(given.text):
+        return evolve(with_template(cx, call, "java.to_array(it, a)"), type=jdk("Array", call.owner.arg(0)))
     return Value(simplified(trees.call("list", call.instance.tree)), jdk("Array", call.owner.arg(0)), is_present=True)
 
 

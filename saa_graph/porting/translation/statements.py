@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from functools import reduce
 
 from saa_graph.porting.python import trees
@@ -20,6 +21,7 @@ from saa_graph.porting.translation.values import Value, as_text
 
 # A variable's annotation would repeat what these say.
 _SELF_EVIDENT = ("object_creation_expression", "lambda_expression", "true", "false")
+_CAUGHT_FIRST = re.compile(r"\w*Error|TimeoutException")
 _CATCHES_MARKS = ("Exception", "BaseException", "java.UNCHECKED")
 
 
@@ -127,13 +129,29 @@ def _try(cx: Context, node: Node) -> list[Statement]:
     if resources:
         body = [Block(f"with {', '.join(resources)}", body)]
     handlers: list[Statement] = []
-    for clause in node.of_kind("catch_clause"):
+    # In Python, every Error is an Exception, and a timeout is an OSError.
+    clauses = sorted(
+        node.of_kind("catch_clause"), key=lambda each: not all(map(_CAUGHT_FIRST.fullmatch, _caught(each)))
+    )
+    names = {name for each in clauses for name in _caught(each)}
+    for clause in clauses:
+        if "Exception" in _caught(clause) and not names & {"Error", "Throwable"} and _throws_error(node["body"]):
+            handlers.append(Block("except (AssertionError, java.Error)", ["raise"]))
         handlers += _catch(cx, clause)
     if any(isinstance(each, Block) and any(f" {name}" in each.header for name in _CATCHES_MARKS) for each in handlers):
         handlers.insert(0, Block("except NotImplementedError", ["raise"], is_guard=True))
     if final := node.first("finally_clause"):
         handlers.append(Block("finally", cx.body(final.children[0])))
     return [Block("try", body), *handlers] if handlers else body
+
+
+def _caught(clause: Node) -> list[str]:
+    return [each.text for each in clause.children[0].of_kind("catch_type")[0].children]
+
+
+def _throws_error(body: Node) -> bool:
+    """Whether it makes an assertion or an `Error`."""
+    return bool(re.search(r"\bassert|\bnew \w*Error\(", body.text))
 
 
 def _resource(cx: Context, node: Node) -> str:
@@ -150,6 +168,8 @@ def _catch(cx: Context, clause: Node) -> list[Statement]:
     kinds = [cx.type_at(each) for each in parameter.of_kind("catch_type")[0].children]
     names = []
     for kind in kinds:
+        if kind.name == "UnsupportedOperationException":
+            cx.note(clause, Cause.MEANING, "List.of and its kin accept changes in Python, and raise nothing to catch")
         try:
             names.append(trees.show(class_tree(cx, kind, for_test=True)))
         except Untranslatable as problem:

@@ -10,18 +10,19 @@ from typing import Any
 from saa_graph.porting.python import trees
 from saa_graph.porting.python.code import Statement
 from saa_graph.porting.python.simplifying import can_inline, simplified
-from saa_graph.porting.symbols.model import NULL
+from saa_graph.porting.symbols.model import NULL, Type
 from saa_graph.porting.symbols.naming import unused
 from saa_graph.porting.translation.values import Value, as_index, as_present, as_text, prints_as_in_java
 
 _LETTERS = "abcde"
+_UNLIKE_PYTHON = ("String", "Double", "double", "Float", "float", "?")
 _CONVERSIONS: dict[str, Callable[[Value], ast.expr]] = {
     "text": as_text,
     "index": as_index,
     "present": as_present,
     "printed": lambda value: value.tree if prints_as_in_java(value) else as_text(value),
     "characters": lambda value: value.tree if value.type.name == "String" else trees.call("str", value.tree),
-    "natural": lambda value: trees.name("java.units") if value.type.arg(0).name == "String" else trees.constant(None),
+    "natural": lambda value: trees.name("java.natural" if _item_type(value).name in _UNLIKE_PYTHON else "None"),
     "key": lambda value: value.tree if value.type == NULL else simplified(trees.call("cmp_to_key", value.tree)),
 }
 _VARIABLES = {"x": "item", "y": "inner", "k": "key", "v": "value"}
@@ -120,7 +121,7 @@ class Filling:
         if order == [key for key in self._given if key in order] and not any(is_late for _, is_late in uses):
             return []
         used = {key: value.tree for key, value in self._given.items() if key in order}
-        complex_keys = [key for key, tree in used.items() if not trees.is_simple(tree)]
+        complex_keys = [key for key, tree in used.items() if not trees.is_simple(tree) or _is_counter(self._given[key])]
         acting = [key for key in complex_keys if trees.has_effects(used[key])]
         if any(trees.contains(used[key], ast.NamedExpr) for key in acting):
             complex_keys = [key for key, tree in used.items() if not isinstance(tree, (ast.Constant, ast.Lambda))]
@@ -151,6 +152,15 @@ class Filling:
         while (found := unused(name, taken)) in self:
             taken.add(found)
         return found
+
+
+def _item_type(value: Value) -> Type:
+    return (value.type.as_a("Iterable") or value.type).arg(0)
+
+
+def _is_counter(value: Value) -> bool:
+    """Whether it is a field with a number, which another argument may well change."""
+    return isinstance(value.tree, ast.Attribute) and value.type.is_primitive and not value.tree.attr.isupper()
 
 
 def _is_large(tree: ast.expr) -> bool:

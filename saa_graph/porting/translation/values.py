@@ -55,6 +55,10 @@ def default_of(kind: Type) -> ast.expr:
     return trees.constant(defaults.get(kind.name, 0 if kind.is_primitive else None))
 
 
+def is_collection(kind: Type) -> bool:
+    return any(each.name in ("Collection", "Map", "Array") for each in kind.lineage())
+
+
 def converted(value: Value, wanted: Type) -> Value:
     """The value as it is after assignment to a variable of that type."""
     source, target = value.type.unboxed, wanted.unboxed
