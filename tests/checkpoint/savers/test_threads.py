@@ -16,10 +16,14 @@ from saa_graph import (
     END,
     START,
     CheckpointStoreException,
+    GraphStateException,
     JacksonStateSerializer,
+    MemorySaver,
     PlainTextStateSerializer,
     RedisSaver,
+    RunnableConfig,
     SerializationException,
+    SqliteSaver,
     import_java_thread,
 )
 from saa_graph.testing.support import config_for, line, new_graph, review, saving_to
@@ -187,3 +191,11 @@ def test_random_damage_gives_a_whole_state_or_our_error(place, tmp_path):
         # SQLite's own trees have no checksums, so damage there can hide whole records.
         assert found in ([None, *states] if place.kind == "sqlite" and at not in in_bodies else states[:1])
     assert errors > 100
+
+
+@pytest.mark.parametrize("saver", [MemorySaver, lambda: SqliteSaver(":memory:")], ids=["memory", "sqlite"])
+@pytest.mark.parametrize("thread_id", [7, RunnableConfig.builder().thread_id("t").build()], ids=["int", "config"])
+def test_housekeeping_refuses_a_thread_id_that_is_no_string(saver, thread_id):
+    for call in (lambda: saver().delete_thread(thread_id), lambda: saver().prune(thread_id, 1)):
+        with pytest.raises(GraphStateException, match="A thread id is a string"):
+            call()
