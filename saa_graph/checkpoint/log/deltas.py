@@ -18,7 +18,8 @@ _RECORD_COST = 200
 """What one more record costs a reader, counted in bytes."""
 _BASE_COST = 5 * _RECORD_COST
 _FREE_COST = 32 * _RECORD_COST
-_MAX_WASTE = 3
+_MAX_WASTE = 6
+"""Fresh starts then add at most a fifth to what a thread stores."""
 _WORTH_SHARING = 256
 """A smaller value is stored again, and neither patched nor taken from a base."""
 

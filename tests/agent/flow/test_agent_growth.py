@@ -5,7 +5,7 @@ from statistics import median
 
 import pytest
 
-from saa_graph import END, START, AppendStrategy, Command, MemorySaver, interrupt
+from saa_graph import END, START, AppendStrategy, Command, MemorySaver, SqliteSaver, interrupt
 from saa_graph.agent import (
     AgentTool,
     LlmRoutingAgent,
@@ -127,3 +127,13 @@ def test_rewriting_each_new_message_does_not_store_the_history_again(new_saver, 
         sizes.append(stored_bytes(saver))
     # The median leaves out the rare turn that starts a new chain.
     assert median(later - earlier for earlier, later in pairwise(sizes[30:])) < 1.2 * sizes[0]
+
+
+def test_starting_a_new_chain_keeps_the_growth_within_twelve_times():
+    with SqliteSaver(":memory:") as saver:
+        graph, sizes = worker(hooks=[Noting()]).get_and_compile_graph().with_saver(saver), {}
+        for turn in range(1, 161):
+            graph.invoke({"messages": [UserMessage(f"{turn:0200}")], "input": f"{turn:020}"}, thread())
+            if turn <= 16 or turn % 10 == 0:
+                sizes[turn] = stored_bytes(saver)
+    assert max(sizes[10 * turns] / sizes[turns] for turns in range(3, 17)) <= 12
