@@ -22,7 +22,7 @@ CLASS_KINDS = frozenset(
 class Node:
     """A node of the syntax tree. `children` has the named ones, and `tokens` its keywords and operators."""
 
-    __slots__ = ("kind", "role", "parent", "children", "tokens", "start", "end", "line", "_source")
+    __slots__ = ("kind", "role", "parent", "children", "tokens", "start", "end", "line", "_source", "_below")
 
     def __init__(self, kind: str, role: str | None, parent: Node | None, span: tuple[int, int, int], source: bytes):
         self.kind, self.role, self.parent = kind, role, parent
@@ -30,6 +30,7 @@ class Node:
         self.children: list[Node] = []
         self.tokens: list[str] = []
         self._source = source
+        self._below: list[Node] | None = None
 
     @property
     def text(self) -> str:
@@ -59,7 +60,10 @@ class Node:
         return self.children[0].bare if self.kind == "parenthesized_expression" else self
 
     def get(self, role: str) -> Node | None:
-        return next((child for child in self.children if child.role == role), None)
+        for child in self.children:
+            if child.role == role:
+                return child
+        return None
 
     def __getitem__(self, role: str) -> Node:
         found = self.get(role)
@@ -71,7 +75,10 @@ class Node:
         return [child for child in self.children if child.role == role]
 
     def first(self, kind: str) -> Node | None:
-        return next((child for child in self.children if child.kind == kind), None)
+        for child in self.children:
+            if child.kind == kind:
+                return child
+        return None
 
     def of_kind(self, *kinds: str) -> list[Node]:
         return [child for child in self.children if child.kind in kinds]
@@ -82,12 +89,17 @@ class Node:
 
     def walk(self, *, skip: tuple[str, ...] = ()) -> Iterator[Node]:
         """This node and all below it, in source order, but not what is inside nodes of the kinds in `skip`."""
-        stack = [self]
+        if not skip and self._below is not None:
+            return iter(self._below)
+        found, stack = [self], self.children[::-1]
         while stack:
             node = stack.pop()
-            yield node
-            if node is self or node.kind not in skip:
+            found.append(node)
+            if node.children and node.kind not in skip:
                 stack += reversed(node.children)
+        if not skip and self.children:  # Most passes walk the same files, methods and blocks.
+            self._below = found
+        return iter(found)
 
     def ancestors(self) -> Iterator[Node]:
         node = self.parent

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from attrs import Factory, define
 
@@ -62,14 +62,17 @@ class Module:
                 is_definition = isinstance(statement, (ast.ClassDef, ast.FunctionDef))
                 self._first_lines[name] = 0 if is_definition else statement.lineno - 1
 
-    def _scan(self, tree: Any, function: ast.FunctionDef | None, is_annotation: bool = False) -> None:
-        if isinstance(tree, ast.Name) and tree.id in self.origins:
-            found = self._in_functions[function] if function else self._at_import
-            (self._in_annotations if is_annotation else found).add(tree.id)
-        for role, value in ast.iter_fields(tree):
+    def _scan(self, tree: ast.AST, function: ast.FunctionDef | None, is_annotation: bool = False) -> None:
+        if type(tree) is ast.Name:
+            if tree.id in self.origins:
+                found = self._in_functions[function] if function else self._at_import
+                (self._in_annotations if is_annotation else found).add(tree.id)
+            return
+        for role in tree._fields:
+            value = getattr(tree, role)
             inside = tree if function is None and role == "body" and isinstance(tree, ast.FunctionDef) else function
-            for child in value if isinstance(value, list) else [value]:
-                if isinstance(child, ast.AST):
+            for child in value if type(value) is list else (value,):
+                if isinstance(child, ast.AST) and child._fields and type(child) is not ast.Constant:
                     self._scan(child, inside, is_annotation or role in ("annotation", "returns"))
 
     def needs(self, *, with_annotations: bool) -> set[str]:

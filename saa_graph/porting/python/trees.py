@@ -148,13 +148,15 @@ def free_names(tree: ast.AST) -> set[str]:
 def rebuilt(tree: _Tree, change: Callable[[Any], Any]) -> _Tree:
     """A copy of one node, with `change` applied to its children. In a list, a child may become several."""
     fields: dict[str, Any] = {}
-    for key, value in ast.iter_fields(tree):
+    for key in tree._fields:
+        value = getattr(tree, key, None)
         if isinstance(value, list):
             changed = (change(each) if isinstance(each, ast.AST) else each for each in value)
             fields[key] = [item for each in changed for item in (each if isinstance(each, list) else [each])]
         else:
             fields[key] = change(value) if isinstance(value, ast.AST) else value
-    return ast.copy_location(type(tree)(**fields), tree)
+    copy = type(tree)(**fields)
+    return ast.copy_location(copy, tree) if isinstance(tree, ast.stmt) else copy
 
 
 def substituted(tree: Any, values: Mapping[str, ast.expr]) -> Any:

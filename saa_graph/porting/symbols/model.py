@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 
 from attrs import Factory, define, field, frozen
 
@@ -74,20 +74,31 @@ class Type:
         """This type and its supertypes, with their arguments filled in. Superclasses come before interfaces."""
         if self.is_variable:
             return [each for bound in self.args for each in bound.lineage()]
-        found: dict[Class, Type] = {}
-        stack = [self]
-        while stack:
-            each = stack.pop()
-            if each.cls is not None and each.cls not in found:
-                found[each.cls] = each
-                stack += [parent.substituted(each.bindings()) for parent in reversed(each.cls.parents())]
-        return sorted(
-            found.values(), key=lambda each: each.cls is not None and each.cls.kind == "interface" and each != self
-        )
+        if self.cls is None or not self.cls.parents():
+            return [self] if self.cls else []
+        return _lineage(self) if self.args or self.cls.origin is not Origin.TABLE else list(_table_lineage(self))
 
     def as_a(self, name: str) -> Type | None:
         """This type as the supertype of that name, if it has one."""
         return self if self.name == name else next((each for each in self.lineage() if each.name == name), None)
+
+
+@cache
+def _table_lineage(kind: Type) -> list[Type]:
+    """The tables' classes never change, and their names are unique."""
+    return _lineage(kind)
+
+
+def _lineage(kind: Type) -> list[Type]:
+    found: dict[Class, Type] = {}
+    stack = [kind]
+    while stack:
+        each = stack.pop()
+        if each.cls is not None and each.cls not in found:
+            found[each.cls] = each
+            for parent in reversed(each.cls.parents()):
+                stack.append(parent.substituted(each.bindings()) if parent.args else parent)
+    return [found[cls] for cls in sorted(found, key=lambda cls: cls.kind == "interface" and cls is not kind.cls)]
 
 
 UNKNOWN, NULL, VOID, SELF = Type("?"), Type("null"), Type("void"), Type("Self")

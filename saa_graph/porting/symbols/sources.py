@@ -21,7 +21,7 @@ def declare_sources(symbols: SymbolTable, files: Sequence[SourceFile]) -> None:
                 _declare_class(symbols, node, file)
     classes = list(symbols.declared.values())
     for cls in classes:
-        cls.supers = _supers(symbols, cls)
+        symbols.set_supers(cls, _supers(symbols, cls))
     for cls in classes:
         _declare_members(symbols, cls)
     for cls in classes:

@@ -20,9 +20,13 @@ class SymbolTable:
         self.declared: dict[Node, Class] = {}
         """The source classes, by their declarations. An anonymous class's is its body."""
         self._missing: dict[str, Class] = {}
+        self._in_blocks: set[str] = set()
+        self._in_files: dict[tuple[str, SourceFile], Class | None] = {}
 
     def declare(self, cls: Class, node: Node) -> None:
         self.declared[node] = cls
+        if node.is_in("block", "constructor_body"):
+            self._in_blocks.add(cls.simple_name)
         if cls.outer is None:
             self.sources[cls.name] = cls
 
@@ -40,6 +44,11 @@ class SymbolTable:
             found.setdefault(method.name, []).append(method)
         return found
 
+    def set_supers(self, cls: Class, supers: list[Type]) -> None:
+        """An import may name a member class that is inherited, so names are looked up afresh."""
+        cls.supers = supers
+        self._in_files.clear()
+
     def qualified(self, name: str) -> Class | None:
         """The class of a qualified name."""
         found = self.sources.get(name) or ("." in name and tables().classes.get(name)) or self.api.find(name)
@@ -56,13 +65,18 @@ class SymbolTable:
     def find_class(self, name: str, at: Node, file: SourceFile) -> Class | None:
         """The class that a simple name means there. One that is imported and unknown is a stand-in."""
         for node in at.ancestors():
-            if node.kind in ("block", "constructor_body"):
+            if node.kind in ("block", "constructor_body") and name in self._in_blocks:
                 local = (self.declared.get(each) for each in node.children if each.kind in CLASS_KINDS)
                 found = next((each for each in local if each and each.simple_name == name), None)
             else:
                 found = self.declared[node].member_class(name) if node in self.declared else None
             if found:
                 return found
+        if (name, file) not in self._in_files:
+            self._in_files[name, file] = self._in_file(name, file)
+        return self._in_files[name, file]
+
+    def _in_file(self, name: str, file: SourceFile) -> Class | None:
         for qualifier, last, is_static in file.imports:
             if last == name and (found := self.qualified(f"{qualifier}.{name}")):
                 return found

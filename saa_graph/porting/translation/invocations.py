@@ -56,16 +56,17 @@ def arguments(cx: Context, call: Call) -> tuple[list[Value], Type]:
         bindings = {name: kind for name, kind in bindings.items() if kind.is_known}
     fixed = frozenset(bindings)
     hints: dict[str, Type] = {}
-    infer(method.result, call.expected, hints)
-    infer(method.result.as_a(call.expected.name) or UNKNOWN, call.expected, hints)
+    if call.expected.is_known:
+        infer(method.result, call.expected, hints)
+        infer(method.result.as_a(call.expected.name) or UNKNOWN, call.expected, hints)
     values: dict[int, Value] = {}
     is_function = [isinstance(each, Node) and each.bare.kind in FUNCTION_KINDS for each in call.args]
     for position in sorted(range(len(call.args)), key=is_function.__getitem__):
         given, param = call.args[position], method.param(position)
         wanted = param.substituted(hints | bindings)
         value = given if isinstance(given, Value) else cx.raw_value(given, wanted)
-        described = [Argument()] * (len(call.args) - 1) + [Argument(value.type)]
-        if position == len(call.args) - 1 and spreads(method, described):
+        is_last = position == len(call.args) - 1
+        if method.is_varargs and is_last and spreads(method, [Argument()] * position + [Argument(value.type)]):
             value = Value(ast.Starred(value.tree, ast.Load()), value.type.arg(0))
         elif param.is_primitive and method.owner.origin is not Origin.API:
             value = converted(value, param)

@@ -134,6 +134,7 @@ class _Needs:
     """What a module's classes need of each other, judged by the names that their members mention."""
 
     def __init__(self, own: Sequence[Class]) -> None:
+        self._bases = {cls: {each.cls for each in cls.supers} for cls in own}
         self._in_constants = {cls: _names_in(cls, "enum_constant") for cls in own}
         self._in_statics = {
             cls: _names_in(cls, "field_declaration", "constant_declaration", "static_initializer") for cls in own
@@ -144,7 +145,8 @@ class _Needs:
         }
 
     def to_define(self, cls: Class, other: Class) -> bool:
-        return any(each.cls is other for each in cls.supers) or other.simple_name in self._in_constants[cls]
+        named = self._in_constants[cls]
+        return other in self._bases[cls] or (bool(named) and other.simple_name in named)
 
     def to_initialize(self, cls: Class, other: Class) -> bool:
         """Static initializers come after those that they name, or else after those that their class's methods name."""

@@ -104,6 +104,8 @@ class Filling:
                 if node.id == "cls":
                     return trees.name(self._cls)
                 return given[keys[node.id][0]].tree if node.id in keys else trees.name(variables.get(node.id, node.id))
+            if isinstance(node, (ast.Constant, ast.expr_context)):
+                return node
             if isinstance(node, ast.arg):
                 return ast.arg(variables[node.arg])
             if isinstance(node, ast.Starred) and trees.dotted_name(node.value) == "args":

@@ -118,7 +118,12 @@ def as_text(value: Value) -> ast.expr:
 def as_index(value: Value, of: ast.expr | None = None) -> ast.expr:
     """A position in the list `of`. Its length minus one becomes -1."""
     tree = value.tree
-    if of is not None and trees.is_simple(of) and trees.show(tree) == f"len({trees.show(of)}) - 1":
+    if (
+        isinstance(tree, ast.BinOp)
+        and of is not None
+        and trees.is_simple(of)
+        and trees.show(tree) == f"len({trees.show(of)}) - 1"
+    ):
         return trees.constant(-1)
     return trees.call("java.index", tree) if value.may_be_negative else tree
 
@@ -167,4 +172,4 @@ def _joined(parts: Sequence[Value]) -> Value:
 def _fits_in_braces(tree: ast.expr) -> bool:
     if trees.contains(tree, ast.JoinedStr, ast.Lambda, ast.NamedExpr, ast.Dict, ast.Set, *trees.COMPREHENSIONS):
         return False
-    return not any(char in trees.show(tree) for char in "'\"\\")
+    return set("'\"\\").isdisjoint(trees.show(tree))
