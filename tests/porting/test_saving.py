@@ -6,7 +6,17 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from saa_graph import JacksonStateSerializer
+from saa_graph import (
+    END,
+    START,
+    AppendStrategy,
+    FileSystemSaver,
+    JacksonStateSerializer,
+    MemorySaver,
+    MergeStrategy,
+    RunnableConfig,
+    StateGraph,
+)
 from saa_graph.checkpoint.savers.jdbc import without_jdbc
 from saa_graph.porting import java
 from saa_graph.store import StoreItem
@@ -90,8 +100,9 @@ def test_a_data_source_reaches_a_store(port):
         assert (same.size(), other.size(), memory.simulated().size()) == (1, 0, 0)
 
 
-def test_a_data_sources_login_is_added_to_its_url_as_text():
-    source = java.DataSource("jdbc:mysql://db/app?useSSL=false", "ann", "a&b=c +")
+@pytest.mark.parametrize("url", ["jdbc:mysql://db/app?useSSL=false", "jdbc:postgresql://db/app"])
+def test_a_data_sources_login_is_added_to_its_url_as_text(url):
+    source = java.DataSource(url, "ann", "a&b=c +")
     assert "a&b" not in repr(source)
     query = parse_qs(urlsplit(without_jdbc("A saver", java.database(source))).query)
     assert (query["user"], query["password"]) == (["ann"], ["a&b=c +"])
@@ -131,3 +142,14 @@ def test_the_stored_forms_of_javas_collections_stay_as_they_are(value, stored):
     serializer = JacksonStateSerializer()
     loaded = serializer.read_value("k", stored)
     assert (type(loaded), loaded, serializer.write_value("k", value)) == (type(value), value, stored)
+
+
+@pytest.mark.parametrize("make_saver", [FileSystemSaver, lambda folder: MemorySaver()])
+def test_concurrent_collections_are_lists_and_maps_to_a_graph(make_saver, tmp_path):
+    update = java.ConcurrentHashMap(log=java.CopyOnWriteArrayList("ab"), seen=java.ConcurrentHashMap(a=1))
+    graph = StateGraph({"log": AppendStrategy(), "seen": MergeStrategy()}).add_node("write", lambda state: update)
+    graph = graph.add_edge(START, "write").add_edge("write", END).compile().with_saver(make_saver(tmp_path))
+    config = RunnableConfig.builder().thread_id("1").build()
+    for _ in range(2):
+        graph.invoke({}, config)
+    assert dict(graph.get_state(config).state()) == {"log": ["a", "b", "a", "b"], "seen": {"a": 1}}

@@ -84,3 +84,10 @@ def test_a_response_outlasts_a_pause(make_saver, tmp_path):
     config = RunnableConfig.builder().thread_id("1").build()
     graph.invoke({}, config)
     assert graph.invoke(None, config).get()["text"] == "hi"
+
+
+def test_a_response_is_the_same_object_until_it_is_loaded():
+    response = GraphResponse.of("hi")
+    graph = StateGraph().add_node("ask", lambda state: {"reply": response})
+    reply = graph.add_edge(START, "ask").add_edge("ask", END).compile().invoke({}).get()["reply"]
+    assert reply is response and reply.result_value().is_empty()

@@ -51,6 +51,7 @@ def _is_data(cls: Class) -> bool:
         return True
     bases = cls.ancestry()
     is_active = cls.type().as_a("Throwable") or any(each.origin is Origin.API for each in bases)
+    is_active = is_active or "build" in cls.methods
     is_managed = (
         cls.annotations.keys() & _BEANS
         or any(annotations_of(field).keys() & _WIRED for field in cls.fields.values())
