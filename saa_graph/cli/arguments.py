@@ -11,7 +11,7 @@ from saa_graph.cli import drawing, importing, porting, running, serving, threads
 from saa_graph.cli.console import Console
 from saa_graph.cli.exits import Exit, Failure
 
-_GRAPH = "module:name or file.py:name of a StateGraph, a CompiledGraph, or a function that returns one"
+_GRAPH = "module:name or file.py:name of a StateGraph, a CompiledGraph, an agent, or a function that returns one"
 _SAVER = "an SQLite file, a folder, or a postgresql://, mysql://, redis:// or mongodb:// URL"
 _EXIT_CODES = """exit codes:
   0    done

@@ -129,12 +129,14 @@ class _TextView:
             self._console.line(step_line(output))
 
     def _chunk(self, output: StreamingOutput) -> None:
+        chunk = output.to_dict()["chunk"]
+        if chunk in (None, ""):  # A model's chunk that holds only tool calls, reasoning or usage.
+            return
         source = (*output.namespace(), output.node())
         if source != self._streaming:
             self._console.line(f"[{place_of(output)}] streams:")
             self._console.flow("  ")
             self._streaming = source
-        chunk = output.to_dict()["chunk"]
         self._console.flow(chunk if isinstance(chunk, str) else f"{as_json(chunk)} ", indent="  ")
 
     def pauses(self, pauses: list[InterruptionMetadata], will_prompt: bool) -> None:

@@ -27,6 +27,18 @@ def test_chunks_run_together(cli):
     assert result.out.startswith('[talk] streams:\n  Hello\n  world\n[talk] reply = "Hello\\nworld"\n')
 
 
+def test_a_chunk_that_holds_only_a_tool_call_prints_nothing(cli):
+    Path("calling_app.py").write_text(
+        "from saa_graph.agent import ReactAgent\n"
+        "from saa_graph.ai import ToolCall\n"
+        "from saa_graph.testing import ScriptedChatModel\n"
+        "def tide(): return 'high'\n"
+        "agent = ReactAgent('pilot', ScriptedChatModel([ToolCall('1', 'tide'), 'It is high.']), [tide])\n"
+    )
+    out = cli("run", "calling_app.py:agent", "-i", '{"input": "Tide?"}').out
+    assert re.findall(r"streams:\n(.*)", out) == ["  It is high."]
+
+
 def test_async_nodes_run(cli):
     assert cli("run", "tests.cli.app:asynchronous", "--json").final_state() == {"done": True}
 

@@ -44,6 +44,11 @@ def test_threads_are_listed_in_columns(cli, run):
     ]
 
 
+def test_a_thread_at_a_static_interrupt_is_paused(cli, run):
+    assert run("gated").code == 3
+    assert cli("threads", "runs.db", "--json").documents()[0][0]["status"] == "paused"
+
+
 def test_history_pages_and_show_takes_its_ids(cli, run):
     run("review")
     run("review", "--answer", "ok")
