@@ -1,11 +1,26 @@
 """Ways to run a graph on both drivers, and the URLs of real servers, each started when a test first needs it."""
 
 import asyncio
+import gc
+from collections import Counter
 
 import pytest
 
 from tests import servers
 from tests.runtime.support import Driver
+
+
+def pytest_collection_finish():
+    # Each full garbage collection would otherwise walk the objects of all the collected tests.
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Lists the skips by reason. pytest's own list has a line for each test."""
+    reasons = Counter(each.longrepr[2].removeprefix("Skipped: ") for each in terminalreporter.stats.get("skipped", []))
+    for reason, number in reasons.most_common():
+        terminalreporter.line(f"SKIPPED [{number}] {reason}")
 
 
 @pytest.fixture(params=["sync", "async"])

@@ -1,4 +1,7 @@
-"""Real database servers for tests: on loopback, on free ports, in temporary folders."""
+"""Real database servers for tests: on loopback, on free ports, in temporary folders.
+
+No test cuts the power, so the SQL servers do not wait for the disk.
+"""
 
 import os
 import shutil
@@ -101,7 +104,7 @@ def postgres():
         (folder / "password").write_text(PASSWORD)
         setup = ["--username=tester", "--pwfile=password", "--auth=scram-sha-256", "--no-sync", "--no-locale", "-EUTF8"]
         _run([initdb, *setup, "data"], folder, **_UNPRIVILEGED)
-        command = [initdb.with_name("postgres"), "-D", "data", "-h", HOST, "-p", str(port), "-k", ""]
+        command = [initdb.with_name("postgres"), "-D", "data", "-h", HOST, "-p", str(port), "-k", "", "-c", "fsync=off"]
         with _serving(command, folder, lambda: psycopg.connect(url).close(), signal.SIGQUIT, **_UNPRIVILEGED):
             yield url
 
@@ -143,6 +146,7 @@ def mysql(*options):
     pymysql, server, port = driver("pymysql"), program("mariadbd"), free_port()
     with _folder() as folder:
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=16M", "--skip-name-resolve"]
+        common += ["--debug-no-sync", "--innodb-flush-log-at-trx-commit=2"]
         common += ["--user=root"] if _IS_ROOT else []
         _run([program("mariadb-install-db"), *common, "--skip-test-db"], folder)
         (folder / "init.sql").write_text(_MYSQL_SETUP)

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pytest
 
 from saa_graph import GraphStateException, HumanNode
 from saa_graph.builders import BuilderOf, Setter, builder_method
+from tests.type_checkers import output_of
 
 SAMPLE = """
 from collections.abc import Sequence
@@ -70,11 +70,9 @@ def test_a_setter_keeps_its_released_keyword():
     "checker", [["mypy", "--strict"], ["pyright", "--pythonpath", sys.executable]], ids=lambda each: each[0]
 )
 def test_type_checkers_see_every_setter(checker, tmp_path):
-    pytest.importorskip(checker[0])
     source = tmp_path / "sample.py"
     source.write_text(SAMPLE + USES)
-    command = [sys.executable, "-m", *checker, source]
-    printed = subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, text=True).stdout
+    printed = output_of(checker[0], Path(__file__).parent.parent, *checker[1:], source)
     marked = {number for number, line in enumerate((SAMPLE + USES).splitlines(), 1) if line.endswith("# error")}
     assert set(map(int, re.findall(r"sample\.py:(\d+).* error", printed))) == marked, printed
 

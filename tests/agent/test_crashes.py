@@ -11,8 +11,9 @@ from pathlib import Path
 from saa_graph import SqliteSaver
 from tests.agent.agents import fault, results, thread
 from tests.agent.app import ROUNDS, agent_on
+from tests.counts import count
 
-KILLS = 200 if os.environ.get("SAA_REQUIRE_SERVERS") == "1" else 12
+KILLS = count(12, long=200)
 
 
 def run_worker(forker, name, parallel, pick):

@@ -6,6 +6,7 @@ import pytest
 
 import saa_graph as sg
 from saa_graph import END, START
+from tests.counts import count
 from tests.runtime.support import thread
 
 
@@ -53,7 +54,7 @@ def build(edges, seen, asks_at):
     return graph.compile()
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(count(100, long=300)))
 def test_each_node_runs_once_after_all_that_lead_to_it(seed, driver):
     draw, seen = random.Random(seed), []
     edges = random_edges(draw)

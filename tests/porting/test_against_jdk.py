@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.counts import long_only
 from tests.porting import generated, jdk
 from tests.porting.conftest import Ported
 
@@ -42,7 +43,8 @@ def test_the_recorded_output_is_the_jdks():
     assert jdk.outputs(jdk.sources()) == {name: recorded(name) for name in jdk.NAMES}
 
 
-@pytest.mark.skipif(not IN_CI, reason="a long count, which CI runs")
+@needs_jdk
+@long_only
 def test_more_generated_expressions(tmp_path, capsys):
     programs = {"Generated": generated.program(seed=2, count=1500)}
     expected = jdk.outputs(programs)["Generated"]

@@ -1,3 +1,5 @@
+from tempfile import TemporaryDirectory
+
 import pytest
 
 from saa_graph import MemorySaver, SqliteSaver
@@ -6,9 +8,9 @@ from tests.runtime.lab import Lab
 
 
 @pytest.fixture(params=["memory", "sqlite", "java"])
-def saver(request, tmp_path_factory):
+def saver(request):
     if request.param == "sqlite":
-        with SqliteSaver(tmp_path_factory.mktemp("saver") / "threads.db") as sqlite:
+        with TemporaryDirectory() as folder, SqliteSaver(f"{folder}/threads.db") as sqlite:
             yield sqlite
     else:
         yield MemorySaver() if request.param == "memory" else JavaStyleSaver()

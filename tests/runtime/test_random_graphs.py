@@ -9,10 +9,11 @@ from collections import Counter
 import pytest
 
 import saa_graph as sg
+from tests.counts import count
 from tests.runtime.random_graphs import Builder, applied, random_block, writes_of
 from tests.runtime.support import ListSaver, saving_to, thread
 
-SEEDS = range(40)
+SEEDS = range(count(16, long=40))
 
 
 class Flaky(Exception):

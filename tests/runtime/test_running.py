@@ -12,6 +12,7 @@ import pytest
 
 import saa_graph as sg
 from saa_graph import END, START
+from tests.counts import count
 from tests.runtime.support import PATIENCE, ListSaver, chain, logs, saving_to, thread
 
 
@@ -170,7 +171,7 @@ def test_runs_without_a_thread_id_leave_memory_flat():
         return sys.getallocatedblocks()
 
     warm = blocks_after(1000)
-    assert blocks_after(100_000) - warm < 500
+    assert blocks_after(count(10_000, long=100_000)) - warm < 500
 
 
 def test_only_the_latest_run_without_a_thread_id_is_kept_and_none_reaches_the_saver():

@@ -13,6 +13,7 @@ from saa_graph.checkpoint.log.store import Head, Record
 from saa_graph.checkpoint.savers.memory import MemoryStore
 from saa_graph.errors import CheckpointStoreException, GraphStateException
 from tests.checkpoint.savers.backends import SERVERS, add, everything, head_of, on, record
+from tests.counts import count
 
 AWKWARD_IDS = [
     *("", " ", "a", "A", "a ", "ab", "a\0", "a\0b", "\0", "é", "e\u0301", "线程", "\ud800", "\ud83d\ude00", "😀"),
@@ -63,7 +64,7 @@ def test_a_deleted_thread_refuses_its_old_writers_and_starts_again(store):
     assert (store.head("t"), store.namespaces("t", 0)) == (head_of(new), [""])
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(count(1, long=2)))
 def test_random_operations_match_the_memory_store(store, seed):
     rng, model = random.Random(seed), MemoryStore()
     namespaces = ["", *(f"/node:{number}" for number in range(30))]

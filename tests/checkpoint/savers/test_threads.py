@@ -31,6 +31,7 @@ from tests import servers
 from tests.checkpoint.savers import workers
 from tests.checkpoint.savers.backends import EMBEDDED, SERVERS, everything, on, processes
 from tests.checkpoint.savers.relay import Relay
+from tests.counts import count
 
 CONFIG = config_for("t")
 JAVA_WRITTEN = Path(__file__).parents[2] / "data/conformance/java-written"
@@ -114,9 +115,10 @@ def test_a_chat_takes_space_in_proportion_to_its_text(place, tmp_path):
             while_open = bytes_in(folder)
         return while_open, bytes_in(folder)
 
-    (short_open, short), (_, long) = chat(1000), chat(10_000)
+    times = count(3, long=10)
+    (short_open, short), (_, long) = chat(1000), chat(1000 * times)
     assert short_open < 3_000_000
-    assert 9 < long / short < 11
+    assert 0.9 * times < long / short < 1.1 * times
 
 
 @on(*EMBEDDED)

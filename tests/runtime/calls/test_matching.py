@@ -30,6 +30,7 @@ from saa_graph import (
 from saa_graph.concurrency.jobs import gather
 from saa_graph.model.invocation import DriverAction
 from saa_graph.runtime.calls.durable import durable_call
+from tests.counts import count
 from tests.runtime.lab import THREAD, questions
 
 QUICKLY = RetryPolicy(max_attempts=2, initial_interval=0)
@@ -301,7 +302,7 @@ class Trouble(Exception):
     pass
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(count(30, long=120)))
 def test_shuffled_calls_each_get_their_own_answer(seed, tmp_path):
     draw, finished = random.Random(seed), []
     calls = [
