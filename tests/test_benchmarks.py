@@ -1,5 +1,6 @@
 """The benchmarks give right results at tiny sizes, and judge their targets rightly. Nothing here depends on speed."""
 
+import gc
 import json
 import shutil
 from dataclasses import replace
@@ -23,8 +24,10 @@ WITHOUT_PEERS = ("ours", "floor")
 
 @pytest.fixture(scope="module")
 def places():
+    gc.freeze()  # Every sample collects garbage first, which would otherwise walk the whole test session's objects.
     with Places() as made:
         yield made
+    gc.unfreeze()
 
 
 @pytest.mark.parametrize("name", [name for name in WORKLOADS if name != SYNCS.name])

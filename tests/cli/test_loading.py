@@ -17,7 +17,9 @@ graph = StateGraph().add_node(NAME, lambda state: {}).add_edge(START, NAME).add_
 def forget_loaded_modules(tmp_path):
     yield
     for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__") if module else "").startswith(str(tmp_path)):
+        members = vars(module) if module else {}
+        # A namespace package has only a path.
+        if str(tmp_path) in str(members.get("__file__") or members.get("__path__")):
             del sys.modules[name]
 
 
@@ -63,9 +65,9 @@ def test_finds_a_module_or_a_file(cli, path, target):
 @pytest.mark.parametrize("statement", ["from .names import NAME", "from shop.names import NAME"])
 def test_a_file_in_a_package_imports_its_neighbours(cli, statement):
     write("src/shop/__init__.py", "")
-    write("src/shop/names.py", "NAME = 'found'")
+    write("src/shop/names.py", "NAME = 'neighbour'")
     write("src/shop/flow.py", statement + SOURCE)
-    assert '("found")' in cli("draw", "src/shop/flow.py:graph").out
+    assert '("neighbour")' in cli("draw", "src/shop/flow.py:graph").out
 
 
 @pytest.mark.parametrize(
