@@ -27,7 +27,6 @@ def places():
     gc.freeze()  # Every sample collects garbage first, which would otherwise walk the whole test session's objects.
     with Places() as made:
         yield made
-    gc.unfreeze()
 
 
 @pytest.mark.parametrize("name", [name for name in WORKLOADS if name != SYNCS.name])
