@@ -70,6 +70,7 @@ def test_the_rest_runs_and_no_use_of_marked_code_passes(port, use):
         ('list.remove(state.value("k").get());', "INFERENCE", "which overload of List.remove is meant"),
         ('state.value("k").get().length();', "INFERENCE", "length() on a value of unknown type"),
         ("new Random(1);", "METHOD", "Random.new with these 1 arguments"),
+        ("int shard = java.time.LocalDate.now().hashCode();", "MEANING", "the hash code of"),
         ('boolean same = "a" == list.toString();', "MEANING", "== compares values here"),
     ],
 )

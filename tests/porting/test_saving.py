@@ -135,6 +135,7 @@ TREE = f'{{"$type":"java.util.TreeMap","attributes":{{"order":null,"_entries":[{
         (java.LinkedHashSet("ba"), '{"$type":"java.util.LinkedHashSet","attributes":{"_items":{"b":null,"a":null}}}'),
         (java.ConcurrentHashMap(a=1), '{"$type":"java.util.concurrent.ConcurrentHashMap","value":{"a":1}}'),
         (java.CopyOnWriteArrayList([1]), '{"$type":"java.util.concurrent.CopyOnWriteArrayList","value":[1]}'),
+        (java.substring("a😀", 0, 2), '{"$type":"java.lang.String","value":{"$type":"py:str","value":["a",55357]}}'),
         (java.JsonObject(a=1), '{"$type":"com.alibaba.fastjson.JSONObject","value":{"a":1}}'),
     ],
 )

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, MutableMapping
 from functools import cmp_to_key
 from typing import Any, NamedTuple, TypeVar
 
+from saa_graph.optional import Optional
 from saa_graph.porting.java.errors import UnsupportedOperationException
 from saa_graph.porting.java.formatting import text
 from saa_graph.porting.java.objects import Comparator, compare
@@ -193,3 +194,15 @@ class PriorityQueue(list[_T]):
 
     def append(self, item: _T) -> None:
         insort(self, item, key=self._key)
+
+
+class OptionalInt(Optional[Any]):  # type: ignore[misc]
+    """An `Optional` that prints as `OptionalInt[1]`."""
+
+
+class OptionalLong(Optional[Any]):  # type: ignore[misc]
+    """An `Optional` that prints as `OptionalLong[1]`."""
+
+
+class OptionalDouble(Optional[Any]):  # type: ignore[misc]
+    """An `Optional` that prints as `OptionalDouble[1.0]`."""

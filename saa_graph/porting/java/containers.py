@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections import abc
+from collections import Counter, abc
 from collections.abc import Callable, Iterable, MutableMapping
 from functools import reduce as fold
 from typing import Any, Generic, TypeVar
 
 from saa_graph.optional import NoSuchElementException, Optional
-from saa_graph.porting.java.collection_classes import Entry, TreeSet, Values
-from saa_graph.porting.java.errors import IllegalStateException, IndexOutOfBoundsException, require
+from saa_graph.porting.java.collection_classes import Entry, OptionalDouble, TreeSet, Values
+from saa_graph.porting.java.errors import (
+    EmptyStackException,
+    IllegalStateException,
+    IndexOutOfBoundsException,
+    check,
+    require,
+)
 from saa_graph.porting.java.formatting import text
 from saa_graph.porting.java.objects import objects_equal
 from saa_graph.porting.java.threads import synchronized
@@ -81,6 +87,13 @@ def take(items: list[_T], position: int) -> _T:
     return items.pop(position)
 
 
+def stacked(stack: list[_T]) -> list[_T]:
+    """A `Stack` that is about to be popped or peeked at."""
+    if len(stack) == 0:
+        raise EmptyStackException
+    return stack
+
+
 def copy_of(array: list[_T], start: int, end: int, padding: _T) -> list[_T]:
     """`Arrays.copyOf` and `copyOfRange`."""
     return sub_list(array, start, min(end, len(array))) + [padding] * (end - len(array))
@@ -141,6 +154,28 @@ def remove_if(items: Any, test: Callable[[Any], bool]) -> bool:
             if test(iterator.next()):
                 iterator.remove()
     return len(items) < size
+
+
+def map_of(*keys_and_values: Any) -> dict[Any, Any]:
+    """`Map.of`, which refuses a repeated key."""
+    return map_of_entries(*zip(keys_and_values[::2], keys_and_values[1::2], strict=True))
+
+
+def map_of_entries(*entries: tuple[_K, _T]) -> dict[_K, _T]:
+    """`Map.ofEntries`, which refuses a repeated key."""
+    _refuse_repeats((key for key, _ in entries), "key")
+    return dict(entries)
+
+
+def set_of(*items: _T) -> set[_T]:
+    """`Set.of`, which refuses a repeated item."""
+    _refuse_repeats(items, "element")
+    return set(items)
+
+
+def _refuse_repeats(items: Iterable[object], noun: str) -> None:
+    for (item, _), count in Counter((item, type(item)) for item in items).items():
+        check(count == 1, f"duplicate {noun}: {text(item)}")
 
 
 def put(mapping: MutableMapping[_K, _T], key: _K, value: _T | None) -> _T | None:
@@ -268,7 +303,7 @@ def reduce(items: Iterable[_T], function: Callable[[_T, _T], _T]) -> Optional[_T
 def average(numbers: Iterable[float]) -> Optional[float]:
     """`IntStream.average`."""
     found = list(numbers)
-    return Optional.of(math.fsum(found) / len(found)) if found else Optional.empty()
+    return OptionalDouble(math.fsum(found) / len(found) if found else None)
 
 
 def to_map(pairs: Iterable[tuple[_K, _T]], join: Callable[[_T, _T], _T] | None = None, into: Any = None) -> Any:

@@ -40,6 +40,7 @@ UnsupportedOperationException = _exception("java.lang.UnsupportedOperationExcept
 NullPointerException = _exception("java.lang.NullPointerException", RuntimeException, TypeError)
 ArithmeticException = _exception("java.lang.ArithmeticException", RuntimeException, ArithmeticError)
 IndexOutOfBoundsException = _exception("java.lang.IndexOutOfBoundsException", RuntimeException, IndexError)
+EmptyStackException = _exception("java.util.EmptyStackException", RuntimeException)
 DateTimeException = _exception("java.time.DateTimeException", RuntimeException)
 DateTimeParseException = _exception("java.time.format.DateTimeParseException", DateTimeException)
 SecurityException = _exception("java.lang.SecurityException", RuntimeException)

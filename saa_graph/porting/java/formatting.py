@@ -8,10 +8,12 @@ from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from enum import Enum
+from pathlib import Path
 from typing import Any
 
 from saa_graph.optional import Optional
 from saa_graph.porting.java.errors import IllegalArgumentException, describe
+from saa_graph.porting.java.utf16 import from_units
 
 _SPECIFIER = re.compile(r"%(?:(\d+)\$)?([-#+ 0,(<]*)(\d*)(?:\.(\d+))?(.?)", re.DOTALL)
 
@@ -34,14 +36,14 @@ def text(value: object) -> str:
     if isinstance(value, Enum) and not _prints_itself(value):
         return value.name
     if isinstance(value, Optional):
-        return value.map(lambda found: f"Optional[{text(found)}]").or_else("Optional.empty")
+        return type(value).__name__ + value.map(lambda found: f"[{text(found)}]").or_else(".empty")
     if isinstance(value, BaseException) and not _prints_itself(value):
         return describe(value)
     if isinstance(value, Collection) and not _prints_itself(value):
         if isinstance(value, Mapping):
             return "{" + ", ".join(f"{text(key)}={text(each)}" for key, each in value.items()) + "}"
         return "[" + ", ".join(map(text, value)) + "]"
-    return str(value)
+    return getattr(value, "java_text", str(value)) if isinstance(value, Path) else str(value)
 
 
 def _prints_itself(value: object) -> bool:
@@ -86,17 +88,19 @@ def format(template: str, *values: Any) -> str:
         shown = shown.ljust(int(width or 0)) if "-" in flags else shown.rjust(int(width or 0))
         return shown.upper() if kind.isupper() else shown
 
-    return _SPECIFIER.sub(fill, template)
+    return from_units(_SPECIFIER.sub(fill, template))
 
 
 def _converted(value: Any, kind: str, flags: str, width: int, precision: int | None) -> str:
+    if (precision is not None and kind in "cdxo") or (kind in "bsc" and flags.strip("-<")):
+        raise IllegalArgumentException(f"%{kind} takes no such flag or precision")
     if kind == "b":
         return text(value is not None and value is not False)[:precision]
     if kind == "s" or value is None:
         return text(value)[:precision]
-    if kind == "c":
+    if kind == "c" and (type(value) is int or (isinstance(value, str) and len(value) == 1)):
         return value if isinstance(value, str) else chr(value)
-    if kind not in ("d", "x", "o", "f", "e") or "#" in flags:
+    if kind not in ("c", "d", "x", "o", "f", "e") or "#" in flags:
         raise NotImplementedError(f"The format specifier %{flags}{kind} has no translation.")
     if type(value) is not (float if kind in "fe" else int):
         raise IllegalArgumentException(f"{kind} != {type(value).__name__}")

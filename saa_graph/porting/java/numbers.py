@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from array import array
 from collections.abc import Callable
 from typing import Any, TypeGuard
 
@@ -55,6 +56,12 @@ def round_half_up(value: float) -> int:
         return to_int(value, 64)
     below = math.floor(value)
     return to_int(float(below + (value - below >= 0.5)), 64)
+
+
+def round_float(value: float) -> int:
+    """`Math.round` of a `float`, which is also the one that Java picks for an `int` or a `long`."""
+    [narrowed] = array("f", [value])
+    return to_int(float(round_half_up(narrowed)))
 
 
 def extreme(pick: Callable[..., float], *numbers: float) -> float:

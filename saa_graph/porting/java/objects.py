@@ -9,16 +9,21 @@ import sys
 from abc import ABCMeta
 from collections.abc import Callable, Iterator, Mapping, MappingView, Set
 from contextlib import contextmanager, suppress
+from datetime import UTC, date, datetime, timedelta
 from functools import reduce, total_ordering, wraps
 from pathlib import Path
 from typing import Any, BinaryIO, Self, TypeVar
+from uuid import UUID
 
 from saa_graph.optional import Optional
 from saa_graph.porting.java.errors import IllegalArgumentException, require
+from saa_graph.porting.java.formatting import text
 from saa_graph.porting.java.numbers import to_int
-from saa_graph.porting.java.strings import units
+from saa_graph.porting.java.utf16 import units
 
 _T = TypeVar("_T")
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_SECOND = timedelta(seconds=1)
 Comparator = Callable[[Any, Any], int]
 
 
@@ -37,6 +42,8 @@ def objects_equal(left: Any, right: Any) -> bool:
         return len(left) == len(right) and all(key in right and objects_equal(left[key], right[key]) for key in left)
     if isinstance(left, Optional) and isinstance(right, Optional):
         return objects_equal(left.or_else(None), right.or_else(None))
+    if isinstance(left, Path) and isinstance(right, Path):
+        return text(left) == text(right)
     return left is right or bool(left == right)
 
 
@@ -51,6 +58,12 @@ def hash_code(value: Any) -> int:
         return to_int(bits ^ bits >> 32)
     if isinstance(value, str):
         return reduce(lambda total, char: to_int(31 * total + ord(char)), units(value), 0)
+    if isinstance(value, Optional):
+        return hash_code(value.or_else(None))
+    if isinstance(value, UUID):
+        return to_int(value.int >> 96 ^ value.int >> 64 ^ value.int >> 32 ^ value.int)
+    if isinstance(value, tuple) and hasattr(value, "set_value"):
+        return hash_code(value[0]) ^ hash_code(value[1])
     if isinstance(value, Mapping):
         return to_int(sum(hash_code(key) ^ hash_code(each) for key, each in value.items()))
     if isinstance(value, Set):
@@ -58,6 +71,11 @@ def hash_code(value: Any) -> int:
     if isinstance(value, (list, tuple, MappingView)):
         return reduce(lambda total, each: to_int(31 * total + hash_code(each)), list(value), 1)  # type: ignore[arg-type]
     return to_int(value.__hash__())
+
+
+def hash_fields(*values: object) -> int:
+    """A record's `hashCode()`."""
+    return reduce(lambda total, each: to_int(31 * total + hash_code(each)), values, 0)
 
 
 def compare(left: Any, right: Any) -> int:
@@ -69,7 +87,19 @@ def compare(left: Any, right: Any) -> int:
         return int(left.compare_to(right))
     if isinstance(left, float):
         left, right = natural(left), natural(float(right))
+    if isinstance(left, (date, timedelta)):
+        return _compare_times(left, right)
     return int(left > right) - int(left < right)
+
+
+def _compare_times(left: Any, right: Any) -> int:
+    """Dates give the difference of their first unequal field, and instants within a second that of their nanos."""
+    if isinstance(left, datetime) and left.tzinfo:
+        left, right = left - _EPOCH, right - _EPOCH
+    if isinstance(left, timedelta):
+        return compare(left // _SECOND, right // _SECOND) or 1000 * (left.microseconds - right.microseconds)
+    by_date = left.year - right.year or left.month - right.month or left.day - right.day
+    return int(by_date or (left > right) - (left < right))
 
 
 def natural(value: Any) -> Any:
@@ -130,7 +160,7 @@ class _EnumType(enum.EnumType, ABCMeta):
 
 @total_ordering
 class Enum(enum.Enum, metaclass=_EnumType):
-    """An enum whose constants are ordered, print as their names, and stay apart when their arguments are equal."""
+    """An enum whose constants are ordered, go by their names, and stay apart when their arguments are equal."""
 
     def __new__(cls, *arguments: object) -> Self:
         constant = object.__new__(cls)
@@ -139,6 +169,16 @@ class Enum(enum.Enum, metaclass=_EnumType):
 
     def __init__(self, *arguments: object) -> None:
         pass
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Tools and JSON go by the value, and Java's go by the name, which `__new__` is not told.
+        for constant in cls:
+            constant._value_ = constant.name
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        return cls.__members__.get(value) if isinstance(value, str) else None
 
     def compare_to(self, other: Self) -> int:
         return ordinal(self) - ordinal(other)

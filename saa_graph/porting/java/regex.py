@@ -8,6 +8,7 @@ from itertools import islice
 
 from saa_graph.porting.java.errors import IllegalArgumentException, IllegalStateException
 from saa_graph.porting.java.strings import length
+from saa_graph.porting.java.utf16 import from_units, units
 
 _TOKEN = re.compile(r"\\Q.*?(?:\\E|\Z)|\\[pPx]\{[^}]*\}|\\k<\w+>|\\.|\(\?<(?=[A-Za-z])|&&|.", re.DOTALL)
 _REFERENCE = re.compile(r"\\(.)|\$(\d+)|\$\{(\w+)\}|[$\\]", re.DOTALL)
@@ -75,6 +76,8 @@ def _compiled(regex: str | re.Pattern[str]) -> re.Pattern[str]:
 
 def split(string: str, regex: str | re.Pattern[str], limit: int = 0) -> list[str]:
     """`String.split`: by a regular expression, without its groups, and without empty strings at the end."""
+    if regex == "" and (chars := units(string)) != string:
+        return list(map(from_units, split(chars, regex, limit)))
     parts: list[str] = []
     start = 0
     for found in _compiled(regex).finditer(string):
@@ -93,6 +96,8 @@ def split(string: str, regex: str | re.Pattern[str], limit: int = 0) -> list[str
 
 def replace_all(string: str, regex: str | re.Pattern[str], replacement: str, count: int = 0) -> str:
     """`String.replaceAll`, or with a count of 1 `replaceFirst`. `$1` and `${name}` name groups."""
+    if regex == "":
+        return from_units(pattern("").sub(lambda found: _expanded(found, replacement), units(string), count))
     return _compiled(regex).sub(lambda found: _expanded(found, replacement), string, count)
 
 

@@ -9,26 +9,11 @@ from typing import Self, TypeGuard
 
 from saa_graph.porting.java.errors import IndexOutOfBoundsException
 from saa_graph.porting.java.formatting import text
+from saa_graph.porting.java.utf16 import CutString, from_units, units
 
-_WIDE = re.compile("[\U00010000-\U0010ffff]")
 _CONTROLS = "".join(map(chr, range(0x21)))
 WHITESPACE = "\t\n\v\f\r\x1c\x1d\x1e\x1f \u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a"
 WHITESPACE += "\u2028\u2029\u205f\u3000"
-
-
-def units(string: str) -> str:
-    """The string with one character for each of Java's chars: an emoji becomes two."""
-    return string if string.isascii() else _WIDE.sub(_surrogates, string)
-
-
-def _surrogates(found: re.Match[str]) -> str:
-    high, low = divmod(ord(found[0]) - 0x10000, 0x400)
-    return chr(0xD800 + high) + chr(0xDC00 + low)
-
-
-def from_units(string: str) -> str:
-    """The reverse of `units`."""
-    return string if string.isascii() else string.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def length(string: str) -> int:
@@ -65,7 +50,7 @@ def rfind(string: str, part: str, start: int | None = None) -> int:
 
 def is_string(value: object) -> TypeGuard[str]:
     """`instanceof String`, which does not hold for a `ChatResponse`."""
-    return type(value) is str
+    return type(value) in (str, CutString)
 
 
 def trim(string: str) -> str:
@@ -98,7 +83,7 @@ def lines(string: str) -> list[str]:
 
 def join(separator: str, items: Iterable[object]) -> str:
     """`String.join` and `Collectors.joining`, which write None as "null"."""
-    return separator.join(map(text, items))
+    return from_units(separator.join(map(text, items)))
 
 
 def same_length(char: str, change: Callable[[str], str]) -> str:
@@ -150,7 +135,7 @@ class StringJoiner:
         return self
 
     def __str__(self) -> str:
-        return self._prefix + self._separator.join(self._parts) + self._suffix
+        return self._prefix + join(self._separator, self._parts) + self._suffix
 
 
 class StringBuilder:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -35,6 +36,12 @@ class SymbolTable:
         """The text of the sources' `throw` statements."""
         nodes = (each for cls in self.sources.values() if cls.node for each in cls.node.walk())
         return [each.text for each in nodes if each.kind == "throw_statement"]
+
+    @cached_property
+    def reads_hash_codes(self) -> bool:
+        """Whether the sources ask for a hash code, so that its number may show."""
+        texts = (cls.node.text for cls in self.sources.values() if cls.node and not cls.outer)
+        return any(re.search(r"(\.|::)\s*hash(Code)?\b", text) for text in texts)
 
     @cached_property
     def source_methods(self) -> dict[str, list[Method]]:

@@ -92,7 +92,7 @@ def _members(cx: Context, cls: Class) -> list[Statement]:
         elif member.kind in CLASS_KINDS and cls.is_local and cx.symbols.declared[member].kind == "class":
             raise Untranslatable(Cause.CONSTRUCT, "a class inside a local or anonymous class")
     found += [accessor(cx, each) for each in cls.all_methods() if each.accesses and each.python]
-    found += [*data_classes.hasher(cls), *data_classes.printer(cls)]
+    found += [*data_classes.hasher(cx, cls), *data_classes.printer(cls)]
     names = {each.python for each in cls.all_methods()}
     if "__eq__" in names and "__hash__" not in names and not data_classes.is_data_class(cls):
         found.append("__hash__ = object.__hash__")

@@ -37,7 +37,7 @@ def decorator(cx: Context, cls: Class) -> str:
     if cls.kind == "record" and (canonical is None or canonical.kind == "compact_constructor_declaration"):
         return "@attrs.frozen" + (f"({options[0]})" if options else "")
     is_compared = cls.kind == "record" or cls.annotations.keys() & _COMPARED
-    has_own_hash = any(each.python == "__hash__" for each in cls.all_methods()) or bool(hasher(cls))
+    has_own_hash = any(each.python == "__hash__" for each in cls.all_methods()) or bool(hasher(cx, cls))
     options += ["eq=False"] if not is_compared else [] if has_own_hash else ["unsafe_hash=True"]
     if not has_generated_init(cls):
         options.append("slots=False")
@@ -96,15 +96,16 @@ def _attribute(cx: Context, cls: Class, field: Field, needs_default: bool) -> li
     return [*notice, f"{declared} = {trees.show(default)}" if needs_default or field.is_final else declared]
 
 
-def hasher(cls: Class) -> list[Statement]:
-    """The `hashCode` of a data class that holds a list, a set or a map, which Python cannot hash."""
+def hasher(cx: Context, cls: Class) -> list[Statement]:
+    """The `hashCode` of a data class whose number may show, or that holds a collection, which Python cannot hash."""
     fields = [field for field in lombok.instance_fields(cls) if not is_logger(field)]
     is_compared = cls.kind == "record" or (cls.kind == "class" and cls.annotations.keys() & _COMPARED)
     has_own = any(each.python == "__hash__" for each in cls.all_methods())
-    if not is_compared or has_own or not any(is_collection(field.type) for field in fields):
+    may_show = cls.kind == "record" and cx.symbols.reads_hash_codes
+    if not is_compared or has_own or not (may_show or any(is_collection(field.type) for field in fields)):
         return []
     values = ", ".join(f"self.{field.python}" for field in fields)
-    return [Block("def __hash__(self) -> int", [f"return java.hash_code([{values}])"])]
+    return [Block("def __hash__(self) -> int", [f"return java.hash_fields({values})"])]
 
 
 def printer(cls: Class) -> list[Statement]:

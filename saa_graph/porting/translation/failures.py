@@ -29,6 +29,10 @@ def future_call(cx: Context, call: Call) -> Value:
     future = tree.func.value
     if name in _WAITS:
         return evolve(value, expression=trees.call(_WAITS[name], future))
+    if name in ("thenAccept", "thenRun") and not _is_dropped(call.node):
+        # Ours keeps what the function returns, and a Python lambda always returns its value.
+        nothing = trees.function(["_"], trees.constant(None))
+        return evolve(value, expression=trees.call(trees.attribute(tree, "then_apply"), nothing))
     if name not in _HANDLERS:
         return value
     if isinstance(future, ast.Call) and getattr(future.func, "attr", "").startswith(_DEPENDENT):
@@ -36,6 +40,14 @@ def future_call(cx: Context, call: Call) -> Value:
     if any(word in call.node.text for word in ("getCause", "instanceof", "getMessage")):
         cx.note(call.node, Cause.MEANING, f"{name} gets the failure itself, where Java may wrap it")
     return value
+
+
+def _is_dropped(future: Node) -> bool:
+    """Whether the statement does nothing with a future's value."""
+    parent = future.parent
+    if parent and future.role == "object" and parent["name"].text in (*_WAITS, "exceptionally"):
+        return _is_dropped(parent)
+    return future.is_in("expression_statement")
 
 
 def review_message_test(cx: Context, node: Node) -> None:

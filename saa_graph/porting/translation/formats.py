@@ -28,6 +28,7 @@ _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "dd": "%d", "HH": "%H", "m
 
 
 _MASKS = {"byte": "0xFF", "short": "0xFFFF", "long": "0xFFFF_FFFF_FFFF_FFFF"}
+_DECIMAL = set(WHOLE) - {"char"}
 _LEVELS = {"trace": "debug", "warn": "warning"}
 
 
@@ -37,7 +38,7 @@ def formatted(template: Value, args: list[Value]) -> Value:
     pieces = re.split(r"(%.?)", text or "%", flags=re.DOTALL)
     fields = [piece for piece in pieces[1::2] if piece not in ("%n", "%%")]
     is_plain = len(fields) == len(args) and all(
-        not isinstance(arg.tree, ast.Starred) and (field == "%s" or (field == "%d" and arg.type.unboxed in WHOLE))
+        not isinstance(arg.tree, ast.Starred) and (field == "%s" or (field == "%d" and arg.type.unboxed in _DECIMAL))
         for field, arg in zip(fields, args, strict=True)
     )
     # Java turns the arguments into text once it has them all.

@@ -18,6 +18,7 @@ from saa_graph.porting.symbols.tables import boxed, jdk
 from saa_graph.porting.syntax import Node, dotted
 from saa_graph.porting.translation.context import Context, ExpressionRule
 from saa_graph.porting.translation.globals import missing_class
+from saa_graph.porting.translation.literals import string_value
 from saa_graph.porting.translation.scopes import Frame, Variable
 from saa_graph.porting.translation.templates import Filling
 from saa_graph.porting.translation.values import Value, as_index
@@ -83,7 +84,7 @@ def field_value(cx: Context, field: Field, kind: Type, instance: Value | None, n
     is_present = field.is_final and initializer is not None and initializer.kind in _NEVER_NULL
     is_present |= field.is_static and (owner.origin is Origin.API or (owner.kind == "enum" and kind.cls is owner))
     if field.is_static and owner.origin is Origin.API and field.name in ("START", "END"):
-        return Value(trees.name(cx.names.exported(field.name)), jdk("String"), is_present)
+        return Value(trees.name(cx.names.exported(field.name)), jdk("String"), is_present, constant=f"__{field.name}__")
     if field.is_static:
         holder = trees.name(cx.names.of_class(named if owner.origin is Origin.API else owner))
     elif instance is None:
@@ -91,7 +92,15 @@ def field_value(cx: Context, field: Field, kind: Type, instance: Value | None, n
     else:
         holder = instance.tree
     is_natural = field.is_final and initializer is not None and initializer.kind == "decimal_integer_literal"
-    return Value(trees.attribute(holder, field.python), kind, is_present, is_natural)
+    return Value(trees.attribute(holder, field.python), kind, is_present, is_natural, constant=_constant(field))
+
+
+def _constant(field: Field) -> object:
+    initializer = initializer_of(field)
+    if field.is_final and initializer and initializer.kind == "string_literal":
+        return string_value(initializer)
+    is_enum_constant = field.node is not None and field.node.kind == "enum_constant"
+    return field if is_enum_constant or (field.is_static and field.owner.origin is Origin.API) else None
 
 
 def value_or_class(cx: Context, node: Node) -> Value | Class:

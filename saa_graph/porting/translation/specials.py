@@ -29,6 +29,7 @@ from saa_graph.porting.translation.values import (
     string,
 )
 
+_OTHER_HASHES = ("Duration", "Instant", "LocalDate", "LocalDateTime", "Path", "File")
 _REMOVALS = re.compile("remove|clear|retainAll|iterator")
 _TYPE_OF_ARRAY = re.compile(r"(?s).*::\s*new|.*->.*|new .*\[(0|.*\.size\(\))\](\[\])*|new .*\{\s*\}")
 _REORDERS = re.compile("set|sort|replaceAll|reverse|shuffle|swap")
@@ -41,7 +42,25 @@ def _map_of(cx: Context, call: Call) -> Value:
     args, kind = arguments(
         cx, evolve(call, method=evolve(call.method, params=(keys, values) * count, is_varargs=False))
     )
+    if call.named.name == "Map" and not _are_distinct(args[::2]):
+        return Value(trees.call("java.map_of", *(each.tree for each in args)), kind, is_present=True)
     return Value(ast.Dict([each.tree for each in args[::2]], [each.tree for each in args[1::2]]), kind, is_present=True)
+
+
+def _set_of(cx: Context, call: Call) -> Value:
+    args, kind = arguments(cx, call)
+    items = ast.List([each.tree for each in args], ast.Load())
+    if not _are_distinct(args):
+        return Value(trees.call("java.set_of", *items.elts), kind, is_present=True)
+    return Value(simplified(trees.call("set", items)) if args else trees.call("set"), kind, is_present=True)
+
+
+def _are_distinct(keys: list[Value]) -> bool:
+    """Whether the source shows that no key is repeated, which `Map.of` and `Set.of` refuse."""
+    if len(keys) == 1:
+        return not isinstance(keys[0].tree, ast.Starred)
+    known = [each.tree.value if isinstance(each.tree, ast.Constant) else each.constant for each in keys]
+    return None not in known and all(known.count(each) == 1 for each in known)
 
 
 def _list_of(cx: Context, call: Call) -> Value:
@@ -64,6 +83,22 @@ def _equals(cx: Context, call: Call) -> Value:
 def _to_string(cx: Context, call: Call) -> Value:
     receiver = call.instance
     return string(as_text(Value(as_present(receiver), receiver.type, is_present=True)))
+
+
+def _hash_code(cx: Context, call: Call) -> Value:
+    args, _ = arguments(cx, call)
+    callers = [each["name"].text for each in call.node.ancestors() if each.kind == "method_declaration"]
+    hashed = args if call.method.is_static else [call.instance]
+    if "hashCode" not in callers and any(_hashes_otherwise(each.type) for each in hashed):
+        cx.note(call.node, Cause.MEANING, "the hash code of a Lombok class, a time or a path is another number here")
+    given = "[*args]" if call.method.is_varargs else "a" if call.method.is_static else "present(it)"
+    return with_template(cx, evolve(call, args=list(args)), f"java.hash_code({given})")
+
+
+def _hashes_otherwise(kind: Type) -> bool:
+    if kind.cls is not None and kind.cls.annotations.keys() & {"Data", "Value", "EqualsAndHashCode"}:
+        return not any(each.node for each in kind.cls.own_methods("hashCode"))
+    return kind.name in _OTHER_HASHES or any(map(_hashes_otherwise, kind.args))
 
 
 def _contains(cx: Context, call: Call) -> Value:
@@ -212,9 +247,11 @@ def _is_plain(kind: Type) -> bool:
 
 SPECIALS: dict[str, Special] = {
     "map_of": _map_of,
+    "set_of": _set_of,
     "list_of": _list_of,
     "equals": _equals,
     "to_string": _to_string,
+    "hash_code": _hash_code,
     "contains": _contains,
     "resource": _resource,
     "interrupt": _interrupt,

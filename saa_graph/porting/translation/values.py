@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from itertools import pairwise
 
 from attrs import evolve, frozen
 
@@ -24,6 +25,8 @@ class Value:
     """Whether it cannot be negative."""
     statements: Sequence[Statement] | None = None
     """What to write when the result is dropped. A `void` call may have this form alone."""
+    constant: object = None
+    """What a named constant holds, if that is known. Two that differ are different values."""
 
     @property
     def tree(self) -> ast.expr:
@@ -161,7 +164,12 @@ def _joined(parts: Sequence[Value]) -> Value:
     if is_plain and not fields:
         return string(trees.constant(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")))
     terms = [as_text(part) for part in parts if trees.string(part.tree) != ""] or [trees.constant("")]
-    if is_plain and len(terms) > 1:
+    # An f-string would leave apart the halves of an emoji that was cut between two strings.
+    may_meet = any(
+        all(each.type.name == "String" and trees.string(each.tree) is None and each.constant is None for each in pair)
+        for pair in pairwise(part for part in parts if trees.string(part.tree) != "")
+    )
+    if is_plain and len(terms) > 1 and not may_meet:
         return string(ast.JoinedStr([each for each in pieces if trees.string(each) != ""]))
     total = terms[0]
     for term in terms[1:]:
