@@ -71,6 +71,11 @@ def test_the_rest_runs_and_no_use_of_marked_code_passes(port, use):
         ('state.value("k").get().length();', "INFERENCE", "length() on a value of unknown type"),
         ("new Random(1);", "METHOD", "Random.new with these 1 arguments"),
         ("int shard = java.time.LocalDate.now().hashCode();", "MEANING", "the hash code of"),
+        (
+            'java.util.regex.Pattern.compile("a").matcher("a").replaceFirst(m -> "");',
+            "METHOD",
+            "Matcher.replaceFirst with a",
+        ),
         ('boolean same = "a" == list.toString();', "MEANING", "== compares values here"),
     ],
 )

@@ -69,6 +69,7 @@ from saa_graph.porting.java.containers import (
     to_map,
 )
 from saa_graph.porting.java.databases import DataSource, database
+from saa_graph.porting.java.decimals import EXACT, divide, parse_decimal, scale, set_scale
 from saa_graph.porting.java.errors import (
     BAD_ARGUMENT,
     BAD_STATE,
@@ -109,6 +110,7 @@ from saa_graph.porting.java.errors import (
 )
 from saa_graph.porting.java.formatting import format, log_text, text
 from saa_graph.porting.java.json_text import JsonObject, from_json, to_json
+from saa_graph.porting.java.json_tree import JsonNode
 from saa_graph.porting.java.numbers import (
     div,
     extreme,
@@ -123,6 +125,7 @@ from saa_graph.porting.java.numbers import (
     shift_left,
     shift_unsigned,
     to_int,
+    to_int_exact,
 )
 from saa_graph.porting.java.objects import (
     Enum,
@@ -166,6 +169,7 @@ from saa_graph.porting.java.platform import (
     parse_date_time,
     parse_uuid,
     path,
+    plus_months,
     resolve,
 )
 from saa_graph.porting.java.regex import Matcher, pattern, replace_all, split
@@ -176,6 +180,7 @@ from saa_graph.porting.java.strings import (
     StringJoiner,
     char_at,
     decode,
+    decode_base64,
     encode,
     equals_ignore_case,
     find,
@@ -191,6 +196,7 @@ from saa_graph.porting.java.strings import (
     substring,
     trim,
     unsigned,
+    url_encode,
 )
 from saa_graph.porting.java.threads import (
     Atomic,
@@ -219,6 +225,7 @@ __all__ = [
     "DataSource",
     "DateTimeException",
     "DateTimeParseException",
+    "EXACT",
     "EmptyStackException",
     "Entries",
     "Entry",
@@ -231,6 +238,7 @@ __all__ = [
     "IndexOutOfBoundsException",
     "InterruptedException",
     "Iterator",
+    "JsonNode",
     "JsonObject",
     "JsonProcessingException",
     "Keys",
@@ -284,9 +292,11 @@ __all__ = [
     "database",
     "date_time",
     "decode",
+    "decode_base64",
     "describe",
     "distinct",
     "div",
+    "divide",
     "either",
     "encode",
     "equals",
@@ -342,12 +352,14 @@ __all__ = [
     "parent",
     "parse_date",
     "parse_date_time",
+    "parse_decimal",
     "parse_double",
     "parse_int",
     "parse_uuid",
     "path",
     "pattern",
     "peek",
+    "plus_months",
     "put",
     "put_if_absent",
     "read",
@@ -368,7 +380,9 @@ __all__ = [
     "round_float",
     "round_half_up",
     "same_length",
+    "scale",
     "set_of",
+    "set_scale",
     "shift_left",
     "shift_unsigned",
     "signed",
@@ -385,12 +399,14 @@ __all__ = [
     "then",
     "to_array",
     "to_int",
+    "to_int_exact",
     "to_json",
     "to_map",
     "trim",
     "units",
     "unsigned",
     "untranslated",
+    "url_encode",
     "value_of",
     "wrapping",
 ]

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from enum import Enum
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,10 @@ def text(value: object) -> str:
         return "null" if value is None else str(value).lower()
     if isinstance(value, float):
         return _double(value)
+    if isinstance(value, Decimal):
+        return str(value or value.copy_abs())
+    if isinstance(value, HTTPStatus):
+        return f"{value.value} {value.name}"
     if isinstance(value, timedelta):
         return _duration(value)
     if isinstance(value, datetime):
@@ -102,7 +107,7 @@ def _converted(value: Any, kind: str, flags: str, width: int, precision: int | N
         return value if isinstance(value, str) else chr(value)
     if kind not in ("c", "d", "x", "o", "f", "e") or "#" in flags:
         raise NotImplementedError(f"The format specifier %{flags}{kind} has no translation.")
-    if type(value) is not (float if kind in "fe" else int):
+    if type(value) not in ((float, Decimal) if kind in "fe" else (int,)):
         raise IllegalArgumentException(f"{kind} != {type(value).__name__}")
     if not math.isfinite(value):
         return text(value)
@@ -111,12 +116,12 @@ def _converted(value: Any, kind: str, flags: str, width: int, precision: int | N
         value %= 1 << (32 if -(2**31) <= value < 0 else 64)
     if kind in "fe":
         with localcontext(rounding=ROUND_HALF_UP):
-            digits = f"{Decimal(repr(abs(value))):{grouping}.{6 if precision is None else precision}{kind}}"
+            digits = f"{Decimal(str(value)).copy_abs():{grouping}.{6 if precision is None else precision}{kind}}"
         digits = re.sub(r"e([+-])(\d)$", r"e\g<1>0\2" if value else "e+00", digits)
     else:
         digits = f"{abs(value):{grouping}{kind}}"
     sign = "+" if "+" in flags else " " if " " in flags else ""
-    if math.copysign(1, value) < 0:
+    if text(value).startswith("-"):
         sign, digits = ("(", digits + ")") if "(" in flags else ("-", digits)
     return sign + digits.rjust(width - len(sign) if "0" in flags else 0, "0")
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from saa_graph.porting.java.containers import COLLECTIONS
 from saa_graph.porting.java.errors import JsonProcessingException, require
+from saa_graph.porting.java.utf16 import CutString
 from saa_graph.serializer.registration import storable
 
 
@@ -24,7 +25,7 @@ def to_json(value: object, *, with_nulls: bool = True) -> str:
 def _plain(value: object, with_nulls: bool) -> object:
     if isinstance(value, Enum):
         return value.name
-    if value is None or type(value) in (str, int, float, bool):
+    if value is None or type(value) in (str, CutString, int, float, bool):
         return value
     if isinstance(value, Mapping) and not hasattr(value, "key_strategies"):
         return {key: _plain(each, with_nulls) for key, each in value.items() if with_nulls or each is not None}

@@ -6,6 +6,7 @@ import math
 import re
 from array import array
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, TypeGuard
 
 from saa_graph.porting.java.errors import ArithmeticException, NumberFormatException, require
@@ -31,13 +32,13 @@ def rem(left: Any, right: Any) -> Any:
     return math.nan if right == 0 or math.isinf(left) else math.fmod(left, right)
 
 
-def to_int(value: float, bits: int = 32) -> int:
+def to_int(value: float | Decimal, bits: int = 32) -> int:
     """A cast to a whole number of that many bits: a double is cut off and clamped, and a whole number wraps."""
     if isinstance(value, float):
         limit = 1 << (max(bits, 32) - 1)
         value = 0 if math.isnan(value) else int(max(-limit, min(limit - 1, value)))
     half = 1 << (bits - 1)
-    return (value + half) % (2 * half) - half
+    return (int(value) + half) % (2 * half) - half
 
 
 def shift_left(value: int, count: int, bits: int = 32) -> int:
@@ -62,6 +63,13 @@ def round_float(value: float) -> int:
     """`Math.round` of a `float`, which is also the one that Java picks for an `int` or a `long`."""
     [narrowed] = array("f", [value])
     return to_int(float(round_half_up(narrowed)))
+
+
+def to_int_exact(value: int) -> int:
+    """`Math.toIntExact`."""
+    if to_int(value) != value:
+        raise ArithmeticException("integer overflow")
+    return value
 
 
 def extreme(pick: Callable[..., float], *numbers: float) -> float:
@@ -111,4 +119,4 @@ def is_int(value: object) -> TypeGuard[int]:
 
 def is_number(value: object) -> TypeGuard[float]:
     """`instanceof Number`."""
-    return isinstance(value, float) or is_int(value)
+    return isinstance(value, (float, Decimal)) or is_int(value)

@@ -10,6 +10,7 @@ from abc import ABCMeta
 from collections.abc import Callable, Iterator, Mapping, MappingView, Set
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from functools import reduce, total_ordering, wraps
 from pathlib import Path
 from typing import Any, BinaryIO, Self, TypeVar
@@ -36,6 +37,8 @@ def objects_equal(left: Any, right: Any) -> bool:
     """`Objects.equals`: 1, 1.0 and True all differ, in collections too."""
     if isinstance(left, (int, float)):
         return type(left) is type(right) and compare(left, right) == 0
+    if isinstance(left, Decimal):
+        return isinstance(right, Decimal) and left == right and left.same_quantum(right)
     if isinstance(left, (list, tuple)) and isinstance(right, (list, tuple)):
         return len(left) == len(right) and all(map(objects_equal, left, right))
     if isinstance(left, Mapping) and isinstance(right, Mapping):

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from calendar import monthrange
 from datetime import date, datetime
 from pathlib import Path, PosixPath, WindowsPath
+from typing import TypeVar
 from uuid import UUID
 
 from saa_graph.porting.java.errors import DateTimeException, DateTimeParseException, IllegalArgumentException, require
 
+_Date = TypeVar("_Date", bound=date)
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = r"[Tt]\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
 
@@ -39,6 +42,12 @@ def date_time(
         return datetime(year, month, day, hour, minute, second, nanos // 1000)
     except ValueError as error:
         raise DateTimeException(str(error)) from None
+
+
+def plus_months(day: _Date, months: int) -> _Date:
+    """`plusMonths`, which goes back to the last day of a shorter month."""
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    return day.replace(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
 
 
 def parse_uuid(text: str) -> UUID:

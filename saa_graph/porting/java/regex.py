@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
 
@@ -149,6 +150,13 @@ class Matcher:
         """`replaceAll`, or with a count of 1 `replaceFirst`. A later `find` goes on after what was replaced."""
         self._matches = islice(self.regex.finditer(self.string), count, None) if count else iter(())
         return replace_all(self.string, self.regex, replacement, count)
+
+    def replace_each(self, replacement: Callable[[Matcher], str]) -> str:
+        """`replaceAll` with a function of the match."""
+        self._matches, self._appended, parts = self.regex.finditer(self.string), 0, []
+        while self.find():
+            parts.append(self.replaced(replacement(self)))
+        return "".join(parts) + self.tail()
 
     def replaced(self, replacement: str) -> str:
         """What `appendReplacement` appends."""

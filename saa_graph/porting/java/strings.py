@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import io
 import re
+from base64 import b64decode
 from collections.abc import Callable, Iterable
 from typing import Self, TypeGuard
+from urllib.parse import quote_plus
 
 from saa_graph.porting.java.errors import IndexOutOfBoundsException
 from saa_graph.porting.java.formatting import text
@@ -109,6 +111,16 @@ def unsigned(data: Iterable[int]) -> bytes:
 def decode(data: Iterable[int], charset: str = "utf-8") -> str:
     """`new String(bytes)`."""
     return unsigned(data).decode(charset, "replace")
+
+
+def decode_base64(string: str) -> list[int]:
+    """`Base64.Decoder.decode`, which needs no padding and refuses line breaks."""
+    return signed(b64decode(string if "=" in string else string + "=" * (-len(string) % 4), validate=True))
+
+
+def url_encode(string: str, charset: str) -> str:
+    """`URLEncoder.encode`."""
+    return quote_plus(string, "*", charset, "replace").replace("~", "%7E")
 
 
 class ByteStream(io.BytesIO):

@@ -18,7 +18,7 @@ class Import(NamedTuple):
 
 
 LIBRARIES = {
-    **{name: Import(name) for name in ("attrs", "itertools", "logging", "math", "os", "pytest")},
+    **{name: Import(name) for name in ("attrs", "base64", "decimal", "itertools", "logging", "math", "os", "pytest")},
     **{name: Import(name) for name in ("random", "re", "sys", "tempfile", "threading", "time", "traceback", "uuid")},
     "LocalDate": Import("datetime", "date"),  # Variables are often called date.
     "java": Import("saa_graph.porting", "java"),
@@ -31,7 +31,9 @@ LIBRARIES = {
             "contextlib": "closing",
             "copy": "deepcopy",
             "datetime": "UTC datetime timedelta",
+            "decimal": "Decimal",
             "enum": "auto",
+            "http": "HTTPStatus",
             "functools": "cmp_to_key partial reduce",
             "pathlib": "Path",
             "typing": "TYPE_CHECKING Annotated Any ClassVar",

@@ -15,6 +15,7 @@ from saa_graph.porting.syntax import Node, dotted
 from saa_graph.porting.translation import spring
 from saa_graph.porting.translation.context import Context
 
+DECIMAL_IN_JSON = "a tool's result shows a BigDecimal as a JSON string, where Java's shows a number"
 LIFECYCLE = {"BeforeEach", "AfterEach", "BeforeAll", "AfterAll", "PostConstruct"}
 _DROPPED = {"Override", "SuppressWarnings", "FunctionalInterface", "SafeVarargs", "Serial", "SneakyThrows", "Default"}
 _DROPPED |= (
@@ -103,6 +104,8 @@ def _of_ours(cx: Context, annotation: Node) -> ast.expr | None:
     method = annotation.parent.parent if annotation.parent else None
     if cls.python == "Tool" and method is not None and snake(name := method["name"].text) != name:
         keywords.setdefault("name", trees.constant(name))
+    if cls.python == "Tool" and method is not None and "BigDecimal" in method.text:
+        cx.note(annotation, Cause.MEANING, DECIMAL_IN_JSON)
     return trees.call(cx.names.of_class(cls), *positional, **keywords)
 
 

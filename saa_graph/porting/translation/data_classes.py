@@ -11,7 +11,7 @@ from saa_graph.porting.symbols import lombok
 from saa_graph.porting.symbols.json_classes import json_name
 from saa_graph.porting.symbols.model import Class, Field
 from saa_graph.porting.symbols.naming import is_logger
-from saa_graph.porting.translation.annotations import annotated
+from saa_graph.porting.translation.annotations import DECIMAL_IN_JSON, annotated
 from saa_graph.porting.translation.constructors import field_notes
 from saa_graph.porting.translation.context import Context
 from saa_graph.porting.translation.methods import member_scope
@@ -61,6 +61,8 @@ def attributes(cx: Context, cls: Class) -> list[Statement]:
         annotation = cx.names.annotation(field.type)
         if cls.is_json and field.python.lstrip("_") != json_name(field):
             cx.note(field.node, Cause.MEANING, f"the field {json_name(field)} is called {field.python} in JSON")
+        if cls.is_json and "Decimal" in annotation:
+            cx.note(field.node, Cause.MEANING, DECIMAL_IN_JSON)
         if cls.kind == "record":
             found += [
                 *cx.comments.between(field.node.parent.start, field.node.end),

@@ -9,7 +9,7 @@ from attrs import define, evolve
 
 from saa_graph.porting.python import trees
 from saa_graph.porting.report import Cause, Untranslatable
-from saa_graph.porting.symbols.inference import Argument, cost, infer, spreads
+from saa_graph.porting.symbols.inference import Argument, cost, infer, shape_of, spreads
 from saa_graph.porting.symbols.model import FUNCTION, SELF, UNION, UNKNOWN, VOID, Class, Method, Origin, Type
 from saa_graph.porting.symbols.tables import jdk
 from saa_graph.porting.syntax import Node
@@ -64,6 +64,8 @@ def arguments(cx: Context, call: Call) -> tuple[list[Value], Type]:
     for position in sorted(range(len(call.args)), key=is_function.__getitem__):
         given, param = call.args[position], method.param(position)
         wanted = param.substituted(hints | bindings)
+        if method.owner.origin is Origin.TABLE and is_function[position] and _is_no_function(param):
+            raise Untranslatable(Cause.METHOD, f"{call.named.name}.{method.name} with a function")
         value = given if isinstance(given, Value) else cx.raw_value(given, wanted)
         is_last = position == len(call.args) - 1
         if method.is_varargs and is_last and spreads(method, [Argument()] * position + [Argument(value.type)]):
@@ -86,6 +88,10 @@ def arguments(cx: Context, call: Call) -> tuple[list[Value], Type]:
         values[position] = value
     result = call.named if method.result == SELF else method.result.substituted(hints | bindings)
     return [values[position] for position in sorted(values)], UNKNOWN if result.name == UNION else result
+
+
+def _is_no_function(kind: Type) -> bool:
+    return kind.is_primitive or (kind.cls is not None and kind.name != "Object" and shape_of(kind) is None)
 
 
 def _default_mapper(mapper: Value) -> Value:

@@ -29,7 +29,7 @@ from saa_graph.porting.translation.values import (
     string,
 )
 
-_OTHER_HASHES = ("Duration", "Instant", "LocalDate", "LocalDateTime", "Path", "File")
+_OTHER_HASHES = ("BigDecimal", "Duration", "Instant", "LocalDate", "LocalDateTime", "Path", "File")
 _REMOVALS = re.compile("remove|clear|retainAll|iterator")
 _TYPE_OF_ARRAY = re.compile(r"(?s).*::\s*new|.*->.*|new .*\[(0|.*\.size\(\))\](\[\])*|new .*\{\s*\}")
 _REORDERS = re.compile("set|sort|replaceAll|reverse|shuffle|swap")
@@ -90,7 +90,7 @@ def _hash_code(cx: Context, call: Call) -> Value:
     callers = [each["name"].text for each in call.node.ancestors() if each.kind == "method_declaration"]
     hashed = args if call.method.is_static else [call.instance]
     if "hashCode" not in callers and any(_hashes_otherwise(each.type) for each in hashed):
-        cx.note(call.node, Cause.MEANING, "the hash code of a Lombok class, a time or a path is another number here")
+        cx.note(call.node, Cause.MEANING, "the hash code of this class is another number than in Java")
     given = "[*args]" if call.method.is_varargs else "a" if call.method.is_static else "present(it)"
     return with_template(cx, evolve(call, args=list(args)), f"java.hash_code({given})")
 
@@ -108,7 +108,7 @@ def _contains(cx: Context, call: Call) -> Value:
     is_safe = kind.name == "String" or (
         kind.cls is not None and (kind.cls.node is not None or kind == call.owner.arg(0))
     )
-    is_safe = (is_safe and kind.name not in ("Object", "Number")) or (
+    is_safe = (is_safe and kind.name not in ("Object", "Number", "BigDecimal")) or (
         kind.is_primitive and kind.unboxed == call.owner.arg(0).unboxed
     )
     return with_template(cx, evolve(call, args=list(args)), "a in it" if is_safe else "java.contains(it, a)")
