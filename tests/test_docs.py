@@ -7,8 +7,10 @@ import sys
 
 import pytest
 
+from saa_graph import porting
 from tests.counts import long_only
 from tests.manual import PAGES, ROOT, blocks_of, name_of, prose_of
+from tests.porting.conftest import IMPORTS
 
 LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)(?:#([^)\s]*))?\)")
 
@@ -72,3 +74,19 @@ def test_the_api_reference_builds_from_the_docstrings(tmp_path):
     for anchor in ("StateGraph.add_node", "CompiledGraph.getState", "SqliteSaver", "interrupt"):
         assert f'id="{anchor}"' in reference
     assert "Pauses the run with a question" in reference
+
+
+@pytest.mark.parametrize(
+    ("page", "state"),
+    [("README.md", "{input=hi, log=[hi, done]}"), ("docs/porting-from-java.md", "{input=ahoy, log=[AHOY]}")],
+)
+def test_the_java_on_a_page_translates_and_runs(page, state, tmp_path):
+    [code] = blocks_of(page, "java")
+    (tmp_path / "Page.java").write_text(
+        f"{IMPORTS} import static com.alibaba.cloud.ai.graph.StateGraph.*;"
+        "import static com.alibaba.cloud.ai.graph.action.AsyncNodeAction.node_async;"
+        "class Page { public static void main(String[] args) throws Exception {"
+        f"{code} System.out.print(graph.getState(config).state().data()); }} }}"
+    )
+    porting.write(porting.translate(tmp_path / "Page.java", java_version="1.0"), tmp_path)
+    assert subprocess.check_output([sys.executable, "-m", "page"], cwd=tmp_path, text=True) == state
