@@ -38,7 +38,7 @@ class Places(ExitStack):
             from tests import servers
 
             try:
-                self._postgres_url = self.enter_context(servers.postgres())
+                self._postgres_url = self.enter_context(servers.postgres(syncs=True))
             except (pytest.skip.Exception, pytest.fail.Exception) as reason:
                 raise Unavailable(f"no PostgreSQL: {reason}; or pass --postgres URL") from None
         return self._postgres_url

@@ -97,14 +97,15 @@ def _serving(command, folder, connect, stop=signal.SIGKILL, **options):
 
 
 @contextmanager
-def postgres():
+def postgres(syncs=False):
     psycopg, initdb, port = driver("psycopg"), Path(program("initdb")).resolve(), free_port()
     url = f"postgresql://{_LOGIN}@{HOST}:{port}/postgres"
     with _folder(**_UNPRIVILEGED) as folder:
         (folder / "password").write_text(PASSWORD)
         setup = ["--username=tester", "--pwfile=password", "--auth=scram-sha-256", "--no-sync", "--no-locale", "-EUTF8"]
         _run([initdb, *setup, "data"], folder, **_UNPRIVILEGED)
-        command = [initdb.with_name("postgres"), "-D", "data", "-h", HOST, "-p", str(port), "-k", "", "-c", "fsync=off"]
+        command = [initdb.with_name("postgres"), "-D", "data", "-h", HOST, "-p", str(port), "-k", ""]
+        command += [] if syncs else ["-c", "fsync=off"]
         with _serving(command, folder, lambda: psycopg.connect(url).close(), signal.SIGQUIT, **_UNPRIVILEGED):
             yield url
 
