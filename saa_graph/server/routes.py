@@ -1,7 +1,7 @@
 """The routes that an application's own front end needs: run a thread, read it, answer it and stop it."""
 
 from importlib.util import find_spec
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Body, Depends, Path, Query, Request, Response
@@ -37,10 +37,9 @@ async def _service(request: Request) -> Service:
 async def _thread_id(
     thread_id: Annotated[str, Path(description="Percent-encoded, slashes too.")],
     in_query: Annotated[
-        str | None,
-        Query(
-            alias="id", min_length=1, description="The thread id, if the path has `-`. No path can hold `.` or `..`."
-        ),
+        # Any other id must be in the path, where a proxy's rules can see it.
+        Literal[".", ".."] | None,
+        Query(alias="id", description="The thread id, if the path has `-`. No path can hold these two."),
     ] = None,
 ) -> str:
     return in_query if thread_id == "-" and in_query is not None else unquote(thread_id)

@@ -200,13 +200,19 @@ def test_any_text_is_a_thread_id(serve, thread):
     assert graph.get_state(on(thread)).next() == END and app.status(quoted)["thread_id"] == thread
 
 
-@pytest.mark.parametrize(("path", "query"), [("-", "."), ("-", ".."), ("-", "a%2Fb"), ("-", None), ("t", "..")])
+@pytest.mark.parametrize(("path", "query"), [("-", "."), ("-", ".."), ("-", None), ("t", "..")])
 def test_a_dash_in_the_path_stands_for_the_id_in_the_query(serve, path, query):
     graph = graphs.counter()
-    for thread in (".", "..", "-", "t", "a%2Fb", "a/b"):
+    for thread in (".", "..", "-", "t"):
         graph.invoke({"until": 1}, on(thread))
     status = serve(graph).read(f"/threads/{path}/status", **({"id": query} if query else {}))
     assert status["thread_id"] == (query if path == "-" and query else path)
+
+
+def test_the_query_names_no_thread_that_a_path_can(serve):
+    graph = graphs.counter()
+    graph.invoke({"until": 1}, on("t"))
+    assert serve(graph).client.get("/threads/-/status?id=t").status_code == 422
 
 
 def test_a_replay_keeps_the_history_and_the_types(serve, tmp_path):
