@@ -160,16 +160,12 @@ def test_junit_tests_become_pytest_tests(port, monkeypatch):
     assert out.count("::test_fails") == 2
 
 
-def test_a_tool_takes_and_gives_an_enum_by_its_name(port):
-    tools = port(Desk="""
-        import org.springframework.ai.tool.annotation.Tool;
-        class Desk {
-            enum Priority { LOW(1), HIGH(1); final int value; Priority(int value) { this.value = value; } }
-            record Ticket(Priority priority, int weight) {}
-            @Tool(description = "Opens a ticket")
-            public Ticket open(Priority priority) { return new Ticket(priority, priority.value + priority.ordinal()); }
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_a_chunk_is_a_string(port, version):
+    source = """
+        import com.alibaba.cloud.ai.graph.streaming.StreamingOutput;
+        class Sizes {
+            static int size() { return new StreamingOutput("a😀", "write", new OverAllState()).chunk().length(); }
         }
-    """)["desk"].Desk()  # fmt: skip
-    [tool] = ToolCallbacks.from_(tools)
-    assert '["LOW","HIGH"]' in tool.get_tool_definition().input_schema().replace(" ", "")
-    assert tool.call('{"priority": "HIGH"}') == '{"priority":"HIGH","weight":2}'
+    """
+    assert port(version, Sizes=source)["sizes"].Sizes.size() == 3

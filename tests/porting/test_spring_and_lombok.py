@@ -131,3 +131,77 @@ def test_plain_json_is_written_as_jackson_writes_it(port):
     assert codec.again('{"a": [1, null, "é"]}') == '{"a":[1,null,"é"]}'
     with pytest.raises(NotImplementedError, match="JSON of a Codec"):
         codec.own()
+
+
+TREE = '''
+    import com.fasterxml.jackson.databind.*;
+    public class Tree {
+        public static void main(String[] args) throws Exception {
+            JsonNode root = new ObjectMapper().readTree("""
+                [null, true, 7, -2.5, 5000000000, "x", " 12 ", "1.5", "true", [1, "a"], {"k": null, "v": 2}]""");
+            for (int i = 0; i <= root.size(); i++) {
+                JsonNode n = root.path(i);
+                System.out.print(n + "|" + n.asText() + "|" + n.asText("d") + "|" + n.asInt(9) + "|" + n.asLong());
+                System.out.print("|" + n.asDouble(9) + "|" + n.asBoolean() + "|" + n.isNull() + "|" + n.get("k") + "|");
+                for (JsonNode each : n) System.out.print(each.isTextual() + ",");
+                System.out.println(n.has("k") + "|" + n.hasNonNull("k") + "|" + n.isEmpty());
+            }
+        }
+    }
+'''
+# What TREE printed under OpenJDK 17 with Jackson 2.18.2.
+JACKSONS_OUTPUT = """\
+null|null|d|9|0|9.0|false|true|null|false|false|true
+true|true|true|1|1|1.0|true|false|null|false|false|true
+7|7|7|7|7|7.0|true|false|null|false|false|true
+-2.5|-2.5|-2.5|-2|-2|-2.5|false|false|null|false|false|true
+5000000000|5000000000|5000000000|705032704|5000000000|5.0E9|true|false|null|false|false|true
+"x"|x|x|9|0|9.0|false|false|null|false|false|true
+" 12 "| 12 | 12 |12|12|12.0|false|false|null|false|false|true
+"1.5"|1.5|1.5|1|1|1.5|false|false|null|false|false|true
+"true"|true|true|9|0|9.0|true|false|null|false|false|true
+[1,"a"]|||9|0|9.0|false|false|null|false,true,false|false|false
+{"k":null,"v":2}|||9|0|9.0|false|false|null|false,false,true|false|false
+||d|9|0|9.0|false|false|null|false|false|true
+"""
+
+
+def test_a_json_tree_is_read_as_jackson_reads_it(port, capsys):
+    port(Tree=TREE)["tree"].Tree.main([])
+    assert capsys.readouterr().out == JACKSONS_OUTPUT
+
+
+def test_a_controllers_response_is_a_dict_of_its_status_and_body(port):
+    ported = port(Orders="""
+        import org.springframework.http.*;
+        import com.google.common.collect.Lists;
+        class Orders {
+            static ResponseEntity<List<String>> find(int id) {
+                if (id < 0) return ResponseEntity.status(HttpStatus.CONFLICT).body(Lists.newArrayList("a", "b"));
+                if (id == 0) return ResponseEntity.notFound().build();
+                return ResponseEntity.ok(Lists.newArrayList(List.of("c")));
+            }
+            static String status() { return find(0).getStatusCode() + " " + find(1).getStatusCode().value(); }
+        }
+    """)  # fmt: skip
+    orders = ported["orders"].Orders
+    assert [orders.find(each) for each in (-1, 0, 1)] == [
+        {"status": 409, "body": ["a", "b"]},
+        {"status": 404, "body": None},
+        {"status": 200, "body": ["c"]},
+    ]
+    assert (orders.status(), ported.findings) == ("404 NOT_FOUND 200", [])
+
+
+def test_to_builder_changes_a_copy(port):
+    order = port(Order="""
+        @lombok.Data @lombok.Builder(toBuilder = true) class Order {
+            String id;
+            int count = 9;
+            static String both() {
+                Order first = Order.builder().id("a").count(2).build();
+                return first + " " + first.toBuilder().id("b").build();
+            }
+        }
+    """)["order"].Order  # fmt: skip
+    assert order.both() == "Order(id=a, count=2) Order(id=b, count=2)"

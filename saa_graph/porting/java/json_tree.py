@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from attrs import frozen
-
 from saa_graph.porting.java.errors import NumberFormatException
 from saa_graph.porting.java.formatting import text
 from saa_graph.porting.java.json_text import from_json, to_json
 from saa_graph.porting.java.numbers import parse_double, parse_int, to_int
+from saa_graph.porting.java.objects import hash_code, objects_equal
 from saa_graph.porting.java.strings import trim
+from saa_graph.serializer.registration import storable
 
 
-@frozen
+@storable(name="com.fasterxml.jackson.databind.JsonNode")
 class JsonNode:
     """Jackson's `JsonNode`. `value` is the plain JSON value."""
 
-    value: Any = None
-    is_missing: bool = False
+    def __init__(self, value: Any = None, is_missing: bool = False) -> None:
+        self.value, self.is_missing = value, is_missing
 
     @staticmethod
     def read(source: str) -> JsonNode:
@@ -64,6 +64,16 @@ class JsonNode:
         if isinstance(self.value, str):
             return {"true": True, "false": False}.get(trim(self.value), default)
         return bool(self.value) if isinstance(self.value, int) else default
+
+    def tolist(self) -> Any:
+        """What a tool's JSON result shows."""
+        return self.value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, JsonNode) and objects_equal(vars(self), vars(other))
+
+    def __hash__(self) -> int:
+        return hash_code(self.value)
 
     def __iter__(self) -> Iterator[JsonNode]:
         items = list(self.value.values()) if isinstance(self.value, dict) else self.value

@@ -71,6 +71,10 @@ class Atomic(Generic[_T]):
             self._value = value if matches else self._value
             return matches
 
+    def tolist(self) -> _T:
+        """What a tool's JSON result shows."""
+        return self._value
+
     def __str__(self) -> str:
         return text(self._value)
 

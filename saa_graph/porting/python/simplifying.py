@@ -84,9 +84,19 @@ def _call(call: ast.Call) -> ast.expr:
         return only
     if called == "cmp_to_key" and isinstance(only, ast.Call) and trees.is_call(only, "java.comparing"):
         return trees.call("java.by", only.args[0]) if len(only.args) == 1 else call
+    is_sort = called == "sorted" or (isinstance(call.func, ast.Attribute) and call.func.attr == "sort")
+    if is_sort and len(call.keywords) == 1 and (key := _reversed_key(call.keywords[0].value)):
+        return trees.call(call.func, *call.args, key=key, reverse=trees.constant(True))
     if call.keywords and call.keywords[0].arg == "key" and trees.show(call.keywords[0].value) == "None":
         return ast.Call(call.func, call.args, call.keywords[1:])
     return call
+
+
+def _reversed_key(key: Any) -> Any:
+    """The sort key that a reversed comparator turns round. Either way, equal items keep their order."""
+    if not trees.is_call(key, "cmp_to_key") or not trees.is_call(order := key.args[0], "java.reverse"):
+        return None
+    return simplified(trees.call("cmp_to_key", *order.args)) if order.args else trees.name("java.natural")
 
 
 def _fused(outer: Any) -> Any:

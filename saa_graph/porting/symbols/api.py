@@ -13,6 +13,7 @@ from enum import Enum
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import product
 from types import NoneType, UnionType
 from typing import Any
 
@@ -221,7 +222,15 @@ class ApiClass(Class):
     def own_methods(self, name: str) -> list[Method]:
         if name not in self.methods:
             self.methods[name] = self._constructors() if name == "new" else self._methods(name)
+            self._add_results(name)
         return self.methods[name]
+
+    def _add_results(self, name: str) -> None:
+        """Where a method of ours returns `Any`, a table may give Java's type."""
+        mapped = tables().classes.get(f"saa_graph.{self._kind.__name__}")
+        for javas, ours in product(mapped.own_methods(name) if mapped else (), self.methods[name]):
+            if not ours.result.is_known:
+                ours.result = javas.result
 
     def abstract_methods(self) -> list[Method]:
         names = {snake_case(name) for name in getattr(self._kind, "__abstractmethods__", ())}

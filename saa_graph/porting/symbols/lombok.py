@@ -116,6 +116,8 @@ def _declare_builder(cls: Class) -> None:
     builder = Class(f"{cls.name}.{cls.simple_name}Builder", Origin.TABLE, outer=cls)
     cls.nested.setdefault(builder.simple_name, builder)
     cls.add(Method("builder", (), builder.type(), cls, is_static=True, template="@new_builder"))
+    if "Builder" in cls.annotations and "toBuilder" in cls.annotations["Builder"].arguments() and is_declarative(cls):
+        cls.add(Method("toBuilder", (), builder.type(), cls, template="@new_builder"))
     builder.add(Method("build", (), cls.type(), builder, template="@build"))
     for field in instance_fields(cls):
         if "Singular" not in annotations_of(field):

@@ -67,26 +67,33 @@ def _review(cx: Context, name: str, annotation: Node) -> None:
         cx.note(annotation, Cause.ANNOTATION, f"@{name}")
 
 
-def annotated(cx: Context, parameter: Node, annotation: str) -> str:
+def annotated(cx: Context, parameter: Node, annotation: str, *, is_optional: bool = False) -> str:
     """A parameter's or a field's type, with those of its annotations that are ours."""
     extras = []
+    settings = {"required": trees.constant(False)} if is_optional else {}
     for name, each in parameter.annotations.items():
         try:
-            tree = _of_ours(cx, each) or _description(cx, name, each)
+            tree = _of_ours(cx, each)
+            if name == "JsonPropertyDescription":  # Spring AI shows it to a model.
+                settings["description"] = _constant(cx, each.arguments()["value"])
         except Untranslatable:
             tree = None
         if tree is not None:
             extras.append(trees.show(tree))
         elif name not in _DROPPED:
             _review(cx, name, each)
+    if settings:
+        extras.append(trees.show(trees.call(cx.names.exported("ToolParam"), **settings)))
     return f"Annotated[{', '.join([annotation, *extras])}]" if extras else annotation
 
 
-def _description(cx: Context, name: str, annotation: Node) -> ast.expr | None:
-    """Jackson's description of a field, which Spring AI shows to a model."""
-    if name != "JsonPropertyDescription":
-        return None
-    return trees.call(cx.names.exported("ToolParam"), description=_constant(cx, annotation.arguments()["value"]))
+def may_be_left_out(node: Node) -> bool:
+    """Whether Spring AI tells a model that a field or a parameter is not required, though no `@ToolParam` says so."""
+    given = node.annotations
+    if "ToolParam" in given or "JsonProperty" not in given:
+        return "ToolParam" not in given and "Nullable" in given
+    required = given["JsonProperty"].arguments().get("required")
+    return required is None or required.text == "false"
 
 
 def our_class(cx: Context, annotation: Node) -> Class | None:

@@ -41,6 +41,8 @@ def translate_class(cx: Context, cls: Class) -> Translated:
         above.append("@storable" if cls.stored_as == cls.python else f"@storable(name={cls.stored_as!r})")
     if data_classes.is_data_class(cls):
         above.append(data_classes.decorator(cx, cls))
+    elif cls.is_json and cls.kind == "class" and cls.own_methods("toString"):
+        cx.note(node, Cause.MEANING, "a tool's result shows this class by its toString, where Java's shows its getters")
     header = f"class {cls.python}({', '.join(bases)})" if bases else f"class {cls.python}"
     last = next(reversed(members_of(cls)), node.get("body") or node)
     body = [*docstring(doc), *statics.body, *members, *cx.comments.between(min(last.end, node.end), node.end)]

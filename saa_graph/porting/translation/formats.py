@@ -74,8 +74,11 @@ def _format(cx: Context, call: Call) -> Value:
 
 def _printf(cx: Context, call: Call) -> Value:
     args, _ = arguments(cx, call)
-    template = "print(a, end=''" + (", file=sys.stderr)" if call.named.name == "ErrorStream" else ")")
-    return with_template(cx, evolve(call, args=[formatted(args[0], args[1:])]), template)
+    line = re.fullmatch(r"(?s)((?:[^%]|%.)*)(%n|\n)", trees.string(args[0].tree) or "")
+    template = "print(a" if line else "print(a, end=''"
+    template += ", file=sys.stderr)" if call.named.name == "ErrorStream" else ")"
+    text = formatted(string(trees.constant(line[1])) if line else args[0], args[1:])
+    return with_template(cx, evolve(call, args=[text]), template)
 
 
 def _log(cx: Context, call: Call) -> Value:

@@ -14,8 +14,12 @@ from saa_graph.porting.translation.values import (
     default_of,
 )
 
+_COPY = "attrs.evolve"
+
 
 def _new_builder(cx: Context, call: Call) -> Value:
+    if call.method.name == "toBuilder":
+        return Value(trees.call(_COPY, call.instance.tree), call.method.result, is_present=True)
     return Value(trees.call(cx.names.of_class(call.method.owner)), call.method.result, is_present=True)
 
 
@@ -25,7 +29,7 @@ def _builder_chain(call: Call) -> ast.Call:
     if (
         not isinstance(tree, ast.Call)
         or built is None
-        or not (trees.dotted_name(tree.func) or "").endswith(built.python)
+        or not (trees.dotted_name(tree.func) or "").endswith((built.python, _COPY))
     ):
         raise Untranslatable(Cause.CONSTRUCT, "a Lombok builder that is not one chain from builder() to build()")
     return tree
@@ -37,7 +41,9 @@ def _set_on_builder(cx: Context, call: Call) -> Value:
     [value], kind = arguments(cx, call)
     keyword = ast.keyword(built.fields[call.method.name].python.lstrip("_"), value.tree)
     return Value(
-        ast.Call(chain.func, [], [*(each for each in chain.keywords if each.arg != keyword.arg), keyword]), kind, True
+        ast.Call(chain.func, chain.args, [*(each for each in chain.keywords if each.arg != keyword.arg), keyword]),
+        kind,
+        True,
     )
 
 
@@ -45,6 +51,8 @@ def _build(cx: Context, call: Call) -> Value:
     """Lombok's builder ignores a field's initializer unless the field has `@Builder.Default`."""
     chain, built = _builder_chain(call), call.method.owner.outer
     assert built is not None
+    if trees.is_call(chain, _COPY):
+        return Value(chain, built.type(), is_present=True)
     given = {each.arg for each in chain.keywords}
     unset = [field for field in lombok.settable_fields(built) if field.python.lstrip("_") not in given]
     is_declarative = lombok.is_declarative(built)

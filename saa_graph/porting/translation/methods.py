@@ -14,7 +14,7 @@ from saa_graph.porting.symbols.sources import name_of, parameters_of
 from saa_graph.porting.symbols.tables import jdk
 from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation import spring
-from saa_graph.porting.translation.annotations import annotated, decorators
+from saa_graph.porting.translation.annotations import annotated, decorators, may_be_left_out
 from saa_graph.porting.translation.context import Context
 from saa_graph.porting.translation.scopes import Frame
 from saa_graph.porting.translation.signatures import definition
@@ -51,9 +51,9 @@ def parameters(cx: Context, method: Method, nodes: Sequence[Node]) -> list[str]:
         variable = cx.frame.declare(name_of(node), jdk("Array", kind) if is_rest else kind, python)
         default = None if is_rest else spring.default_for(node.annotations, kind)
         annotation = cx.names.annotation(kind) + (" | None" if default == "None" else "")
-        found.append(
-            f"{'*' * is_rest}{variable.python}: {annotated(cx, node, annotation)}{f' = {default}' if default else ''}"
-        )
+        is_optional = keeps_names and not kind.is_primitive and may_be_left_out(node)
+        annotation = annotated(cx, node, annotation, is_optional=is_optional)
+        found.append(f"{'*' * is_rest}{variable.python}: {annotation}{f' = {default}' if default else ''}")
         if len(nodes) - len(found) + 1 == len(method.keywords):
             found[-1] = f"*, {found[-1]}"
     return found

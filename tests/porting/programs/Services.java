@@ -65,9 +65,20 @@ public class Services {
         show("overflow", () -> Math.toIntExact(1L << 40));
     }
 
+    static void ranking() {
+        List<String> words = new ArrayList<>(List.of("b", "cc", "a", "dd"));
+        show("ranked", () -> words.stream().sorted(Comparator.comparing(String::length).reversed()).toList());
+        show("longest", () -> words.stream().min(Comparator.comparing(String::length).reversed()));
+        words.sort(Comparator.reverseOrder());
+        System.out.printf("%s 100%%%n", words);
+        System.out.printf("%%n");
+        System.out.printf("%n%n");
+    }
+
     public static void main(String[] args) {
         money();
         times();
         texts();
+        ranking();
     }
 }
