@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from saa_graph import MaxIterationsException, RunnableConfig
+from saa_graph import MaxIterationsException, OverAllState, RunnableConfig
 from saa_graph.agent import JumpTo
 from saa_graph.ai import ChatClient, ToolCallbacks
 from saa_graph.testing import ScriptedChatModel
@@ -169,3 +169,10 @@ def test_a_chunk_is_a_string(port, version):
         }
     """
     assert port(version, Sizes=source)["sizes"].Sizes.size() == 3
+
+
+def test_a_state_of_undeclared_type_is_read(port):
+    ported = port(Reader="""
+        class Reader { static Object read(OverAllState state) { return state.value("inner").get().value("k").get(); } }
+    """)  # fmt: skip
+    assert ported["reader"].Reader.read(OverAllState({"inner": OverAllState({"k": 1})})) == 1

@@ -205,3 +205,17 @@ def test_to_builder_changes_a_copy(port):
         }
     """)["order"].Order  # fmt: skip
     assert order.both() == "Order(id=a, count=2) Order(id=b, count=2)"
+
+
+def test_counting_by_group_is_one_call(port):
+    ported = port(Words="""
+        import java.util.stream.*;
+        class Words {
+            static Map<Integer, Long> sizes(List<String> words) {
+                return words.stream().map(w -> w + w)
+                    .collect(Collectors.groupingBy(String::length, Collectors.counting()));
+            }
+        }
+    """)  # fmt: skip
+    assert "lambda items" not in ported.code
+    assert ported["words"].Words.sizes(["a", "bb", "c"]) == {2: 2, 4: 1}

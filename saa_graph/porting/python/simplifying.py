@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any
 
 from saa_graph.porting.python import trees
+
+_COUNTING = re.compile(r"lambda items: sum\(\(1 for \w+ in items\)\)")
 
 
 def simplified(tree: Any) -> Any:
@@ -56,11 +59,17 @@ def _applied(call: ast.Call) -> ast.expr:
         return call
     inner = {each for node in ast.walk(body) for each in trees.bound_names(node)}
     for param, given in zip(params, call.args, strict=True):
-        is_used_once = is_collector and list(trees.names(body)).count(param) == 1
+        is_used_once = is_collector and _uses_of(param, body) == 1
         if inner & trees.free_names(given) or not (is_used_once or trees.dotted_name(given)):
             return call
     values = dict(zip(params, call.args, strict=True))
     return _resimplified(trees.substituted(body, values)) if is_collector else trees.substituted(body, values)  # type: ignore[no-any-return]
+
+
+def _uses_of(name: str, tree: ast.expr) -> int:
+    """How often a variable is used, apart from an inner one of the same name."""
+    marker = trees.constant(None)
+    return sum(each is marker for each in ast.walk(trees.substituted(tree, {name: marker})))
 
 
 def _resimplified(tree: Any) -> Any:
@@ -84,6 +93,8 @@ def _call(call: ast.Call) -> ast.expr:
         return only
     if called == "cmp_to_key" and isinstance(only, ast.Call) and trees.is_call(only, "java.comparing"):
         return trees.call("java.by", only.args[0]) if len(only.args) == 1 else call
+    if called == "java.group" and len(call.args) > 2 and _COUNTING.fullmatch(trees.show(call.args[2])):
+        return trees.call(call.func, *call.args[:2], trees.name("len"), *call.args[3:])
     is_sort = called == "sorted" or (isinstance(call.func, ast.Attribute) and call.func.attr == "sort")
     if is_sort and len(call.keywords) == 1 and (key := _reversed_key(call.keywords[0].value)):
         return trees.call(call.func, *call.args, key=key, reverse=trees.constant(True))

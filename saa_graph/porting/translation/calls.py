@@ -64,17 +64,17 @@ def _on_unknown(
     if (
         own
         and len({(each.python, each.accesses and each.accesses.python) for each in own}) == 1
-        and not _is_mapped(name)
+        and not _is_mapped(name, len(args))
     ):
         return written(cx, Call(own[0], own[0].owner.type(), own[0].owner.type(), receiver, list(args), node))
-    if is_plain and not _is_mapped(name) and cx.symbols.api.has_method(snake(name)):
+    if is_plain and not _is_mapped(name, len(args)) and cx.symbols.api.has_method(snake(name)):
         return Value(trees.call(trees.attribute(receiver.tree, snake(name)), *loose_arguments(cx, args)))
     raise Untranslatable(Cause.INFERENCE, f"{name}() on a value of unknown type")
 
 
-def _is_mapped(name: str) -> bool:
-    """Whether some class of the tables has a method of this name that is not called by that name in Python."""
-    found = (method for cls in tables().classes.values() for method in cls.own_methods(name))
+def _is_mapped(name: str, count: int) -> bool:
+    """Whether the tables have a method of this name, for so many arguments, that Python calls otherwise."""
+    found = (method for cls in tables().classes.values() for method in cls.own_methods(name) if method.takes(count))
     plain = f"it.{snake(name)}(*args)"
     return any(not method.is_static and method.template != plain and method.owner.name != "Subject" for method in found)
 
