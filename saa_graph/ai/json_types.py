@@ -8,7 +8,7 @@ hold them, reach it through stand-in classes, which are described from `reflecti
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, MutableSequence, Set, ValuesView
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
@@ -94,6 +94,8 @@ def _plain(value: Any) -> Any:
         return {field.alias: getattr(value, field.name) for field in declared_fields(type(value))}
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, (Set, ValuesView, MutableSequence, range)):
+        return list(value)
     if (text := str(value)) != object.__repr__(value):
         return text
     return {name: each for name, each in getattr(value, "__dict__", {}).items() if not name.startswith("_")}

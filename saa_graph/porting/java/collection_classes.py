@@ -57,10 +57,6 @@ class _View(abc.MappingView):
     def clear(self) -> None:
         self._mapping.clear()
 
-    def tolist(self) -> list[Any]:
-        """What a tool's JSON result shows."""
-        return list(self)  # type: ignore[call-overload, no-any-return]
-
 
 class Entries(_View, abc.ItemsView[Any, Any]):
     """`Map.entrySet`."""
@@ -142,10 +138,6 @@ class LinkedHashSet(abc.MutableSet[_T]):
 
     def discard(self, value: _T) -> None:
         self._items.pop(value, None)
-
-    def tolist(self) -> list[_T]:
-        """What a tool's JSON result shows."""
-        return list(self)
 
 
 @storable(name="java.util.TreeMap")

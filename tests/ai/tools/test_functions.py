@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import collections
 import datetime
 import enum
 import functools
@@ -233,6 +234,8 @@ def test_what_a_partial_fixes_is_hidden_from_the_model():
         (None, '"Done"'),
         ({"on": datetime.date(2030, 1, 2), "ok": True}, '{"on":"2030-01-02","ok":true}'),
         (Optional.of(3), "3"),
+        ([{"a": 1}.keys(), {"a": 1}.values(), {"a": 1}.items()], '[["a"],[1],[["a",1]]]'),
+        ([collections.deque([1]), range(2)], "[[1],[0,1]]"),
         (AssistantMessage("said"), '"said"'),
         (Payer(name="A"), '{"name":"A"}'),
     ],
