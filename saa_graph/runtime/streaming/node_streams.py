@@ -23,6 +23,7 @@ from saa_graph.reactor.publisher import Publisher
 from saa_graph.runtime.step import StepExecution
 from saa_graph.runtime.streaming.queue import Pacer, TurnTakingDriver
 from saa_graph.state.action_state import TOKEN_USAGE_KEY, Streams
+from saa_graph.state.chunk_text import joined_text
 from saa_graph.state.over_all_state import state_over
 
 
@@ -92,7 +93,7 @@ class _Chunks:
         if not self._items and key == "messages" and self._run.program.behaviour.joins_chunks_into_message:
             return {}
         if set(map(type, self._items)) <= {str}:
-            return {key: "".join(self._items)}
+            return {key: joined_text(self._items)}
         from saa_graph.state.messages.chunks import reasoning_metadata
         from saa_graph.state.messages.collector import joined_response, joined_value
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from saa_graph.errors import GraphRunnerException
+from saa_graph.state.chunk_text import joined_text
 from saa_graph.state.messages.chunks import REASONING_KEY, Chunk, read_chunk, reasoning_metadata
 from saa_graph.state.messages.content import is_langchain
 from saa_graph.state.messages.kinds import AssistantMessage
@@ -82,7 +83,7 @@ class ReplyCollector:
         if not self._texts:
             return None
         message = self._rest.copy()
-        message.text, message.tool_calls = "".join(self._texts), self._calls.calls()
+        message.text, message.tool_calls = joined_text(self._texts), self._calls.calls()
         message.extra = merged_fields(self._fields)
         if reasoning_metadata(message.extra):
             # It holds only the last chunk's piece. The whole text is in `extra`.
@@ -138,6 +139,6 @@ def joined_value(items: list[Any]) -> Any:
     """What a node's stream writes: its text, an `AssistantMessage` if text would lose something, or else the list."""
     is_text = all(isinstance(item, str) for item in items)
     if is_text and not any(isinstance(item, ChatResponse) and item.has_tool_calls() for item in items):
-        return "".join(items)
+        return joined_text(items)
     reply = joined_response(items)
     return items if reply is None else reply.message

@@ -10,6 +10,7 @@ from typing import Any, Final
 
 import attrs
 
+from saa_graph.state.chunk_text import joined_text
 from saa_graph.state.messages.chunks import CallPiece
 from saa_graph.state.messages.tools import ToolCall, whole_arguments
 
@@ -37,7 +38,7 @@ def _merged(owner: str, name: str, given: list[Any]) -> Any:
         return _merged_blocks([block for value in values for block in value])
     if all(isinstance(value, str) for value in values):
         if name in _STREAMED_TEXTS:
-            return "".join(values)
+            return joined_text(values)
         if (owner, name) == ("audio", "data"):
             # Each piece has its own padding.
             return b2a_base64(b"".join(map(a2b_base64, values)), newline=False).decode()
@@ -126,7 +127,7 @@ class _PartialCall:
             self._first,
             id=self._made_id or self.id,
             name=self.name,
-            arguments=whole_arguments("".join(self._arguments), self._first.type),
+            arguments=whole_arguments(joined_text(self._arguments), self._first.type),
             extra=merged_fields(self._extras),
         )
 

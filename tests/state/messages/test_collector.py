@@ -123,6 +123,16 @@ def test_a_providers_fields_survive_merging_and_saving(form):
     assert chunks == before
 
 
+def test_an_emoji_that_two_chunks_cut_is_whole_again():
+    collector = ReplyCollector()
+    for half, arguments in (("\ud83d", '{"a": "\ud83d'), ("\ude00", '\ude00"}')):
+        collector.add(delta(content=half, reasoning_content=half))
+        collector.add(piece(0, "x", "f", arguments))
+    message = collector.reply().message
+    assert (message.text, message.extra["reasoning_content"]) == ("😀", "😀")
+    assert message.tool_calls[0].arguments == '{"a": "😀"}'
+
+
 def test_a_whole_completion_is_one_chunk():
     calls = [ToolCall("x", "f", A), ToolCall("y", "sql", "select 1", type="custom")]
     message = {"role": "assistant", "content": None, "tool_calls": [call.to_dict() for call in calls]}
@@ -204,6 +214,8 @@ WITH_CALL = AssistantMessage(tool_calls=[ToolCall("x", "f")])
     [
         ([], ""),
         (["a", ChatResponse("b")], "ab"),
+        (["\ufeff\ud83d", "\ude00\udcff"], "\ufeff😀\udcff"),
+        (["\ud83d", ChatResponse("\ude00")], "😀"),
         (["a", ChatResponse("b"), ChatResponse(WITH_CALL)], AssistantMessage("ab", tool_calls=WITH_CALL.tool_calls)),
         ([ChatResponse(WITH_CALL), 1], ["", 1]),
         ([WITH_CALL], [WITH_CALL]),

@@ -1,0 +1,9 @@
+"""The text that a stream's chunks add up to."""
+
+from collections.abc import Iterable
+
+
+def joined_text(chunks: Iterable[str]) -> str:
+    """A server that counts in UTF-16, as Java does, may send the halves of an emoji in two chunks."""
+    text = "".join(chunks)
+    return text if text.isascii() else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
