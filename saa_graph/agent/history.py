@@ -6,6 +6,7 @@ Every write goes through `History`, so all that comes before the last reply is v
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, Final
 
 import attrs
@@ -27,6 +28,8 @@ INPUT: Final = "input"
 
 INTERRUPTED: Final = "Error: This call was interrupted and has no result. It may or may not have taken effect."
 NOT_RUN: Final = "Error: This call was not run, because the agent stopped first."
+
+_id_of = attrgetter("id")
 
 
 @attrs.frozen
@@ -107,8 +110,8 @@ def _add(history: list[Message], message: Message) -> None:
 
 def _add_results(history: list[Message], message: ToolResponseMessage) -> None:
     place = last_reply_place(history)
-    call_ids = [call.id for call in _calls_at(history, place)]
-    if call_ids and place == len(history) - 1 and call_ids == [result.id for result in message.responses]:
+    call_ids = [] if place < 0 else list(map(_id_of, history[place].tool_calls))  # type: ignore[attr-defined]
+    if call_ids and place == len(history) - 1 and call_ids == list(map(_id_of, message.responses)):
         history.append(message)
         return
     end = _end_of_results(history, place)
@@ -134,12 +137,10 @@ def last_reply_place(history: Sequence[Message]) -> int:
 
 
 def last_reply(history: Sequence[Message]) -> AssistantMessage | None:
-    place = last_reply_place(history)
-    return None if place < 0 else history[place]  # type: ignore[return-value]
-
-
-def _calls_at(history: Sequence[Any], place: int) -> list[ToolCall]:
-    return [] if place < 0 else history[place].tool_calls
+    for message in reversed(history):
+        if isinstance(message, AssistantMessage):
+            return message
+    return None
 
 
 def _end_of_results(history: Sequence[Message], place: int) -> int:
@@ -155,17 +156,16 @@ def _results_in(messages: Iterable[Any]) -> list[ToolResponse]:
 
 def open_calls(history: Sequence[Message]) -> list[ToolCall]:
     """The calls of the last reply that have no result yet."""
-    place = last_reply_place(history)
-    calls = _calls_at(history, place)
-    if not calls or place == len(history) - 1:
-        return calls
-    waiting = {call.id for call in calls}
-    for message in history[place + 1 :]:
-        if not isinstance(message, ToolResponseMessage):
-            break
-        for result in message.responses:
-            waiting.discard(result.id)
-    return [call for call in calls if call.id in waiting] if waiting else []
+    answered: set[str] = set()
+    for message in reversed(history):
+        if isinstance(message, AssistantMessage):
+            calls = message.tool_calls
+            return [call for call in calls if call.id not in answered] if answered else calls
+        if isinstance(message, ToolResponseMessage):
+            answered.update(map(_id_of, message.responses))
+        else:
+            answered.clear()  # Only results right after the reply count.
+    return []
 
 
 def closing_results(history: Sequence[Message], text: str = INTERRUPTED) -> ToolResponseMessage | None:

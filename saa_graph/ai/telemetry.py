@@ -72,9 +72,7 @@ def checked_registry(registry: ObservationRegistry | None) -> ObservationRegistr
     return None if registry is None or registry.is_noop() else registry
 
 
-def _started(recorder: Recorder | None, kind: str, *args: Any) -> Span:
-    if recorder is None:
-        return NO_SPAN
+def _started(recorder: Recorder, kind: str, *args: Any) -> Span:
     from saa_graph.ai import spans
 
     with spans.guarded(recorder, "start a span"):
@@ -84,16 +82,19 @@ def _started(recorder: Recorder | None, kind: str, *args: Any) -> Span:
 
 def chat_span(model: Any, prompt: Any, is_stream: bool, registry: ObservationRegistry | None) -> Span:
     """A started `chat` span, for a `ChatModel` and a `Prompt`."""
-    return _started(recorder_for(registry), "ChatSpan", model, prompt, is_stream)
+    recorder = recorder_for(registry)
+    return NO_SPAN if recorder is None else _started(recorder, "ChatSpan", model, prompt, is_stream)
 
 
 def tool_span(call: ToolCall, tool: ToolCallback | None, registry: ObservationRegistry | None = None) -> Span:
     """A started `execute_tool` span."""
-    return _started(recorder_for(registry), "ToolSpan", call, tool)
+    recorder = recorder_for(registry)
+    return NO_SPAN if recorder is None else _started(recorder, "ToolSpan", call, tool)
 
 
 def agent_span(
     name: str, description: str | None = None, thread_id: str | None = None, registry: ObservationRegistry | None = None
 ) -> Span:
     """A started `invoke_agent` span. It adds up the tokens of the model calls under it."""
-    return _started(recorder_for(checked_registry(registry)), "AgentSpan", name, description, thread_id)
+    recorder = recorder_for(checked_registry(registry))
+    return NO_SPAN if recorder is None else _started(recorder, "AgentSpan", name, description, thread_id)

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from contextvars import copy_context
-from functools import partial
+from functools import lru_cache, partial
 from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -31,6 +31,13 @@ GRACE_SECONDS = 1.0
 _INSISTED_GRACE_SECONDS = 0.25
 
 NEVER_PENDING = frozenset({dict, str, list, int, float, bool, type(None)})
+
+
+def _is_awaitable_or_future(kind: type) -> bool:
+    return issubclass(kind, Awaitable) or hasattr(kind, "add_done_callback")
+
+
+_may_be_pending: Callable[[type], bool] = lru_cache(maxsize=256)(_is_awaitable_or_future)
 
 
 class Overdue(Exception):
@@ -141,7 +148,7 @@ class SyncDriver(Driver):
 
     async def call(self, function: Callable[..., Any], is_async: bool, *args: Any) -> Any:
         result = function(*args)
-        return result if type(result) in NEVER_PENDING else await self.resolve(result)
+        return await self.resolve(result) if _may_be_pending(type(result)) else result
 
     async def blocking(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
@@ -161,7 +168,7 @@ class AsyncDriver(Driver):
 
     async def call(self, function: Callable[..., Any], is_async: bool, *args: Any) -> Any:
         result = await (function(*args) if is_async else self.blocking(function, *args))
-        return result if type(result) in NEVER_PENDING else await self.resolve(result)
+        return await self.resolve(result) if _may_be_pending(type(result)) else result
 
     async def blocking(self, function: Callable[..., T], *args: Any) -> T:
         return await self.run_in_worker(partial(_unless_cancelled, function, args), on_loop=False, grace=0)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from saa_graph.agent.history import MESSAGES, closing_results, last_reply_place, replacing
+from saa_graph.agent.history import MESSAGES, closing_results, replacing
 from saa_graph.agent.hooks.base import JUMP_TO, AgentHook, HookPosition, HookPositions
 from saa_graph.agent.methods import job_method
 from saa_graph.agent.redaction import redacted
 from saa_graph.ai.templates import TemplateRenderer
 from saa_graph.concurrency.drivers import Driver
 from saa_graph.runnable_config import RunnableConfig
-from saa_graph.state.messages import AgentInstructionMessage, Message
+from saa_graph.state.messages import AgentInstructionMessage, AssistantMessage, Message
 from saa_graph.state.over_all_state import OverAllState
 
 
@@ -62,8 +62,9 @@ class InstructionAgentHook(AgentHook):
     def render_in(self, state: OverAllState) -> None:
         """Fills in the newest instruction since the last reply, if that is still a template."""
         history = state.get(MESSAGES) or ()
-        for place in range(len(history) - 1, last_reply_place(history), -1):
-            message = history[place]
+        for place in range(len(history) - 1, -1, -1):
+            if isinstance(message := history[place], AssistantMessage):
+                return
             if isinstance(message, AgentInstructionMessage) and not message.rendered:
                 message = message.copy()
                 message.text = self._renderer.apply(message.text, _Variables(state))

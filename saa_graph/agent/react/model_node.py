@@ -8,6 +8,7 @@ import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
+from operator import attrgetter
 from typing import Any, Final
 
 import attrs
@@ -34,7 +35,15 @@ from saa_graph.errors import MaxIterationsException
 from saa_graph.model.invocation import DriverAction
 from saa_graph.runnable_config import RunnableConfig
 from saa_graph.state.action_state import TOKEN_USAGE_KEY
-from saa_graph.state.messages import AssistantMessage, ChatResponse, Message, SystemMessage, Usage, UserMessage
+from saa_graph.state.messages import (
+    AssistantMessage,
+    ChatResponse,
+    Message,
+    SystemMessage,
+    ToolCall,
+    Usage,
+    UserMessage,
+)
 from saa_graph.state.over_all_state import OverAllState
 
 _ADDED_TOOLS: Final = "_DYNAMIC_TOOL_CALLBACKS_"
@@ -209,16 +218,20 @@ async def _respond(
 def _with_new_ids(reply: ChatResponse, history: list[Message]) -> ChatResponse:
     """Some servers number the calls of each reply from 0, but an id is an idempotency key and addresses an approval."""
     calls = reply.message.tool_calls
-    if not _repeats_ids({call.id for call in calls}, history):
+    if not _repeats_ids(calls, history):
         return reply
     message = reply.message.copy()
     message.tool_calls = [attrs.evolve(call, id=_RENAMED + os.urandom(12).hex()) for call in calls]
     return ChatResponse(message, reply.metadata)
 
 
-def _repeats_ids(ids: set[str], history: list[Message]) -> bool:
-    """True if the last reply with tool calls has one of these ids, or had to be given new ones."""
+def _repeats_ids(calls: list[ToolCall], history: list[Message]) -> bool:
+    """True if the last reply with tool calls has the id of one of these, or had to be given new ones."""
     for message in reversed(history):
         if isinstance(message, AssistantMessage) and message.tool_calls:
-            return any(call.id in ids or call.id.startswith(_RENAMED) for call in message.tool_calls)
+            ids = set(map(attrgetter("id"), calls))
+            for earlier in message.tool_calls:
+                if earlier.id in ids or earlier.id.startswith(_RENAMED):
+                    return True
+            break
     return False

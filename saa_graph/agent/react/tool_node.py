@@ -6,6 +6,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from contextvars import copy_context
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import attrs
@@ -87,7 +88,11 @@ class ToolNode(DriverAction):
         calls, reply = open_calls(history), last_reply(history)
         if not calls or reply is None:
             return None
-        tools = await self._tools_for(calls, state, config, driver)
+        tools: Mapping[str, ToolCallback] = self.toolbox.by_name
+        for call in calls:
+            if self.toolbox.may_grow or call.name not in tools:
+                tools = await self._more_tools(calls, state, config, driver)
+                break
         outcomes: list[_Outcome] = []
         if self.max_at_once is None or len(calls) == 1:
             for call in calls:
@@ -106,27 +111,26 @@ class ToolNode(DriverAction):
         self, state: ActionState, reply: AssistantMessage, calls: list[ToolCall], outcomes: list[_Outcome]
     ) -> None:
         edited = reply.metadata.get(EDITED_CALLS, ())
-        is_direct = len(calls) == len(reply.tool_calls) and all(outcome.is_direct for outcome in outcomes)
+        is_direct = len(calls) == len(reply.tool_calls) and all(map(attrgetter("is_direct"), outcomes))
         results = [
             ToolResponse(call.id, call.name, text + _EDIT_NOTE if call.id in edited and not is_direct else text)
             for call, (text, _, _) in zip(calls, outcomes, strict=True)
         ]
         metadata = {FINISH_REASON: RETURN_DIRECT} if is_direct else {}
         state.apply_update({MESSAGES: ToolResponseMessage(results, metadata=metadata)})
-        for key, value in (write for outcome in outcomes for write in outcome.writes):
-            if key == MESSAGES:
-                state.apply_update({key: value})
+        for outcome in outcomes:
+            for key, value in outcome.writes:
+                if key == MESSAGES:
+                    state.apply_update({key: value})
         if is_direct and self.answers_directly:
             answer = AssistantMessage(direct_answer([outcome.text for outcome in outcomes]), dict(metadata))
             state.apply_update(dict.fromkeys([MESSAGES, self.model_node.output_key or MESSAGES], answer))
 
-    async def _tools_for(
+    async def _more_tools(
         self, calls: list[ToolCall], state: OverAllState, config: RunnableConfig, driver: Driver
     ) -> Mapping[str, ToolCallback]:
         own = self.toolbox.by_name
         unknown = [call.name for call in calls if call.name not in own]
-        if not unknown and not self.toolbox.may_grow:
-            return own
         resolved = {name: tool for name in unknown if (tool := self.toolbox.find(name)) is not None}
         return {**own, **resolved, **await self.model_node.added_tools(driver, state, config, bool(unknown))}
 

@@ -50,18 +50,21 @@ def checked(reply: ChatResponse) -> ChatResponse:
 
 def with_whole_calls(reply: ChatResponse) -> ChatResponse:
     calls = reply.message.tool_calls
-    ids = {call.id for call in calls if call.arguments.strip()}
-    if len(ids) == len(calls) and "" not in ids:
-        return reply
-    taken = {""}
-    return _with_tool_calls(reply, [_completed(call, taken) for call in calls])
+    ids = {""}
+    for call in calls:
+        if call.id in ids or not call.arguments.strip():
+            return _with_tool_calls(reply, _completed(calls))
+        ids.add(call.id)
+    return reply
 
 
-def _completed(call: ToolCall, taken: set[str]) -> ToolCall:
+def _completed(calls: list[ToolCall]) -> list[ToolCall]:
     """Results, approvals and saved work are matched by id, so each call needs one of its own."""
-    call_id = f"call_{os.urandom(12).hex()}" if call.id in taken else call.id
-    taken.add(call_id)
-    return attrs.evolve(call, id=call_id, arguments=call.arguments.strip() or "{}")
+    completed: dict[str, ToolCall] = {}
+    for call in calls:
+        call_id = call.id if call.id and call.id not in completed else f"call_{os.urandom(12).hex()}"
+        completed[call_id] = attrs.evolve(call, id=call_id, arguments=call.arguments.strip() or "{}")
+    return list(completed.values())
 
 
 def _require_ordinary_end(reply: ChatResponse) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from saa_graph.checkpoint.log.codecs import Codec
@@ -25,6 +26,7 @@ _WORTH_SHARING = 256
 
 _BUILT_UP = (StoredList, PatchedValue)
 _ABSENT: Any = object()
+_key_of = itemgetter(0)
 
 
 class Base(NamedTuple):
@@ -139,8 +141,8 @@ class Chain:
         return lambda: {key: built[key]() if key in built else codec.load(key, slot) for key, slot in slots.items()}
 
     def remember(self, values: Mapping[str, Any], changes: Iterable[Change] | None = None) -> None:
-        """Notes the live items behind the stored lists: all of them, or those that these changes wrote."""
-        for key in self._stored if changes is None else [change[0] for change in changes if change[1] != SET]:
+        """Notes the live items behind the stored lists: all of them, or those that these changes name."""
+        for key in self._stored if changes is None else map(_key_of, changes):
             if type(slot := self._stored.get(key)) is StoredList:
                 slot.remember(values[key])
 

@@ -24,7 +24,7 @@ _Built = TypeVar("_Built", bound=Message, covariant=True)
 def _metadata(given: Mapping[str, Any] | None) -> dict[str, Any]:
     if given is None:
         return {}
-    if not isinstance(given, Mapping):
+    if not isinstance(given, (dict, Mapping)):
         raise GraphRunnerException(f"A message's metadata is of type {type(given).__name__}. Pass a dict.")
     return given if isinstance(given, dict) else dict(given)
 
@@ -270,7 +270,7 @@ class ToolResponseMessage(Message):
         call_id: Any = tool_call_id
         if isinstance(text, (list, tuple)) and not responses:
             result, responses = "", text
-            if isinstance(tool_call_id, Mapping) and metadata is None:
+            if metadata is None and isinstance(tool_call_id, Mapping):
                 call_id, metadata = None, tool_call_id
             elif tool_call_id is not None:
                 raise GraphRunnerException("A tool's result is a list. Turn it into text, for example by json.dumps().")
