@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import attrs
@@ -41,7 +42,8 @@ class _Placeholder(str):
 _MERGE_REASONING_KEY = "_MERGE_REASONING_CONTENT_"
 
 
-@attrs.frozen(repr=False, unsafe_hash=False, eq=False)
+# Its fields are private, and every run and branch makes one, which takes a frozen class three times as long.
+@attrs.define(repr=False, eq=False)
 class RunnableConfig(HasMetadata):
     """Names the thread and checkpoint of a run, and carries metadata to its nodes. Made by `builder()`."""
 
@@ -405,6 +407,12 @@ def overlaid(parent: RunnableConfig, given: RunnableConfig) -> RunnableConfig:
         store=parent._store if given._store is None else given._store,
         aggregations={**parent._aggregations, **given._aggregations},
     )
+
+
+# Every run asks for these several times, and an `Optional` costs three calls.
+thread_id_in: Callable[[RunnableConfig], str | None] = attrgetter("_thread_id")
+check_point_id_in: Callable[[RunnableConfig], str | None] = attrgetter("_check_point_id")
+max_concurrency_in: Callable[[RunnableConfig], int | None] = attrgetter("_max_concurrency")
 
 
 def names_nodes(config: RunnableConfig) -> bool:

@@ -15,7 +15,7 @@ from saa_graph.checkpoint.log.whole_state_journal import WholeStateJournal
 from saa_graph.errors import CheckpointStoreException, require_positive
 from saa_graph.naming import JavaNamed
 from saa_graph.optional import Optional
-from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runnable_config import RunnableConfig, thread_id_in
 
 T = TypeVar("T")
 
@@ -138,7 +138,7 @@ class BaseCheckpointSaver(JavaNamed, ABC):
 
 
 def thread_id_of(config: RunnableConfig) -> str:
-    return config.thread_id().or_else(BaseCheckpointSaver.THREAD_ID_DEFAULT)
+    return BaseCheckpointSaver.THREAD_ID_DEFAULT if (thread_id := thread_id_in(config)) is None else thread_id
 
 
 async def _off_loop(function: Callable[..., T], *args: object) -> T:

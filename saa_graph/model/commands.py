@@ -26,7 +26,7 @@ class _NoAnswer:
 
 def _mapping(given: Mapping[str, Any] | ModelInstance | Optional[Mapping[str, Any]] | None) -> Mapping[str, Any]:
     values = given.or_else(None) if isinstance(given, Optional) else given
-    if values is None or isinstance(values, Mapping):
+    if values is None or isinstance(values, (dict, Mapping)):
         return {} if values is None else values
     if (fields := values_of(values)) is None:
         raise GraphRunnerException(f"An update, or a Send's data, is a mapping, not {type(values).__name__}.")

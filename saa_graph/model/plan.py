@@ -22,7 +22,7 @@ class BranchStart(NamedTuple):
     send_data: Mapping[str, Any] | None
 
 
-@attrs.frozen
+@attrs.define(eq=False)
 class Route:
     """Where a run goes after a step."""
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from saa_graph.concurrency.drivers import NEVER_PENDING, Driver, Job, Overdue
+from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.errors import GraphRunnerException, NodeTimeoutException, log_problem
 from saa_graph.model.actions import InterruptableAction
 from saa_graph.model.commands import Command, MultiCommand
@@ -102,14 +103,16 @@ def _update_and_choice(result: Any, execution: StepExecution, is_router: bool) -
     raise GraphRunnerException(f"Node {node_id!r} returned {type(result).__name__}. {remedy}")
 
 
-async def _within_limits(execution: StepExecution, work: Work, call: Coroutine[Any, Any, Any]) -> Any:
+def _within_limits(execution: StepExecution, work: Work, call: Coroutine[Any, Any, Any]) -> Awaitable[Any]:
     """Waits for room under `max_concurrency`, or else for one of a fork's threads. A subgraph's nodes wait for it."""
     limits = execution.run.limits
     semaphore = limits.nodes or (None if work.action.is_async or limits.executor is not None else limits.threads)
-    if semaphore is None or work.graph is not None:
-        return await call
+    return call if semaphore is None or work.graph is not None else _holding(semaphore, execution.driver, call)
+
+
+async def _holding(semaphore: SharedSemaphore, driver: Driver, call: Coroutine[Any, Any, Any]) -> Any:
     with closing(call):
-        await semaphore.acquire(execution.driver)
+        await semaphore.acquire(driver)
         try:
             return await call
         finally:

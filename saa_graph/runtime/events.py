@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from time import time_ns
 from typing import Literal, TypeVar
 
+from saa_graph.runtime.listeners import Span
 from saa_graph.runtime.run import Run
 from saa_graph.runtime.step import StepExecution
 from saa_graph.runtime.watchers import Watchers, tell
@@ -41,10 +42,13 @@ async def watch_node(
         raise
 
 
-async def traced(kind: Literal["graph", "node", "edge"], name: str, run: Run, work: Awaitable[T]) -> T:
+def traced(kind: Literal["graph", "node", "edge"], name: str, run: Run, work: Awaitable[T]) -> Awaitable[T]:
     if run.watchers is None or run.watchers.tracer is None:
-        return await work
-    span = run.watchers.tracer.start(kind, name, run.program.name, run.state.data, run.config)
+        return work
+    return _in_span(run.watchers.tracer.start(kind, name, run.program.name, run.state.data, run.config), run, work)
+
+
+async def _in_span(span: Span, run: Run, work: Awaitable[T]) -> T:
     try:
         result = await work
     except BaseException as raised:

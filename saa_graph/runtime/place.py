@@ -31,7 +31,8 @@ class Place(NamedTuple):
 
     def of_branch(self, segment: str, index: int, fork: ForkShape, head: str) -> Place:
         path, namespace = (*self.path, segment), (*self.namespace, segment)
-        return Place(path, namespace, (*self.order, index), self.lineage, self.node_path, fork, head)
+        # A fork may make thousands, and a named tuple's own constructor is a Python call.
+        return tuple.__new__(Place, (path, namespace, (*self.order, index), self.lineage, self.node_path, fork, head))
 
     def of_subgraph(self, segment: str, index: int, program: Program, node_id: str) -> Place:
         path, namespace = (*self.path, segment), (*self.namespace, segment)

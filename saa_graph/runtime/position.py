@@ -74,6 +74,7 @@ class Position:
     def follow(self, route: Route, may_pause: bool) -> None:
         """Moves on without running a node."""
         self.next, self.branches = route.next, route.branches
+        may_pause = may_pause and self._interrupts is not NO_INTERRUPTS
         self.static_interrupt = self._interrupt_on(None, route) if may_pause else None
 
     def _interrupt_on(self, node_id: str | None, route: Route) -> str | None:

@@ -12,7 +12,14 @@ from saa_graph.constants import END, START
 from saa_graph.errors import GraphException, GraphRunnerException
 from saa_graph.model.commands import ParentCommand
 from saa_graph.outputs.node_output import NodeOutput
-from saa_graph.runnable_config import aggregation_node_ids, executor_node_ids, names_nodes, pointing_at
+from saa_graph.runnable_config import (
+    aggregation_node_ids,
+    check_point_id_in,
+    executor_node_ids,
+    max_concurrency_in,
+    names_nodes,
+    pointing_at,
+)
 from saa_graph.runtime.events import traced
 from saa_graph.runtime.interrupts import Paused
 from saa_graph.runtime.machine import run_graph
@@ -39,7 +46,7 @@ class RootCall:
         self._session, self._inputs, self._resume = session, inputs, resume
         config = session.thread.config
         # A config that points into a child stands for its thread.
-        self._checkpoint_id = None if config.namespace() else config.check_point_id().or_else(None)
+        self._checkpoint_id = None if config.namespace() else check_point_id_in(config)
 
     async def run(self, driver: Driver, queue: OutputQueue | None = None) -> SavedState:
         run = self._run = self._new_run(driver, queue)
@@ -83,7 +90,7 @@ class RootCall:
 
             warn_of_unused_executors(program, executor_node_ids(config))
             warn_of_unused_aggregations(program, aggregation_node_ids(config))
-        limit = config.max_concurrency().or_else(None)
+        limit = max_concurrency_in(config)
         return Run(
             self._session,
             program,

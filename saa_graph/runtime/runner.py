@@ -10,7 +10,7 @@ from saa_graph.checkpoint.record_saver import share_serializer
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.savers.memory import MemorySaver
 from saa_graph.errors import log_problem
-from saa_graph.runnable_config import RunnableConfig, without_resume_of
+from saa_graph.runnable_config import RunnableConfig, check_point_id_in, thread_id_in, without_resume_of
 from saa_graph.runtime.children.subgraphs import ChildCall
 from saa_graph.runtime.program import Program, SubgraphMemory
 from saa_graph.runtime.root import RootCall
@@ -46,7 +46,7 @@ class GraphRunner:
             from saa_graph.runtime.children.own_thread import OwnThreadCall
 
             return OwnThreadCall(parent, self.program, inputs, config, self.session)
-        is_new = resume is None and config.check_point_id().is_empty()
+        is_new = resume is None and check_point_id_in(config) is None
         return RootCall(Session(self.program, self._saver_for(config, is_new), config), inputs, resume)
 
     def _remembers(self, parent: StepExecution, config: RunnableConfig) -> bool:
@@ -74,7 +74,7 @@ class GraphRunner:
         return Session(self.program, self._saver_for(config, is_new_run=False), config)
 
     def _saver_for(self, config: RunnableConfig, is_new_run: bool) -> BaseCheckpointSaver | None:
-        if self.saver is None or config.thread_id().is_present():
+        if self.saver is None or thread_id_in(config) is not None:
             return self.saver
         if not is_new_run:
             return self._latest_unnamed or MemorySaver()

@@ -17,7 +17,7 @@ from saa_graph.concurrency.drivers import AsyncDriver, Driver
 from saa_graph.concurrency.semaphore import SharedSemaphore
 from saa_graph.concurrency.workers import workers
 from saa_graph.errors import GraphRunnerException
-from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runnable_config import RunnableConfig, thread_id_in
 from saa_graph.runtime.program import Program
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class ThreadLog:
         self.program: Final = program
         self.saver: Final = saver
         self.config: Final = config
-        self.id: Final = config.thread_id().or_else(None)
+        self.id: Final = thread_id_in(config)
         self.origin: Final = (id(saver), self.id)
         """Tells the thread from one with the same id in another saver."""
         self.may_block: Final = saver is not None and may_block(saver)

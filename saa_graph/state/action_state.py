@@ -46,8 +46,7 @@ _is_stream: Callable[[type], bool] = lru_cache(maxsize=256)(_class_streams)
 
 
 def _lists_streams(items: list[Any]) -> bool:
-    kinds = set(map(type, items))
-    return not kinds <= _PLAIN_TYPES and any(map(_is_stream, kinds))
+    return not _PLAIN_TYPES.issuperset(map(type, items)) and any(map(_is_stream, set(map(type, items))))
 
 
 def may_stream(value: Any) -> bool:

@@ -113,7 +113,8 @@ class StateDefinition:
         if self._state_factory is not None:
             given = {**self._state_factory(), **given}
         if (
-            isinstance(source, OverAllState)
+            type(source) is not dict
+            and isinstance(source, OverAllState)
             and not isinstance(source, (ActionState, SavedState))
             and self.schema is None
         ):

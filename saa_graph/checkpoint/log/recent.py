@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from threading import Lock
-from typing import NamedTuple
+
+import attrs
 
 from saa_graph.checkpoint.log.codecs import Codec
 from saa_graph.checkpoint.log.deltas import Chain, Delta
@@ -14,7 +15,8 @@ MAX_BYTES = 32 * 2**20
 """Of stored text. The decoded copies take about as much again, and more where the values are small."""
 
 
-class Held(NamedTuple):
+@attrs.define(eq=False)
+class Held:
     """A root's newest record with the chain up to it. It counts only while the store has that record as the newest."""
 
     record: Record

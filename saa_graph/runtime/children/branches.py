@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
+
+import attrs
 
 from saa_graph.checkpoint.log.copying import clone
 from saa_graph.checkpoint.log.journal import Entry, NamespaceLog
@@ -28,7 +30,8 @@ MAX_THREADS = 256
 """For the blocking nodes of one fork, unless `max_concurrency` says otherwise."""
 
 
-class Branch(NamedTuple):
+@attrs.define(eq=False)
+class Branch:
     """How a branch starts."""
 
     number: int
@@ -42,7 +45,8 @@ class Branch(NamedTuple):
         return self.send_data is not None or bool(self.after)
 
 
-class FinishedBranch(NamedTuple):
+@attrs.define(eq=False)
+class FinishedBranch:
     """All that the merge needs of a branch. A fork may hold many thousands, so the run itself is let go."""
 
     branch: Branch

@@ -44,12 +44,12 @@ class WriteLog:
             if key in state.touched and key in before and rules.reducer(key) and not has_same_items(copy, before[key]):
                 self._add(key, _change_between(copy, before[key], rules.appends(key)))
         for key, value in state.writes:
-            if rules.reducer(key) is None:
+            if (strategy := rules.reducer(key)) is None:
                 # A subgraph's state holds the value already.
                 self.by_key[key] = []
                 if self._receiver is None:
                     self._add(key, value)
-            elif rules.appends(key) and own_rules.reducer(key) is None:
+            elif strategy.appends and own_rules is not rules and own_rules.reducer(key) is None:
                 self._add(key, _added(before.get(key), value))
             else:
                 self._add(key, unshared(value))
