@@ -60,3 +60,5 @@ if __name__ == "__main__":
         write(version / name)
     with SqliteSaver(version / sample_threads.NAME) as saver:
         sample_threads.write_threads(saver)
+    with SqliteSaver(version / sample_threads.CONVERTED) as saver:
+        sample_threads.write_converted(saver)

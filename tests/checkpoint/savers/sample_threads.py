@@ -1,12 +1,13 @@
 """Threads that use what format 2 added: patches, bases, kept lists, a node's calls and its tools' results."""
 
-from saa_graph import END, START, AppendStrategy, Command, ReplaceStrategy, StateGraph, interrupt
+from saa_graph import END, START, AppendStrategy, Command, GraphResponse, ReplaceStrategy, StateGraph, interrupt
 from saa_graph.agent import ReactAgent
 from saa_graph.ai import ToolCall
 from saa_graph.testing import ScriptedChatModel
 from saa_graph.testing.support import config_for, line, saving_to
 
 NAME = "added.sqlite"
+CONVERTED = "converted.sqlite"
 PARAGRAPH = "一段 text. " * 40
 
 
@@ -34,6 +35,19 @@ def support(saver, replies, ran):
         return interrupt({"refund": order}, key="refund")
 
     return ReactAgent(name="support", model=ScriptedChatModel(replies), tools=[look_up, refund], saver=saver)
+
+
+def desk(saver, replies):
+    """An agent as a node, under a parent whose history has strings and dicts."""
+    graph = StateGraph({"messages": AppendStrategy(), "response": ReplaceStrategy()})
+    graph.add_node("support", support(None, replies, []).as_node()).add_edge(START, "support").add_edge("support", END)
+    return graph.compile(saving_to(saver).build())
+
+
+def write_converted(saver):
+    history = [PARAGRAPH, {"role": "assistant", "content": "Which order?"}, "Order 7"]
+    inputs = {"messages": history, "response": GraphResponse.of("kept")}
+    desk(saver, [ToolCall("1", "refund", {"order": 7})]).invoke(inputs, config_for("desk"))
 
 
 def write_threads(saver):

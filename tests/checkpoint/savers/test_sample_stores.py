@@ -68,3 +68,14 @@ def test_a_finished_tool_does_not_run_again(later_saver):
 
 def test_a_list_that_kept_its_start_is_whole(later_saver):
     assert later_saver.get(config_for("rewritten")).get().get_state()["note"] == ["a", "c"]
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_an_agent_that_stored_its_parents_strings_resumes_with_messages(version, tmp_path, closing):
+    def reply(prompt):
+        return " ".join(message.role for message in prompt.messages)
+
+    saver = closing(SqliteSaver(shutil.copy(FOLDER / version / sample_threads.CONVERTED, tmp_path)))
+    state = sample_threads.desk(saver, reply).invoke(Command(resume="granted"), config_for("desk")).get()
+    assert state["messages"][-1].text == "user assistant user assistant tool"
+    assert state["response"].get_output().get() == "kept"
