@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
@@ -14,6 +14,8 @@ from saa_graph import (
     JacksonStateSerializer,
     MemorySaver,
     MergeStrategy,
+    MysqlSaver,
+    PostgresSaver,
     RunnableConfig,
     StateGraph,
 )
@@ -106,6 +108,15 @@ def test_a_data_sources_login_is_added_to_its_url_as_text(url):
     assert "a&b" not in repr(source)
     query = parse_qs(urlsplit(without_jdbc("A saver", java.database(source))).query)
     assert (query["user"], query["password"]) == (["ann"], ["a&b=c +"])
+
+
+@pytest.mark.parametrize(("server", "saver_class"), [("postgres_url", PostgresSaver), ("mysql_url", MysqlSaver)])
+def test_a_data_source_logs_in_to_a_real_server(request, server, saver_class):
+    url = urlsplit(request.getfixturevalue(server))
+    jdbc = f"jdbc:{url.scheme}://{url.hostname}:{url.port}{url.path}"
+    source = java.DataSource(jdbc, url.username, unquote(url.password))
+    with saver_class(java.database(source), prefix="ported_") as saver:
+        assert saver.list_threads() == []
 
 
 def test_a_subclass_of_a_map_is_copied_as_itself(port):
