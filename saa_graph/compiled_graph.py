@@ -98,16 +98,17 @@ class CompiledGraph(JavaNamed):
 
         Args:
             inputs: What `invoke` would get.
-            config: Names the thread. Without a thread id or a checkpoint, there are no values before the inputs.
+            config: Names the thread. Without an id or a checkpoint, the state starts from a schema's defaults.
 
         Returns:
             A new dict.
+
+        Raises:
+            GraphRunnerException: `invoke` would refuse the inputs.
         """
         has_thread = self.runner.saver is not None and config is not None and config.thread_id().is_present()
-        saved = self.state_of(config) if has_thread else Optional[StateSnapshot].empty()
-        state = OverAllState(saved.map(lambda snapshot: dict(snapshot.state())).or_else({}))
-        state.update_state_with_key_strategies(inputs, self.get_key_strategy_map())
-        return dict(state)
+        snapshot = self.state_of(config).or_else(None) if has_thread else None
+        return self.runner.initial_state(None if snapshot is None else dict(snapshot.state()), inputs)
 
     def with_lifecycle_listener(self, listener: GraphLifecycleListener) -> CompiledGraph:
         """A copy of this graph, on the same saver, whose runs also tell this listener."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import Final
+from typing import Any, Final
 
 from saa_graph.checkpoint.record_saver import share_serializer
 from saa_graph.checkpoint.saver import BaseCheckpointSaver
 from saa_graph.checkpoint.savers.memory import MemorySaver
+from saa_graph.constants import START
 from saa_graph.errors import log_problem
 from saa_graph.runnable_config import RunnableConfig, check_point_id_in, thread_id_in, without_resume_of
 from saa_graph.runtime.children.subgraphs import ChildCall
@@ -18,7 +19,7 @@ from saa_graph.runtime.saved.resume import as_resume
 from saa_graph.runtime.session import Session
 from saa_graph.runtime.step import StepExecution, current_step, enclosing_step
 from saa_graph.runtime.streaming.generator import Call
-from saa_graph.state.action_state import SavedState
+from saa_graph.state.action_state import ActionState, RunFlags, SavedState
 
 
 class GraphRunner:
@@ -68,6 +69,14 @@ class GraphRunner:
 
     async def run_as_node(self, parent: StepExecution, /) -> SavedState:
         return await ChildCall(parent, self.program, parent.state.data(), None, is_node=True).invoke(parent.driver)
+
+    def initial_state(self, saved: dict[str, Any] | None, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that a run with these inputs would start from. `saved` is None for a new thread."""
+        definition, behaviour = self.program.definition, self.program.behaviour
+        data = definition.seeds() if saved is None else saved
+        state = ActionState(data, definition.rules, RunFlags(behaviour), START)
+        definition.take_inputs(state, definition.by_state_key(inputs), False, behaviour)
+        return dict(state.contents)
 
     def session(self, config: RunnableConfig) -> Session:
         """A session for reading or editing the thread that the config names."""
