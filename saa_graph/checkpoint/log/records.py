@@ -100,8 +100,7 @@ class Records(Journal):
 
     def _deltas_up_to(self, record: Record, delta: Delta) -> list[Delta]:
         older = self.fetch(record.namespace, record.seq - 1, delta.depth) if delta.depth else []
-        # Letting go of each record as it is read spares a long thread half of its fresh memory.
-        deltas = [*(self.delta(older.pop()) for _ in range(len(older))), delta]
+        deltas = [*map(self.delta, reversed(older)), delta]
         if [each.depth for each in deltas] != list(range(len(deltas))):
             raise self._broken_chain(record.seq)
         return deltas
