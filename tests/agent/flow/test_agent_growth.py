@@ -129,7 +129,7 @@ def test_rewriting_each_new_message_does_not_store_the_history_again(new_saver, 
     assert median(later - earlier for earlier, later in pairwise(sizes[30:])) < 1.2 * sizes[0]
 
 
-def test_starting_a_new_chain_keeps_the_growth_within_twelve_times():
+def test_a_hooks_extra_records_keep_the_growth_within_twelve_times_at_every_length():
     with SqliteSaver(":memory:") as saver:
         graph, sizes = worker(hooks=[Noting()]).get_and_compile_graph().with_saver(saver), {}
         for turn in range(1, 161):
