@@ -42,7 +42,7 @@ class _Placeholder(str):
 _MERGE_REASONING_KEY = "_MERGE_REASONING_CONTENT_"
 
 
-# Its fields are private, and every run and branch makes one, which takes a frozen class three times as long.
+# Its fields are private, and every run and branch makes one, which takes a frozen class four times as long.
 @attrs.define(repr=False, eq=False)
 class RunnableConfig(HasMetadata):
     """Names the thread and checkpoint of a run, and carries metadata to its nodes. Made by `builder()`."""
@@ -92,8 +92,8 @@ class RunnableConfig(HasMetadata):
 
         def thread_id(self, thread_id: str | None) -> Self:
             """Names the thread. Runs of one thread share its state; a run without one shares nothing."""
-            if thread_id is not None and not isinstance(thread_id, str):
-                raise GraphStateException(f"A thread id is a string, not {type(thread_id).__name__}. Pass str(id).")
+            if thread_id is not None:
+                checked_thread_id(thread_id)
             if thread_id != self._thread_id:
                 self._thread_id, self._namespace = thread_id, ()
             return self
@@ -371,6 +371,12 @@ class RunnableConfig(HasMetadata):
 
 
 _DEFAULTS = RunnableConfig()
+
+
+def checked_thread_id(thread_id: object) -> str:
+    if not isinstance(thread_id, str):
+        raise GraphStateException(f"A thread id is a string, not {type(thread_id).__name__}. Pass str(id).")
+    return thread_id
 
 
 def pointing_at(

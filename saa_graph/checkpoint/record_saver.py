@@ -19,7 +19,7 @@ from saa_graph.checkpoint.log.whole_state_journal import WholeStateJournal
 from saa_graph.checkpoint.saver import BaseCheckpointSaver, thread_id_of
 from saa_graph.errors import ConcurrentRunException, GraphStateException, SerializationException, require_positive
 from saa_graph.optional import Optional
-from saa_graph.runnable_config import RunnableConfig
+from saa_graph.runnable_config import RunnableConfig, checked_thread_id
 
 if TYPE_CHECKING:
     from saa_graph.serializer.base import PlainTextStateSerializer
@@ -105,7 +105,7 @@ class RecordSaver(BaseCheckpointSaver):
 
     def delete_thread(self, thread_id: str) -> bool:
         """Removes a thread with its branches, subgraphs and pauses, and says whether it existed."""
-        return super().delete_thread(thread_id) if self._is_overridden else self._delete(_checked_id(thread_id))
+        return super().delete_thread(thread_id) if self._is_overridden else self._delete(checked_thread_id(thread_id))
 
     def list_threads(self) -> builtins.list[str]:
         """The ids of all threads, sorted."""
@@ -119,7 +119,9 @@ class RecordSaver(BaseCheckpointSaver):
         from saa_graph.checkpoint.log import rewriting
 
         require_positive("keep_last", keep_last)
-        return self._retry_on_conflict(_checked_id(thread_id), lambda journal: rewriting.prune(journal, keep_last))
+        return self._retry_on_conflict(
+            checked_thread_id(thread_id), lambda journal: rewriting.prune(journal, keep_last)
+        )
 
     def close(self) -> None:
         """Frees the connections and files that the saver opened itself."""
@@ -181,12 +183,6 @@ class RecordSaver(BaseCheckpointSaver):
 
     def _journal(self, thread_id: str) -> RecordJournal:
         return RecordJournal(self._store, self._codecs, self._recent, thread_id, self._release)
-
-
-def _checked_id(thread_id: object) -> str:
-    if not isinstance(thread_id, str):
-        raise GraphStateException(f"A thread id is a string, not {type(thread_id).__name__}. Pass the id as text.")
-    return thread_id
 
 
 # The engine's way to any saver. These are functions, so that no name is taken from users' subclasses.

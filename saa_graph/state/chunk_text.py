@@ -5,5 +5,9 @@ from collections.abc import Iterable
 
 def joined_text(chunks: Iterable[str]) -> str:
     """A server that counts in UTF-16, as Java does, may send the halves of an emoji in two chunks."""
-    text = "".join(chunks)
+    return with_halves_joined("".join(chunks))
+
+
+def with_halves_joined(text: str) -> str:
+    """The text with one character for each pair of surrogates. A lone one stays."""
     return text if text.isascii() else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")

@@ -23,6 +23,10 @@ class Throwable(Exception):
             self.__cause__ = cause
 
 
+MISSING_CHECKPOINT = "Missing Checkpoint!"
+"""Java has no class for this case, so programs tell it by this text."""
+
+
 def _exception(name: str, *bases: type[BaseException]) -> Any:
     package, _, simple = name.rpartition(".")
     members = {"__module__": __package__, "__doc__": f"Java's `{name}`.", "java_package": package}
@@ -77,8 +81,7 @@ def message(error: BaseException) -> str | None:
     if hasattr(error, "get_message"):
         return error.get_message()  # type: ignore[no-any-return]
     if isinstance(error, MissingCheckpointException):
-        # Java has no class for this case, so programs tell it by this text.
-        return "Missing Checkpoint!"
+        return MISSING_CHECKPOINT
     return own_message(error)
 
 

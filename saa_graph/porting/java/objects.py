@@ -7,7 +7,7 @@ import math
 import struct
 import sys
 from abc import ABCMeta
-from collections.abc import Callable, Iterator, Mapping, MappingView, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Set
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -60,7 +60,7 @@ def hash_code(value: Any) -> int:
         bits = int.from_bytes(struct.pack(">d", value))
         return to_int(bits ^ bits >> 32)
     if isinstance(value, str):
-        return reduce(lambda total, char: to_int(31 * total + ord(char)), units(value), 0)
+        return _hash_in_order(map(ord, units(value)), 0)
     if isinstance(value, Optional):
         return hash_code(value.or_else(None))
     if isinstance(value, UUID):
@@ -72,13 +72,17 @@ def hash_code(value: Any) -> int:
     if isinstance(value, Set):
         return to_int(sum(map(hash_code, value)))
     if isinstance(value, (list, tuple, MappingView)):
-        return reduce(lambda total, each: to_int(31 * total + hash_code(each)), list(value), 1)  # type: ignore[arg-type]
+        return _hash_in_order(map(hash_code, value), 1)  # type: ignore[arg-type]
     return to_int(value.__hash__())
 
 
 def hash_fields(*values: object) -> int:
     """A record's `hashCode()`."""
-    return reduce(lambda total, each: to_int(31 * total + hash_code(each)), values, 0)
+    return _hash_in_order(map(hash_code, values), 0)
+
+
+def _hash_in_order(codes: Iterable[int], start: int) -> int:
+    return reduce(lambda total, code: to_int(31 * total + code), codes, start)
 
 
 def compare(left: Any, right: Any) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from saa_graph.serializer.registration import storable
+from saa_graph.state.chunk_text import with_halves_joined
 
 _WIDE = re.compile("[\U00010000-\U0010ffff]")
 _HALF_AT_END = re.compile(r"\A[\udc00-\udfff]|[\ud800-\udbff]\Z")
@@ -24,7 +25,7 @@ def from_units(string: str) -> str:
     """The reverse of `units`."""
     if string.isascii():
         return string
-    whole = string.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    whole = with_halves_joined(string)
     return CutString(whole) if _HALF_AT_END.search(whole) else whole
 
 

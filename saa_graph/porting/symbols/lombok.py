@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from saa_graph.porting.symbols.model import SELF, VOID, Class, Field, Method, Origin
+from saa_graph.porting.symbols.spring_annotations import INJECTING
 from saa_graph.porting.symbols.tables import jdk
 from saa_graph.porting.syntax import Node
 
 BUILDERS = {"Builder", "SuperBuilder"}
 LOGGERS = {"Slf4j", "Log4j2", "CommonsLog"}
+COMPARED = {"Data", "Value", "EqualsAndHashCode"}
 CONSTRUCTORS = {"AllArgsConstructor", "NoArgsConstructor", "RequiredArgsConstructor"}
 ANNOTATIONS = {"Data", "Value", "Getter", "Setter", "ToString", "EqualsAndHashCode", "Accessors"}
 ANNOTATIONS |= BUILDERS | LOGGERS | CONSTRUCTORS
@@ -40,9 +42,7 @@ def is_declarative(cls: Class) -> bool:
     is_data = bool(cls.annotations.keys() & (ANNOTATIONS - LOGGERS) or (cls.is_json and instance_fields(cls)))
     if node is None or node.kind != "class_declaration" or not is_data:
         return False
-    is_wired = any(
-        annotations_of(field).keys() & {"Autowired", "Resource", "Inject", "Value"} for field in cls.fields.values()
-    )
+    is_wired = any(annotations_of(field).keys() & INJECTING for field in cls.fields.values())
     has_code = any(
         each.kind in ("constructor_declaration", "block") or "PostConstruct" in each.annotations
         for each in node["body"].children

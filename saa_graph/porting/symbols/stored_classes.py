@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from saa_graph.porting.symbols.inference import shape_of
 from saa_graph.porting.symbols.lombok import annotations_of, instance_fields
 from saa_graph.porting.symbols.model import Class, Origin, Type
+from saa_graph.porting.symbols.spring_annotations import BEANS, INJECTING
 from saa_graph.porting.symbols.table import SymbolTable
 from saa_graph.porting.syntax import SourceFile
 
-_BEANS = {"Component", "Service", "Repository", "Configuration", "RestController", "Controller"}
-_BEANS |= {"ConfigurationProperties", "SpringBootApplication"}
-_WIRED = {"Autowired", "Resource", "Inject", "Value"}
 _WITH_BEHAVIOUR = {"Test", "ParameterizedTest", "Tool", "Bean"}
 # The packages of our classes that are data.
 _DATA = ("saa_graph.state.messages.", "saa_graph.state.document.", "saa_graph.outputs.graph_response.")
@@ -53,8 +51,8 @@ def _is_data(cls: Class) -> bool:
     is_active = cls.type().as_a("Throwable") or any(each.origin is Origin.API for each in bases)
     is_active = is_active or "build" in cls.methods
     is_managed = (
-        cls.annotations.keys() & _BEANS
-        or any(annotations_of(field).keys() & _WIRED for field in cls.fields.values())
+        cls.annotations.keys() & BEANS
+        or any(annotations_of(field).keys() & INJECTING for field in cls.fields.values())
         or any(each.node and each.node.annotations.keys() & _WITH_BEHAVIOUR for each in cls.all_methods())
     )
     return not (is_active or is_managed or cls.needs_outer) and all(map(_may_be_stored, _field_types(cls)))
@@ -66,7 +64,7 @@ def _may_be_stored(kind: Type) -> bool:
         return cls.name.startswith(_DATA)
     if cls and cls.origin is Origin.TABLE and shape_of(kind):
         return False
-    return not (cls and cls.annotations.keys() & _BEANS) and all(map(_may_be_stored, kind.args))
+    return not (cls and cls.annotations.keys() & BEANS) and all(map(_may_be_stored, kind.args))
 
 
 def _has_instances(cls: Class) -> bool:

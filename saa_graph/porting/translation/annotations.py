@@ -11,8 +11,8 @@ from saa_graph.porting.report import Cause, Untranslatable
 from saa_graph.porting.symbols import lombok
 from saa_graph.porting.symbols.model import Class, Origin
 from saa_graph.porting.symbols.naming import snake
+from saa_graph.porting.symbols.spring_annotations import CONTROLLERS, INJECTING
 from saa_graph.porting.syntax import Node, dotted
-from saa_graph.porting.translation import spring
 from saa_graph.porting.translation.context import Context
 
 DECIMAL_IN_JSON = "a tool's result shows a BigDecimal as a JSON string, where Java's shows a number"
@@ -36,11 +36,7 @@ _INERT = {
     "SpringBootApplication",
 }
 _INERT |= {"RequestParam", "RequestBody", "PathVariable", "RequestHeader", "ResponseBody", "CrossOrigin", "Lazy"}
-_INERT |= (
-    {"Deprecated", "DisplayName", "Order", "Tag", "Timeout", "Schema", "Operation"}
-    | spring.INJECTING
-    | spring.CONTROLLERS
-)
+_INERT |= {"Deprecated", "DisplayName", "Order", "Tag", "Timeout", "Schema", "Operation"} | INJECTING | CONTROLLERS
 
 
 def decorators(cx: Context, node: Node) -> list[Statement]:
@@ -61,7 +57,7 @@ def decorators(cx: Context, node: Node) -> list[Statement]:
 
 
 def _review(cx: Context, name: str, annotation: Node) -> None:
-    if name in spring.CONTROLLERS and annotation.parent and annotation.parent.parent:
+    if name in CONTROLLERS and annotation.parent and annotation.parent.parent:
         cx.note(annotation, Cause.CONTROLLER, annotation.parent.parent["name"].text)
     elif name not in _INERT and not name.endswith("Mapping"):
         cx.note(annotation, Cause.ANNOTATION, f"@{name}")

@@ -18,12 +18,11 @@ from saa_graph.porting.translation.context import Context
 from saa_graph.porting.translation.methods import member_scope
 from saa_graph.porting.translation.values import Value, concatenated, default_of, is_collection, string
 
-_COMPARED = {"Data", "Value", "EqualsAndHashCode"}
 _PRINTED = {"Data", "Value", "ToString"}
 
 
 def is_data_class(cls: Class) -> bool:
-    is_lombok = cls.kind == "class" and (lombok.is_declarative(cls) or bool(cls.annotations.keys() & _COMPARED))
+    is_lombok = cls.kind == "class" and (lombok.is_declarative(cls) or bool(cls.annotations.keys() & lombok.COMPARED))
     return cls.kind == "record" or is_lombok
 
 
@@ -37,8 +36,8 @@ def decorator(cx: Context, cls: Class) -> str:
     options = [] if has_generated_init(cls) else ["init=False"]
     if cls.kind == "record" and (canonical is None or canonical.kind == "compact_constructor_declaration"):
         return "@attrs.frozen" + (f"({options[0]})" if options else "")
-    is_compared = cls.kind == "record" or cls.annotations.keys() & _COMPARED
-    has_own_hash = any(each.python == "__hash__" for each in cls.all_methods()) or bool(hasher(cx, cls))
+    is_compared = cls.kind == "record" or cls.annotations.keys() & lombok.COMPARED
+    has_own_hash = _declares_hash(cls) or bool(hasher(cx, cls))
     options += ["eq=False"] if not is_compared else [] if has_own_hash else ["unsafe_hash=True"]
     if not has_generated_init(cls):
         options.append("slots=False")
@@ -108,13 +107,16 @@ def _attribute(cx: Context, cls: Class, field: Field, needs_default: bool) -> li
     return [*notice, f"{declared} = {trees.show(default)}" if needs_default or field.is_final else declared]
 
 
+def _declares_hash(cls: Class) -> bool:
+    return any(each.python == "__hash__" for each in cls.all_methods())
+
+
 def hasher(cx: Context, cls: Class) -> list[Statement]:
     """The `hashCode` of a data class whose number may show, or that holds a collection, which Python cannot hash."""
     fields = [field for field in lombok.instance_fields(cls) if not is_logger(field)]
-    is_compared = cls.kind == "record" or (cls.kind == "class" and cls.annotations.keys() & _COMPARED)
-    has_own = any(each.python == "__hash__" for each in cls.all_methods())
+    is_compared = cls.kind == "record" or (cls.kind == "class" and cls.annotations.keys() & lombok.COMPARED)
     may_show = cls.kind == "record" and cx.symbols.reads_hash_codes
-    if not is_compared or has_own or not (may_show or any(is_collection(field.type) for field in fields)):
+    if not is_compared or _declares_hash(cls) or not (may_show or any(is_collection(field.type) for field in fields)):
         return []
     values = ", ".join(f"self.{field.python}" for field in fields)
     return [Block("def __hash__(self) -> int", [f"return java.hash_fields({values})"])]

@@ -6,6 +6,7 @@ import ast
 
 from attrs import evolve
 
+from saa_graph.porting.java.errors import MISSING_CHECKPOINT
 from saa_graph.porting.python import trees
 from saa_graph.porting.report import Cause
 from saa_graph.porting.syntax import Node
@@ -58,5 +59,5 @@ def review_message_test(cx: Context, node: Node) -> None:
     if not any(".getMessage()" in each.text for each in sides):
         return
     for text in (each.text[1:-1] for each in sides if each.kind == "string_literal"):
-        if text not in "Missing Checkpoint!" and not any(text in thrown for thrown in cx.symbols.thrown):
+        if text not in MISSING_CHECKPOINT and not any(text in thrown for thrown in cx.symbols.thrown):
             cx.note(node, Cause.MEANING, "a test of a message, which may be another one in Python")

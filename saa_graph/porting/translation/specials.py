@@ -11,6 +11,7 @@ from saa_graph.porting.python import trees
 from saa_graph.porting.python.code import Block, Statement
 from saa_graph.porting.python.simplifying import simplified
 from saa_graph.porting.report import Cause, Untranslatable
+from saa_graph.porting.symbols.lombok import COMPARED
 from saa_graph.porting.symbols.model import BOOLEAN, VOID, Type
 from saa_graph.porting.symbols.tables import jdk
 from saa_graph.porting.syntax import Node
@@ -96,7 +97,7 @@ def _hash_code(cx: Context, call: Call) -> Value:
 
 
 def _hashes_otherwise(kind: Type) -> bool:
-    if kind.cls is not None and kind.cls.annotations.keys() & {"Data", "Value", "EqualsAndHashCode"}:
+    if kind.cls is not None and kind.cls.annotations.keys() & COMPARED:
         return not any(each.node for each in kind.cls.own_methods("hashCode"))
     return kind.name in _OTHER_HASHES or any(map(_hashes_otherwise, kind.args))
 

@@ -10,12 +10,11 @@ from saa_graph.porting.symbols.lombok import annotations_of, instance_fields
 from saa_graph.porting.symbols.model import WHOLE, Class, Field, Type
 from saa_graph.porting.symbols.naming import snake
 from saa_graph.porting.symbols.sources import name_of, parameters_of
+from saa_graph.porting.symbols.spring_annotations import INJECTING
 from saa_graph.porting.syntax import Node
 from saa_graph.porting.translation.globals import BUILTINS
 from saa_graph.porting.translation.literals import string_value
 
-INJECTING = {"Autowired", "Resource", "Inject", "Value"}
-CONTROLLERS = {"RestController", "Controller"}
 _PROPERTY = re.compile(r"\$\{[^:{}]*:([^{}]*)\}|([^{}]*)")
 
 
